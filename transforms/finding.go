@@ -1,0 +1,39 @@
+package transforms
+
+// Outcome is how a finding ended.
+type Outcome string
+
+// The outcomes, from best to worst.
+const (
+	// Fixed is a repair that kept the meaning.
+	Fixed Outcome = "fixed"
+	// Lossy is the nearest repair, where nothing would run without one and none is exact.
+	Lossy Outcome = "lossy"
+	// Unfixed is a fault with no safe repair.
+	Unfixed Outcome = "unfixed"
+)
+
+// Finding is one fault and what became of it.
+type Finding struct {
+	Rule    string
+	Outcome Outcome
+	// Message says what was done, or must be. It holds no Secret or env value,
+	// but may quote names from the stream: escape it for where it is shown.
+	Message string
+
+	// APIVersion, Kind, Namespace and Name are the object's, as it was given.
+	APIVersion, Kind, Namespace, Name string
+	// Source is the chart template that the object came from, where the stream says.
+	Source string
+	// Line is the faulty field's line in the stream that was given, from 1.
+	Line int
+}
+
+// Result is a repaired stream.
+type Result struct {
+	Stream []byte
+	// Findings are in the order of the stream's objects, then of the rules.
+	Findings []Finding
+	// Warnings are about the run, not about a fault that a rule found.
+	Warnings []string
+}

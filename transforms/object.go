@@ -1,0 +1,76 @@
+package transforms
+
+import (
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/tree"
+)
+
+const (
+	skipAnnotation = "chartshim/skip"
+	hookAnnotation = "helm.sh/hook"
+	// Helm 4 names each object's template in this annotation, and drops its comments.
+	helm4SourceAnnotation = "postrenderer.helm.sh/postrender-filename"
+)
+
+// object is one Kubernetes object: a document, or an item of a List.
+type object struct {
+	// apiVersion follows what rules wrote into the tree; the rest is as given.
+	apiVersion, kind, namespace, name string
+	// hook is the value of helm.sh/hook.
+	hook string
+
+	givenAPIVersion string
+	source          string
+	line            int
+	skips           []string
+
+	document *document
+	// node is nil while the document's tree is not in memory.
+	node     *tree.Node
+	findings []Finding
+	dropped  bool
+}
+
+// root returns the object's tree, to read or edit.
+func (o *object) root() *tree.Node {
+	if o.node == nil {
+		o.document.reload()
+	}
+	return o.node
+}
+
+func (o *object) group() string {
+	if group, _, ok := strings.Cut(o.apiVersion, "/"); ok {
+		return group
+	}
+	return ""
+}
+
+func (o *object) groupKind() groupKind { return groupKind{o.group(), o.kind} }
+
+// String names the object as findings do.
+func (o *object) String() string { return o.kind + "/" + o.name }
+
+// attempt makes an edit all or nothing: where edit fails, the object is as it
+// was, and nodes that were taken from it are no longer part of it.
+func (o *object) attempt(edit func(root *tree.Node) error) error {
+	root := o.root()
+	before := root.Clone()
+	err := edit(root)
+	if err != nil {
+		*root = *before
+	}
+	return err
+}
+
+// drop removes the object from the stream. No later rule sees it.
+func (o *object) drop() { o.dropped = true }
+
+// lineOf is the line at which a node of o was written, or else o's own.
+func (o *object) lineOf(at *tree.Node) int {
+	if at == nil || at.Line == 0 || o.document.draft == nil {
+		return o.line
+	}
+	return o.document.draft.Line(at)
+}

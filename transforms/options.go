@@ -1,0 +1,114 @@
+package transforms
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/suggest"
+)
+
+// Options adjust a repair. The zero value runs the default rules.
+type Options struct {
+	// Name is what errors call the stream, such as its file's path.
+	Name string
+	// Enable and Disable name rules; a rule in both runs. Disable also takes
+	// "all", which leaves only what Enable names.
+	Enable, Disable []string
+	// Components holds the version of "kube-scheduler", "spark-operator" or
+	// "dask-operator". One that is absent is read from its image in the stream.
+	Components map[string]string
+
+	// KeepFirstEnv lists env names whose first entry wins, not their last.
+	KeepFirstEnv []string
+	// Renames are the user's own APIs that moved with no change to their body.
+	Renames []Rename
+	// PodSpecs are further places where custom resources hold a pod spec.
+	PodSpecs []PodSpecPath
+
+	// Partial says that the stream is one file of several, so an object that is
+	// absent from it may still exist.
+	Partial bool
+	// ArgoCD says that Argo CD will apply the stream. Its client-side apply loses
+	// a deduped entry, so such an object is switched to server-side apply, or,
+	// where the target refuses that, keeps its duplicates.
+	ArgoCD bool
+
+	Limits Limits
+}
+
+// Rename moves every object of a kind from one apiVersion to another.
+type Rename struct{ Kind, From, To string }
+
+// PodSpecPath locates pod specs in a custom resource.
+type PodSpecPath struct {
+	Group, Kind string
+	// Path is dotted, with "[]" for every item of a list and "*" for every field
+	// of a map, as in "spec.pools[].template.spec".
+	Path string
+}
+
+// Limits bound what a stream may cost. A zero field takes its default.
+type Limits struct {
+	// StreamBytes defaults to 256 MiB, and DocumentBytes to 16 MiB.
+	StreamBytes, DocumentBytes int
+	// Depth is how deep a document may nest. It defaults to 1,000.
+	Depth int
+	// AliasNodes is how many nodes a document's aliases may expand to. It
+	// defaults to 250,000.
+	AliasNodes int
+}
+
+const (
+	allRules = "all"
+
+	componentScheduler = "kube-scheduler"
+	componentSpark     = "spark-operator"
+	componentDask      = "dask-operator"
+)
+
+// Validate returns the error that Apply would give for these options.
+func (o Options) Validate() error {
+	for _, name := range o.Enable {
+		if err := checkRuleName(name); err != nil {
+			return err
+		}
+	}
+	for _, name := range o.Disable {
+		if err := checkRuleName(name); err != nil && name != allRules {
+			return err
+		}
+	}
+	known := []string{componentScheduler, componentSpark, componentDask}
+	for _, name := range slices.Sorted(maps.Keys(o.Components)) {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("unknown component %q%s (known: %s)", name, suggest.Hint(name, known), strings.Join(known, ", "))
+		}
+		if _, ok := parseVersion(o.Components[name]); !ok {
+			return fmt.Errorf("component %s: %q is not a version, such as 1.27.3", name, o.Components[name])
+		}
+	}
+	return nil
+}
+
+func checkRuleName(name string) error {
+	var names []string
+	for _, rule := range Rules() {
+		names = append(names, rule.Name)
+	}
+	if slices.Contains(names, name) {
+		return nil
+	}
+	return fmt.Errorf("unknown rule %q%s", name, suggest.Hint(name, names))
+}
+
+func (o Options) rules() []Rule {
+	return slices.DeleteFunc(Rules(), func(rule Rule) bool {
+		off := rule.OptIn || slices.Contains(o.Disable, rule.Name) || slices.Contains(o.Disable, allRules)
+		return off && !slices.Contains(o.Enable, rule.Name)
+	})
+}
+
+func (o Options) limits() manifest.Limits { return manifest.Limits(o.Limits) }
