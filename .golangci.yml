@@ -1,0 +1,55 @@
+version: "2"
+
+run:
+  timeout: 15m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - gocheckcompilerdirectives
+    - gochecknoinits
+    - gocritic
+    - intrange
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        light-packages:
+          files: ["**/transforms/*.go", "**/capabilities/*.go", "!$test"]
+          deny:
+            - pkg: helm.sh/
+              desc: importers of this package must not get Helm with it
+            - pkg: k8s.io/
+              desc: importers of this package must not get Kubernetes with it
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets:
+      - std-error-handling
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/chartshim/chartshim
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,33 @@
+# build, test, demo and helm-plugin need only Go. lint and e2e also need
+# micromamba, with which they install the programs in .ci/tools.txt.
+
+MODULES := . e2e
+EXE := $(shell go env GOEXE)
+
+.PHONY: build test lint vet e2e helm-plugin demo clean
+
+build:
+	go build -o bin/chartshim$(EXE) .
+
+test:
+	go test ./...
+
+lint:
+	tools=$$(.ci/tool golangci-lint) && for module in $(MODULES); do \
+		(cd $$module && "$$tools/golangci-lint" run --allow-serial-runners ./...) || exit; \
+	done
+
+vet:
+	for module in $(MODULES); do go -C $$module vet ./... || exit; done
+
+# One test: make e2e RUN=TestName
+e2e:
+	go -C e2e test -count=1 -timeout=20m -run='$(RUN)' ./...
+
+helm-plugin: build
+	rm -rf dist/helm-plugin
+	mkdir -p dist/helm-plugin
+	cp deploy/helm-plugin/plugin.yaml bin/chartshim$(EXE) LICENSE dist/helm-plugin/
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,3 @@
+module github.com/chartshim/chartshim/e2e
+
+go 1.26.8
