@@ -1,0 +1,114 @@
+// Package confine reads files without leaving one folder, whatever a path or a
+// symlink says.
+package confine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Files reads by ordinary paths, absolute or from the working folder. A nil
+// *Files reads anywhere.
+type Files struct {
+	root *os.Root
+	// names holds the root as it was given and with its symlinks resolved: a
+	// path may be spelt either way.
+	names []string
+}
+
+// ErrOutside is the cause of every refusal.
+var ErrOutside = errors.New("leads outside the repository")
+
+// Open confines reading to dir. An empty dir gives nil, which confines nothing.
+func Open(dir string) (*Files, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	given, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := filepath.EvalSymlinks(given)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(resolved)
+	if err != nil {
+		return nil, err
+	}
+	return &Files{root: root, names: []string{given, resolved}}, nil
+}
+
+// Close releases the folder.
+func (f *Files) Close() {
+	if f != nil {
+		_ = f.root.Close() // it was only read
+	}
+}
+
+// Stat follows symlinks, as os.Stat does.
+func (f *Files) Stat(path string) (fs.FileInfo, error) {
+	return within(f, path, os.Stat, (*os.Root).Stat)
+}
+
+// ReadFile returns a file's content.
+func (f *Files) ReadFile(path string) ([]byte, error) {
+	return within(f, path, os.ReadFile, (*os.Root).ReadFile)
+}
+
+// Open opens a file for reading.
+func (f *Files) Open(path string) (*os.File, error) {
+	return within(f, path, os.Open, (*os.Root).Open)
+}
+
+// Names lists a folder, sorted.
+func (f *Files) Names(dir string) ([]string, error) {
+	folder, err := f.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(-1)
+	slices.Sort(names)
+	return names, err
+}
+
+func within[T any](f *Files, path string, anywhere func(string) (T, error), inRoot func(*os.Root, string) (T, error)) (T, error) {
+	if f == nil {
+		return anywhere(path)
+	}
+	var result T
+	local, err := f.local(path)
+	if err == nil {
+		result, err = inRoot(f.root, local)
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+		// The os package does not export this error.
+		if strings.Contains(err.Error(), "escapes from parent") {
+			err = ErrOutside
+		}
+	}
+	if err != nil {
+		return result, fmt.Errorf("%s: %w", path, err)
+	}
+	return result, nil
+}
+
+func (f *Files) local(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	for _, root := range f.names {
+		if local, err := filepath.Rel(root, absolute); err == nil && filepath.IsLocal(local) {
+			return local, nil
+		}
+	}
+	return "", ErrOutside
+}

@@ -1,0 +1,121 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/strvals"
+	"sigs.k8s.io/yaml"
+
+	"github.com/chartshim/chartshim/internal/chartsource"
+)
+
+// table is values as Helm holds them: JSON, decoded.
+type table = map[string]any
+
+const maxValuesBytes = 64 << 20
+
+// givenValues merges the caller's values in Helm's order.
+func (r *renderer) givenValues(ctx context.Context) (table, error) {
+	merged := table{}
+	for _, file := range r.Values.Files {
+		data, err := r.readValues(ctx, file)
+		if err != nil {
+			return nil, err
+		}
+		if chartsource.IsURL(file) {
+			file = chartsource.Redact(file)
+		}
+		if err := mergeYAML(merged, file, data); err != nil {
+			return nil, err
+		}
+	}
+	if err := mergeYAML(merged, "values", r.Values.YAML); err != nil {
+		return nil, err
+	}
+
+	var readErr error
+	setFile := func(argument string, into table) error {
+		return strvals.ParseIntoFile(argument, into, func(file []rune) (any, error) {
+			var data []byte
+			data, readErr = r.readValues(ctx, string(file))
+			return string(data), readErr
+		})
+	}
+	for _, flag := range []struct {
+		name, form string
+		arguments  []string
+		parse      func(string, table) error
+	}{
+		{"set-json", "KEY=JSON", r.Values.SetJSON, strvals.ParseJSON},
+		{"set", `KEY=VALUE, with \, for a comma in a value`, r.Values.Set, strvals.ParseInto},
+		{"set-string", `KEY=VALUE, with \, for a comma in a value`, r.Values.SetString, strvals.ParseIntoString},
+		{"set-file", "KEY=PATH", r.Values.SetFile, setFile},
+		{"set-literal", "KEY=VALUE", r.Values.SetLiteral, strvals.ParseLiteralInto},
+	} {
+		for i, argument := range flag.arguments {
+			err := flag.parse(argument, merged)
+			if readErr != nil {
+				return nil, readErr
+			}
+			if err == nil {
+				continue
+			}
+			// The parser's message would quote part of the value.
+			which := fmt.Sprintf("number %d", i+1)
+			if key, _, ok := strings.Cut(argument, "="); ok {
+				which = fmt.Sprintf("%q", key)
+			}
+			return nil, fmt.Errorf("--%s %s is malformed or does not fit the values before it: write %s", flag.name, which, flag.form)
+		}
+	}
+	return merged, nil
+}
+
+func (r *renderer) readValues(ctx context.Context, file string) ([]byte, error) {
+	from := r.Values.Stdin
+	switch {
+	case chartsource.IsURL(file) && r.Root != "":
+		return nil, fmt.Errorf("%s: values cannot come from a URL here, only from the repository", chartsource.Redact(file))
+	case chartsource.IsURL(file):
+		return r.source.Get(ctx, file)
+	case strings.TrimSpace(file) != "-":
+		opened, err := r.files.Open(file)
+		if err != nil {
+			return nil, err
+		}
+		defer opened.Close()
+		from = opened
+	case from == nil:
+		return nil, errors.New("values cannot come from standard input here")
+	}
+	data, err := io.ReadAll(io.LimitReader(from, maxValuesBytes+1))
+	if len(data) > maxValuesBytes {
+		return nil, fmt.Errorf("%s: values are limited to %d MiB", file, maxValuesBytes>>20)
+	}
+	return data, err
+}
+
+func mergeYAML(into table, name string, data []byte) error {
+	var parsed table
+	if err := yaml.Unmarshal(data, &parsed); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	merge(into, parsed)
+	return nil
+}
+
+// merge keeps a null, which later removes the chart's default.
+func merge(into, from table) {
+	for key, value := range from {
+		old, wasTable := into[key].(table)
+		if inner, isTable := value.(table); isTable && wasTable {
+			merge(old, inner)
+		} else {
+			into[key] = value
+		}
+	}
+}
