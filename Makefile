@@ -4,7 +4,7 @@
 MODULES := . e2e
 EXE := $(shell go env GOEXE)
 
-.PHONY: build test lint vet e2e helm-plugin demo clean
+.PHONY: build test lint vet e2e helm-plugin demo api-data clean
 
 build:
 	go build -o bin/chartshim$(EXE) .
@@ -28,6 +28,11 @@ helm-plugin: build
 	rm -rf dist/helm-plugin
 	mkdir -p dist/helm-plugin
 	cp deploy/helm-plugin/plugin.yaml bin/chartshim$(EXE) LICENSE dist/helm-plugin/
+
+# Regenerates the API lifetimes and fields: see docs/targets.md.
+api-data:
+	go -C e2e test -count=1 -timeout=30m ./apidata -record
+	go -C e2e run ./apidata
 
 clean:
 	rm -rf bin dist
