@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	skipAnnotation = "chartshim/skip"
-	hookAnnotation = "helm.sh/hook"
+	skipAnnotation     = "chartshim/skip"
+	hookAnnotation     = "helm.sh/hook"
+	argoHookAnnotation = "argocd.argoproj.io/hook"
 	// Helm 4 names each object's template in this annotation, and drops its comments.
 	helm4SourceAnnotation = "postrenderer.helm.sh/postrender-filename"
 )
@@ -17,19 +18,22 @@ const (
 type object struct {
 	// apiVersion follows what rules wrote into the tree; the rest is as given.
 	apiVersion, kind, namespace, name string
-	// hook is the value of helm.sh/hook.
+	// hook is the value of Helm's hook annotation, else of Argo CD's.
 	hook string
 
 	givenAPIVersion string
 	source          string
 	line            int
 	skips           []string
+	// listed is true for an item of a List.
+	listed bool
 
 	document *document
 	// node is nil while the document's tree is not in memory.
 	node     *tree.Node
 	findings []Finding
 	dropped  bool
+	pickedBy []*Rule
 }
 
 // root returns the object's tree, to read or edit.

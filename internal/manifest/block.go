@@ -1,0 +1,143 @@
+package manifest
+
+import (
+	"bytes"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/chartshim/chartshim/internal/tree"
+)
+
+// block writes a collection in block style, starting from written, which may be nil.
+func (w *writer) block(want *tree.Node, written *yaml.Node, indent int) {
+	for _, s := range w.plan(want, written) {
+		// The comments above a moved entry go with it.
+		if e := s.from; e != nil && len(w.above(e)) > 0 && (s.value != nil || !w.wanted()[identify(e.leadNode())]) && w.tell(comment{e, true}) {
+			w.comments(w.above(e), e.lead, indent-e.indent, indent)
+		}
+		if s.value != nil {
+			w.scalar = nil
+			w.padTo(indent)
+			w.blockEntry(s, indent)
+			w.endLine()
+		}
+	}
+}
+
+func (w *writer) blockEntry(s step, indent int) {
+	// own is the step's entry, if its text has the right form up to the value.
+	own := s.from
+	if own != nil && (own.flow || (own.key == nil) != (s.key == nil)) {
+		own = nil
+	}
+	sameKey := own != nil && (s.key == nil || own.key.Kind == yaml.ScalarNode && own.key.Anchor == "" && keyName(own.key) == s.key.Value)
+	if sameKey && w.keeps(own.value, s.value) {
+		w.tell(comment{own, false})
+		w.copy(w.text[own.start:own.end], indent-own.indent)
+		w.noteLastScalar(own.value)
+		return
+	}
+
+	if s.key != nil {
+		w.key(s, false)
+	}
+	holder := w.followAlias(w.holder(s), s.value)
+	switch {
+	case s.value.Len() > 0 && inBlockStyle(s.value, holder):
+		w.blockValue(s, own, holder, indent)
+	case w.blockScalar(s, own, holder, indent):
+	default:
+		w.indicator(s, own, indent)
+		w.inline(s.value, holder, false)
+		w.commentBeside(own, holder)
+		if holder != nil && isBlock(holder.value) && holder.value.Kind == s.value.Kind {
+			w.endLine()
+			w.block(s.value, holder.value, indent) // emptied: its comments stay
+		}
+	}
+}
+
+// inBlockStyle decides for a collection that is not empty.
+func inBlockStyle(want *tree.Node, holder *entry) bool {
+	switch {
+	case holder != nil && holder.value.Kind == yaml.AliasNode:
+		return false
+	case holder == nil || holder.value.Kind != want.Kind:
+		return !isFlow(want.YAML()) || want.Column != 0
+	}
+	// What fills a {} is a block, but a [] takes scalars on its line.
+	return isBlock(holder.value) || len(holder.value.Content) == 0 && isCollection(want.Content[len(want.Content)-1]) ||
+		len(holder.value.Content) == 0 && want.IsMap()
+}
+
+// afterKey is the offset at which an entry's ":" or "-" is due.
+func (w *writer) afterKey(e *entry) int {
+	if e.key == nil {
+		return e.start
+	}
+	return w.end(e.key)
+}
+
+func (e *entry) hasPlainKey() bool { return e.key == nil || e.start == offset(e.key) }
+
+// indicator writes the ": " or "- " before a value that starts on the entry's line.
+func (w *writer) indicator(s step, own *entry, indent int) {
+	switch {
+	case own != nil && own.hasPlainKey() && !isBlock(own.value) && !isOmitted(own.value):
+		w.copy(w.text[w.afterKey(own):offset(own.value)], indent-own.indent)
+	case s.key != nil:
+		w.write(": ")
+	default:
+		w.write("- ")
+	}
+}
+
+// commentBeside writes the comments that stood beside these entries.
+func (w *writer) commentBeside(entries ...*entry) {
+	for _, e := range entries {
+		if e != nil && w.tell(comment{e, false}) {
+			w.copy(w.comment(e), 0)
+		}
+	}
+}
+
+// blockValue writes the rest of an entry whose value is a block.
+func (w *writer) blockValue(s step, own, holder *entry, indent int) {
+	var written *yaml.Node
+	if holder != nil && isBlock(holder.value) && holder.value.Kind == s.value.Kind {
+		written = holder.value
+	}
+	if written != nil && holder == own && own.hasPlainKey() && !w.anchored[written] {
+		first, shift := w.entriesOf(written)[0], indent-own.indent
+		w.tell(comment{own, false})
+		w.copy(w.text[w.afterKey(own):first.lead], shift)
+		w.block(s.value, written, first.indent+shift)
+		w.noteAnchor(written, s.value)
+		return
+	}
+
+	mapping, sequence := w.habits()
+	inner := indent + mapping
+	if s.key == nil {
+		w.write("-")
+		inner = indent + len("- ")
+	} else if w.write(":"); s.value.IsList() {
+		inner = indent + sequence
+	}
+	length := len(w.out)
+	w.commentBeside(own, holder)
+	if s.key != nil || len(w.out) > length {
+		w.endLine()
+	}
+	w.block(s.value, written, inner)
+}
+
+// noteLastScalar records that the output ends in a block scalar, if n, just copied, does.
+func (w *writer) noteLastScalar(n *yaml.Node) {
+	for isBlock(n) {
+		n = n.Content[len(n.Content)-1]
+	}
+	if isBlockScalar(n) {
+		w.scalar = &openScalar{end: w.end(n), keepsBlank: bytes.ContainsRune(w.scalarHeader(n), '+')}
+	}
+}

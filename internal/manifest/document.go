@@ -1,0 +1,95 @@
+package manifest
+
+import "bytes"
+
+// Document is one document of a stream. Different documents may be parsed and
+// committed at the same time.
+type Document struct {
+	stream *Stream
+	index  int
+	// marker is the "---" line above text, or the like.
+	marker, text []byte
+	line         int
+	json         bool
+
+	edited  []byte
+	dropped bool
+}
+
+// Text returns the document as it was last committed, without its "---".
+func (d *Document) Text() []byte {
+	if d.edited != nil {
+		return d.edited
+	}
+	return d.text
+}
+
+// Line is the line of the stream at which the document's text starts.
+func (d *Document) Line() int { return d.line }
+
+// Drop leaves the document out of the stream.
+func (d *Document) Drop() { d.dropped = true }
+
+// Source returns the template that Helm's comment above the document names, or "".
+func (d *Document) Source() string {
+	for _, comments := range [][]byte{d.marker, d.text[:skipBlank(d.text, 0)]} {
+		if _, rest, found := bytes.Cut(comments, []byte("# Source: ")); found {
+			return string(bytes.TrimSpace(rest[:lineEnd(rest, 0)]))
+		}
+	}
+	return ""
+}
+
+// Parse reads the document as it was given, whatever was committed since.
+func (d *Document) Parse() (*Draft, error) { return d.draft(d.text) }
+
+// Skim is Parse, but stops above the spec of a v1 CustomResourceDefinition,
+// which is most of many streams and which no rule changes.
+func (d *Document) Skim() (*Draft, error) {
+	if head := crdHead(d.text); head != nil && !d.json {
+		draft, err := d.draft(head)
+		if err == nil && IsV1CRD(draft.Root) && draft.Root.Get("metadata") != nil {
+			return draft, nil
+		}
+	}
+	return d.Parse()
+}
+
+// crdHead returns the text above "spec:", if it names the kind and nothing
+// below can change what it means.
+func crdHead(text []byte) []byte {
+	end := bytes.Index(text, []byte("\nspec:")) + 1
+	head := text[:end]
+	if !bytes.Contains(head, []byte("CustomResourceDefinition")) || bytes.Contains(head, []byte(" &")) {
+		return nil
+	}
+	for at := end; at < len(text); at = lineEnd(text, at) {
+		if rest := text[at:]; !isSpace(rest[0]) && rest[0] != '#' &&
+			!bytes.HasPrefix(rest, []byte("spec:")) && !bytes.HasPrefix(rest, []byte("status:")) {
+			return nil
+		}
+	}
+	return head
+}
+
+// Open reads a file that holds one document, or none.
+func Open(name string, data []byte) (*Draft, error) {
+	stream, err := Split(name, data, Limits{})
+	if err != nil {
+		return nil, err
+	}
+	only := &Draft{document: &Document{stream: stream, line: 1}}
+	for _, d := range stream.Documents {
+		draft, err := d.Parse()
+		switch {
+		case err != nil:
+			return nil, err
+		case draft.Root == nil:
+		case only.Root != nil:
+			return nil, d.errorAt(skipBlank(d.text, 0), "a second document, where the file must hold one")
+		default:
+			only = draft
+		}
+	}
+	return only, nil
+}

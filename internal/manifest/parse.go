@@ -1,0 +1,130 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"unicode/utf8"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+)
+
+// A syntax tree is the nodes as they were written, with aliases, merge keys and
+// repeated keys. Its scalars are tagged as Kubernetes reads them. Line counts
+// line feeds, from 1, and Column holds the byte offset plus 1, which is also
+// how the writer recognizes a node that was moved or cloned.
+
+// offset is where n starts in its document, anchor and tag included, or -1.
+func offset(n *yaml.Node) int { return n.Column - 1 }
+
+// parse returns the syntax tree of text, which is nil where there is no content.
+// borrows is true where an alias points into an earlier document.
+func (d *Document) parse(text []byte) (syntax *yaml.Node, borrows bool, err error) {
+	if skipBlank(text, 0) == len(text) && !bytes.ContainsRune(text, '\r') {
+		return nil, false, nil
+	}
+	if d.json {
+		syntax, err = d.parseJSON(text)
+		return syntax, false, err
+	}
+	syntax, failure := parseYAML(text)
+	if failure == nil {
+		settle(syntax, text, 0)
+		return syntax, false, nil
+	}
+	if syntax = d.parseBorrowing(text, failure); syntax != nil {
+		return syntax, true, nil
+	}
+	return nil, false, d.syntaxError(text, failure)
+}
+
+func parseYAML(text []byte) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var first, second yaml.Node
+	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// Unmarshal would drop whatever follows without a word.
+	if err := decoder.Decode(&second); err == nil {
+		return nil, errors.New("the lines end in a lone carriage return; use LF or CRLF")
+	} else if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return first.Content[0], nil
+}
+
+// settle turns the parser's positions and tags into a syntax tree's. The parser
+// saw skipped lines above text.
+func settle(root *yaml.Node, text []byte, skipped int) {
+	if root == nil {
+		return
+	}
+	c := cursor{text: text, line: 1, column: 1}
+	var visit func(*yaml.Node)
+	visit = func(n *yaml.Node) {
+		c.seek(n.Line-skipped, n.Column)
+		n.Line, n.Column = c.feeds+1, c.at+1
+		if n.Kind == yaml.ScalarNode {
+			retag(n, bytes.ContainsRune(text[c.at:skipProperties(text, c.at)], '!'))
+		}
+		for _, child := range n.Content {
+			visit(child)
+		}
+	}
+	visit(root)
+}
+
+// cursor counts lines and columns as the parser does: in runes, and with the
+// Unicode line breaks.
+type cursor struct {
+	text                    []byte
+	at, line, column, feeds int
+}
+
+func (c *cursor) seek(line, column int) {
+	for c.at < len(c.text) && (c.line < line || c.line == line && c.column < column) {
+		r, size := utf8.DecodeRune(c.text[c.at:])
+		c.at += size
+		c.column++
+		if r == '\n' {
+			c.feeds++
+		}
+		if r == '\n' || r == '\u0085' || r == '\u2028' || r == '\u2029' || r == '\r' && !bytes.HasPrefix(c.text[c.at:], newline) {
+			c.line, c.column = c.line+1, 1
+		}
+	}
+}
+
+// skipProperties passes the anchor and the tag at at, up to the end of the last.
+func skipProperties(text []byte, at int) int {
+	var anchored, tagged bool
+	for next := at; next < len(text); next = skipBlank(text, at) {
+		switch {
+		case text[next] == '&' && !anchored:
+			anchored, at = true, next+1+len(anchorName(text[next+1:]))
+		case text[next] == '!' && !tagged:
+			for tagged, at = true, next; at < len(text) && !isSpace(text[at]); {
+				at++
+			}
+		default:
+			return at
+		}
+	}
+	return at
+}
+
+// anchorName returns the name that text starts with.
+func anchorName(text []byte) []byte {
+	for i, c := range text {
+		if !isAlphanumeric(c) && c != '_' && c != '-' {
+			return text[:i]
+		}
+	}
+	return text
+}
+
+func isAlphanumeric(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+}

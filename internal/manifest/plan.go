@@ -1,0 +1,212 @@
+package manifest
+
+import (
+	"slices"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/chartshim/chartshim/internal/tree"
+)
+
+// step is one entry of a collection that is being written.
+type step struct {
+	// key is nil for an item. value is nil for an entry that is gone, of which
+	// only the comments above it stay.
+	key, value *tree.Node
+	// from is the entry whose text it starts from, if any.
+	from *entry
+}
+
+// plan pairs the entries of want with those of written, which may be nil.
+func (w *writer) plan(want *tree.Node, written *yaml.Node) []step {
+	var entries []entry
+	if written != nil {
+		entries = w.entriesOf(written)
+	}
+	steps := make([]step, want.Len())
+	for i := range steps {
+		steps[i].value = (*tree.Node)(want.Content[(i+1)*stride(want.YAML())-1])
+		if want.IsMap() {
+			steps[i].key = (*tree.Node)(want.Content[2*i])
+		}
+	}
+	// rest is what becomes of each entry that no step starts from.
+	rest := make([]step, len(entries))
+	for i := range entries {
+		rest[i].from = &entries[i]
+	}
+	if want.IsMap() {
+		steps = w.pairFields(steps, rest, w.merges(want, entries))
+	} else {
+		pairByPlace(steps, rest, nil)
+	}
+
+	index := make(map[*entry]int, len(entries))
+	for i := range entries {
+		index[&entries[i]] = i
+	}
+	plan := make([]step, 0, len(steps)+len(rest))
+	appendRest := func(i int) {
+		for ; i < len(rest) && rest[i].from != nil; i++ {
+			plan = append(plan, rest[i])
+		}
+	}
+	appendRest(0)
+	for _, s := range steps {
+		paired := s.from != nil
+		if !paired {
+			s.from = w.entryOf(s.lead(), s.key != nil)
+		}
+		if plan = append(plan, s); paired {
+			appendRest(index[s.from] + 1)
+		}
+	}
+	return plan
+}
+
+// lead is the node by which a step is recognized.
+func (s step) lead() *tree.Node {
+	if s.key != nil {
+		return s.key
+	}
+	return s.value
+}
+
+func (e *entry) leadNode() *yaml.Node {
+	if e.key != nil {
+		return e.key
+	}
+	return e.value
+}
+
+// pairByPlace gives each step the entry in which it was written, unless that is overridden.
+func pairByPlace(steps, rest []step, overridden func(int) bool) {
+	places := make(map[int]int, len(rest))
+	for i := range rest {
+		if overridden == nil || !overridden(i) {
+			places[rest[i].from.leadNode().Column] = i
+		}
+	}
+	for i := range steps {
+		if j, found := places[steps[i].lead().Column]; found && rest[j].from != nil {
+			steps[i].from, rest[j].from = rest[j].from, nil
+		}
+	}
+}
+
+// pairFields pairs by place, so that a renamed field is found, and then by
+// name. It drops the steps that a merge key still provides, and keeps merge
+// keys and overridden entries as they were written.
+func (w *writer) pairFields(steps, rest []step, merges map[*entry]*tree.Node) []step {
+	type provider struct {
+		index  int
+		merged *tree.Node
+	}
+	names := make([]string, len(rest))
+	last := make(map[string]provider, len(rest))
+	lastWritten := make(map[string]int, len(rest)) // the offset of the key
+	for i, r := range rest {
+		names[i] = keyName(r.from.key)
+		if !isMerge(r.from.key) {
+			last[names[i]], lastWritten[names[i]] = provider{index: i}, offset(r.from.key)
+		} else if value := merges[r.from]; value != nil {
+			rest[i].key, rest[i].value = (*tree.Node)(r.from.key), value
+			fields, _ := mergedFields(value)
+			for j := 0; j < len(fields); j += 2 {
+				last[fields[j].Value] = provider{i, (*tree.Node)(fields[j+1])}
+			}
+		}
+	}
+	pairByPlace(steps, rest, func(i int) bool { return isMerge(rest[i].from.key) || last[names[i]].index != i })
+
+	stays := make(map[string]bool, len(steps))
+	kept := steps[:0]
+	for _, s := range steps {
+		p, found := last[s.key.Value]
+		switch {
+		case !found:
+		case s.from != nil:
+			stays[s.key.Value] = keyName(s.from.key) == s.key.Value
+		case p.merged == nil:
+			s.from, rest[p.index].from = rest[p.index].from, nil
+			stays[s.key.Value] = s.from != nil
+		case tree.Equal(p.merged, s.value):
+			stays[s.key.Value] = true
+			continue
+		}
+		kept = append(kept, s)
+	}
+	for i, r := range rest {
+		if r.from == nil || isMerge(r.from.key) || !stays[names[i]] {
+			continue
+		}
+		if at := lastWritten[names[i]]; !w.collapsed[at] || at == offset(r.from.key) {
+			rest[i].key, rest[i].value = tree.String(names[i]), w.meaning(r.from.value)
+		}
+	}
+	return kept
+}
+
+// merges returns what each merge key of a mapping now stands for, or nil where
+// they would bring a field that want lacks, and so have to be written out.
+func (w *writer) merges(want *tree.Node, entries []entry) map[*entry]*tree.Node {
+	if !slices.ContainsFunc(entries, func(e entry) bool { return isMerge(e.key) }) {
+		return nil
+	}
+	wanted := make(map[string]bool, want.Len())
+	for name := range want.Fields() {
+		wanted[name] = true
+	}
+	merges := map[*entry]*tree.Node{}
+	for i, e := range entries {
+		if !isMerge(e.key) {
+			continue
+		}
+		value := w.current(e.value)
+		if value == nil {
+			return nil
+		}
+		fields, ok := mergedFields(value)
+		for j := 0; j < len(fields); j += 2 {
+			ok = ok && wanted[fields[j].Value]
+		}
+		if !ok {
+			return nil
+		}
+		merges[&entries[i]] = value
+	}
+	return merges
+}
+
+// current is what a merge key's value means with the anchors as they have been
+// written, or nil where one is gone.
+func (w *writer) current(n *yaml.Node) *tree.Node {
+	switch n.Kind {
+	case yaml.AliasNode:
+		value := w.anchors[n.Value]
+		if value == nil {
+			return nil
+		}
+		alias := *value
+		alias.Column = n.Column
+		return &alias
+	case yaml.SequenceNode:
+		list := tree.List()
+		list.Column = n.Column
+		for _, item := range n.Content {
+			value := w.current(item)
+			if value == nil {
+				return nil
+			}
+			list.Append(value)
+		}
+		return list
+	}
+	return w.meaning(n)
+}
+
+// meaning is the plain tree of a part of the document, which has been read without error before.
+func (w *writer) meaning(n *yaml.Node) *tree.Node {
+	flat, _ := (&flattener{document: w.document}).flatten(n)
+	return flat
+}

@@ -1,0 +1,157 @@
+// Package manifest is the stream: it splits YAML or JSON into documents, gives
+// each as a plain tree, and writes back only the text of what was changed.
+//
+// kyaml's encoder is never used, because it changes the meaning of some
+// scalars. Each changed document is read again as Kubernetes reads it.
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"sync"
+)
+
+// Stream is a file of documents.
+type Stream struct {
+	Documents []*Document
+	// Warnings say what Split left out.
+	Warnings []string
+
+	name     string
+	limits   Limits
+	encoding encoding
+	anchors  func() anchorIndex
+}
+
+// Split cuts data into documents, and parses none. name is what errors call it.
+func Split(name string, data []byte, limits Limits) (*Stream, error) {
+	s := &Stream{name: name, limits: limits.withDefaults()}
+	s.anchors = sync.OnceValue(s.indexAnchors)
+	if len(data) > s.limits.StreamBytes {
+		return nil, streamTooLarge(name, s.limits)
+	}
+	text, enc, err := decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	s.encoding = enc
+
+	line := 1
+	for isPullNotice(text) {
+		text = text[lineEnd(text, 0):]
+		line++
+	}
+	if line > 1 {
+		s.Warnings = append(s.Warnings, "left out the Pulled: and Digest: lines that Helm printed above the manifests")
+	}
+
+	for len(text) > 0 {
+		marker := text[:markerLength(text)]
+		line += bytes.Count(marker, newline)
+		text = text[len(marker):]
+		body := text[:bodyLength(text, marker)]
+		text = text[len(body):]
+		parts, isJSON := splitJSON(body)
+		for _, part := range parts {
+			d := &Document{stream: s, index: len(s.Documents), marker: marker, text: part, line: line, json: isJSON}
+			if len(part) > s.limits.DocumentBytes {
+				return nil, d.errorAt(0, fmt.Sprintf("the document is larger than the limit of %s", size(s.limits.DocumentBytes)))
+			}
+			s.Documents = append(s.Documents, d)
+			line += bytes.Count(part, newline)
+			marker = nil
+		}
+	}
+	return s, nil
+}
+
+// Bytes returns the stream with its committed edits, in the encoding it came in.
+func (s *Stream) Bytes() []byte {
+	length := len(utf8BOM)
+	for _, d := range s.Documents {
+		length += len(d.marker) + len(d.Text())
+	}
+	text := make([]byte, 0, length)
+	if s.encoding != plainUTF8 {
+		text = append(text, utf8BOM...)
+	}
+	for i, d := range s.Documents {
+		// JSON values that follow each other share the first one's marker.
+		shared := i+1 < len(s.Documents) && len(s.Documents[i+1].marker) == 0
+		if !d.dropped || shared {
+			text = append(text, d.marker...)
+		}
+		if !d.dropped {
+			text = append(text, d.Text()...)
+		}
+	}
+	return s.encoding.encode(text)
+}
+
+// isPullNotice spots what Helm prints on stdout before it renders an OCI chart.
+func isPullNotice(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("Pulled: ")) || bytes.HasPrefix(text, []byte("Digest: sha"))
+}
+
+// markerLength measures the "---", "..." or directive that text starts with.
+func markerLength(text []byte) int {
+	rest := bytes.TrimPrefix(text, utf8BOM) // files joined by cat keep theirs
+	switch {
+	case bytes.HasPrefix(rest, []byte("%YAML ")), bytes.HasPrefix(rest, []byte("%TAG ")):
+		return lineEnd(text, 0)
+	case !bytes.HasPrefix(rest, []byte("---")) && !bytes.HasPrefix(rest, []byte("...")):
+		return 0
+	case len(rest) > 3 && !isSpace(rest[3]) && rest[3] != '#':
+		return 0
+	}
+	length := len(text) - len(rest) + 3
+	if next := skipSpaces(text, length); next < len(text) && !isSpace(text[next]) && text[next] != '#' {
+		return length // the document starts on this line
+	}
+	length = lineEnd(text, length)
+	if bytes.HasPrefix(text[length:], utf8BOM) && !bytes.HasPrefix(text[length+len(utf8BOM):], []byte("---")) {
+		length += len(utf8BOM)
+	}
+	return length
+}
+
+// bodyLength measures text up to the next marker.
+func bodyLength(text, marker []byte) int {
+	at := 0
+	if len(marker) > 0 && marker[len(marker)-1] != '\n' {
+		at = lineEnd(text, 0)
+	}
+	for ; at < len(text); at = lineEnd(text, at) {
+		if c := text[at]; (c == '-' || c == '.' || c == '%' || c == utf8BOM[0]) && markerLength(text[at:]) > 0 {
+			break
+		}
+	}
+	return at
+}
+
+// splitJSON cuts a body that is one or more JSON objects. Any other is one part.
+func splitJSON(body []byte) (parts [][]byte, isJSON bool) {
+	rest := body
+	for {
+		start := skipBlank(rest, 0)
+		if start == len(rest) || rest[start] != '{' {
+			return [][]byte{body}, false
+		}
+		decoder := json.NewDecoder(bytes.NewReader(rest[start:]))
+		var syntaxOnly struct{}
+		if decoder.Decode(&syntaxOnly) != nil {
+			if len(parts) == 0 {
+				return [][]byte{body}, false
+			}
+			return append(parts, rest), true // parsing it will name the fault
+		}
+		end := start + int(decoder.InputOffset())
+		next := skipBlank(rest, end)
+		if next == len(rest) {
+			return append(parts, rest), true
+		}
+		end += bytes.LastIndexByte(rest[end:next], '\n') + 1
+		parts, rest = append(parts, rest[:end]), rest[end:]
+	}
+}

@@ -1,0 +1,195 @@
+package manifest
+
+import (
+	"bytes"
+	"sync"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/chartshim/chartshim/internal/tree"
+)
+
+// care is how much of a document's text a write tries to keep.
+type care int
+
+const (
+	keepAll care = iota
+	// closeLastScalar rewrites a block scalar that ends the file with no line
+	// break, whose value would gain one from anything written below it.
+	closeLastScalar
+	keepNothing
+)
+
+// writer writes a tree by copying the text in which each of its nodes was
+// written, and makes up text only for what is new.
+type writer struct {
+	layout
+	output
+	document  *Document
+	care      care
+	collapsed map[int]bool
+
+	// anchors holds what each anchor means in the output so far, and anchored
+	// the nodes whose anchor is there, since a copy must not repeat it.
+	anchors  map[string]*tree.Node
+	anchored map[*yaml.Node]bool
+	// told holds the comments that are in the output already.
+	told map[comment]bool
+
+	habits func() (mapping, sequence int)
+	wanted func() map[identity]bool
+}
+
+// comment is the comment above an entry, or the one beside it.
+type comment struct {
+	entry *entry
+	above bool
+}
+
+func write(d *Draft, syntax *yaml.Node, care care) []byte {
+	w := &writer{
+		layout:   layout{text: d.text, root: syntax, entries: map[*yaml.Node][]entry{}},
+		output:   newOutput(d.text),
+		document: d.document, care: care, collapsed: d.collapsed,
+		anchors: map[string]*tree.Node{}, anchored: map[*yaml.Node]bool{}, told: map[comment]bool{},
+	}
+	w.habits = sync.OnceValues(w.indentation)
+	w.wanted = sync.OnceValue(func() map[identity]bool {
+		wanted := map[identity]bool{}
+		walkSyntax(d.Root.YAML(), func(n *yaml.Node) { wanted[identify(n)] = true })
+		return wanted
+	})
+
+	switch block := isBlock(syntax) && d.Root.Len() > 0 && d.Root.Kind == syntax.Kind; {
+	case care == keepNothing:
+		w.root = nil
+		w.copy(d.text[:lineStart(d.text, skipBlank(d.text, 0))], 0)
+		if block {
+			w.block(d.Root, nil, 0)
+		} else {
+			w.inline(d.Root, nil, true)
+			w.endLine()
+		}
+	case block:
+		entries := w.entriesOf(syntax)
+		w.copy(d.text[:entries[0].lead], 0)
+		w.block(d.Root, syntax, entries[0].indent)
+		last := entries[len(entries)-1].end
+		w.comments(d.text[last:], last, 0, 0)
+		if last == len(d.text) && !bytes.HasSuffix(d.text, newline) && care == keepAll {
+			w.unendLine()
+		}
+	default:
+		w.copy(d.text[:offset(syntax)], 0)
+		w.inline(d.Root, &entry{value: syntax, flow: true}, true)
+		w.copy(d.text[w.end(syntax):], 0)
+	}
+	return w.out
+}
+
+// keeps reports whether the text of written can stand for want, and if so takes
+// note of the anchors in it, since the caller will copy it.
+func (w *writer) keeps(written *yaml.Node, want *tree.Node) bool {
+	var undo []func()
+	if w.same(written, want, &undo) {
+		return true
+	}
+	for i := len(undo) - 1; i >= 0; i-- {
+		undo[i]()
+	}
+	return false
+}
+
+func (w *writer) same(written *yaml.Node, want *tree.Node, undo *[]func()) bool {
+	switch {
+	case written.Kind == yaml.AliasNode:
+		anchor := w.anchors[written.Value]
+		return anchor != nil && tree.Equal(anchor, want)
+	case written.Kind != want.Kind || len(written.Content) != len(want.Content):
+		return false
+	case written.Anchor != "" && w.anchored[written]:
+		return false
+	case written.Kind == yaml.ScalarNode:
+		if !tree.Equal((*tree.Node)(written), want) && (!isMerge(written) || want.Text() != written.Value) {
+			return false
+		}
+		if w.care == closeLastScalar && isBlockScalar(written) && w.end(written) == len(w.text) {
+			return false
+		}
+	}
+	for i, child := range written.Content {
+		wanted := (*tree.Node)(want.Content[i])
+		if written.Kind == yaml.MappingNode && i%2 == 0 {
+			if isMerge(child) || !w.sameKey(child, wanted, undo) {
+				return false
+			}
+		} else if !w.same(child, wanted, undo) {
+			return false
+		}
+	}
+	if name := written.Anchor; name != "" {
+		before := w.anchors[name]
+		*undo = append(*undo, func() { w.anchors[name], w.anchored[written] = before, false })
+		w.noteAnchor(written, want)
+	}
+	return true
+}
+
+// sameKey is same for a key, which in a plain tree is always a string.
+func (w *writer) sameKey(written *yaml.Node, want *tree.Node, undo *[]func()) bool {
+	if written.Kind == yaml.ScalarNode && written.Anchor == "" {
+		return keyName(written) == want.Value
+	}
+	return w.same(written, want, undo)
+}
+
+func (w *writer) noteAnchor(written *yaml.Node, meaning *tree.Node) {
+	if written.Anchor != "" {
+		w.anchors[written.Anchor], w.anchored[written] = meaning, true
+	}
+}
+
+// holder finds the entry whose value's text a step's value starts from: the one
+// in which that value was written, else the step's own.
+func (w *writer) holder(s step) *entry {
+	if s.from != nil && s.from.value.Column == s.value.Column {
+		return s.from
+	}
+	if e := w.entryOf(s.value, false); e != nil {
+		return e
+	}
+	return s.from
+}
+
+// followAlias returns the entry of the anchor, where holder's value is an alias
+// that can no longer stand for want.
+func (w *writer) followAlias(holder *entry, want *tree.Node) *entry {
+	if holder == nil || holder.value.Kind != yaml.AliasNode || w.keeps(holder.value, want) {
+		return holder
+	}
+	return w.entryOf((*tree.Node)(holder.value.Alias), false)
+}
+
+// key writes a step's key, as it was written if it is still the same.
+func (w *writer) key(s step, inFlow bool) {
+	var undo []func()
+	if e := s.from; e != nil && e.key != nil && e.start == offset(e.key) && (e.flow || !inFlow) && w.sameKey(e.key, s.key, &undo) {
+		w.copy(w.text[e.start:w.end(e.key)], 0)
+		if e.key.Kind == yaml.AliasNode {
+			w.write(" ")
+		}
+		return
+	}
+	if s.key.Tag == yaml.MergeTag {
+		w.write(s.key.Value)
+		return
+	}
+	w.write(w.scalarText(s.key, inFlow))
+}
+
+// tell reports whether a comment is still to be written, which the caller then does.
+func (w *writer) tell(c comment) bool {
+	told := w.told[c]
+	w.told[c] = true
+	return !told
+}
