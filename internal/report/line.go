@@ -1,0 +1,64 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// Line is a finding as stderr shows it. It starts with the template that the
+// object came from, or else with its line in the stream of that name.
+func Line(stream string, finding transforms.Finding) string {
+	where := finding.Source
+	if where == "" {
+		where = place(stream, finding.Line)
+	}
+	return Inert(where+": "+describe(finding)) + "\n"
+}
+
+// Describe is a finding without its place.
+func Describe(finding transforms.Finding) string { return Inert(describe(finding)) }
+
+func describe(f transforms.Finding) string {
+	return objectName(f) + ": " + f.Rule + ": " + string(f.Outcome) + ": " + f.Message
+}
+
+func objectName(f transforms.Finding) string {
+	if f.Name == "" {
+		return f.Kind
+	}
+	return f.Kind + "/" + f.Name
+}
+
+func place(file string, line int) string {
+	if line == 0 {
+		return file
+	}
+	return file + ":" + strconv.Itoa(line)
+}
+
+// Text is an error as stderr shows it. Its further lines, such as those of a
+// template's failure, get a margin, so that none can pass for a line of ours.
+func (e Error) Text() string {
+	message := strings.TrimRight(e.Message, "\r\n")
+	var text strings.Builder
+	for i, line := range strings.Split(message, "\n") {
+		if i > 0 {
+			line = "  | " + line
+		} else if e.File != "" {
+			text.WriteString(Inert(place(e.File, e.Line) + ": "))
+		}
+		text.WriteString(Inert(line) + "\n")
+	}
+	return text.String()
+}
+
+// Plural counts things, as in "1 file" and "2 files".
+func Plural(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", count, noun)
+}

@@ -1,0 +1,111 @@
+// Package report tells what a run found, to people and to programs. Whatever
+// came from a manifest is made inert for the place where it is written.
+package report
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/suggest"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// Report is all that a run has to tell.
+type Report struct {
+	// KubeVersion is the target's, or empty where the run ended before it had one.
+	KubeVersion string
+	Findings    []Finding
+	Warnings    []string
+	Errors      []Error
+
+	warned map[string]bool
+}
+
+// Finding is a rule's finding with its place.
+type Finding struct {
+	transforms.Finding
+	// File is the file that Line counts in. Where it is empty, that is the stream.
+	File string
+	// Written says that check --fix wrote the repair to File.
+	Written bool
+}
+
+// Error is why a run, or its work on one file, failed. File and Line may be unknown.
+type Error struct {
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Message string `json:"message"`
+}
+
+// ErrorFrom keeps the place of an error in a file.
+func ErrorFrom(err error) Error {
+	// A wrapped error has more to say than the one inside it.
+	if located, ok := errors.AsType[*manifest.Error](err); ok && located.Error() == err.Error() {
+		return Error{File: located.File, Line: located.Line, Message: located.Cause}
+	}
+	return Error{Message: err.Error()}
+}
+
+// Warn adds a warning, unless it is there already, and reports whether it did.
+func (r *Report) Warn(warning string) bool {
+	if r.warned[warning] {
+		return false
+	}
+	if r.warned == nil {
+		r.warned = map[string]bool{}
+	}
+	r.warned[warning] = true
+	r.Warnings = append(r.Warnings, warning)
+	return true
+}
+
+// Count returns how many findings have an outcome.
+func (r *Report) Count(outcome transforms.Outcome) int {
+	count := 0
+	for _, finding := range r.Findings {
+		if finding.Outcome == outcome {
+			count++
+		}
+	}
+	return count
+}
+
+// Threshold is the value of --fail-on: the best outcome that fails a run.
+type Threshold string
+
+// Never is the threshold that no finding reaches.
+const Never Threshold = "never"
+
+// Thresholds returns every threshold, strictest first.
+func Thresholds() []string {
+	return []string{string(transforms.Fixed), string(transforms.Lossy), string(transforms.Unfixed), string(Never)}
+}
+
+// ParseThreshold reads a value of --fail-on.
+func ParseThreshold(text string) (Threshold, error) {
+	known := Thresholds()
+	if !slices.Contains(known, text) {
+		return "", fmt.Errorf("%q is not one of %s%s", text, strings.Join(known, ", "), suggest.Hint(text, known))
+	}
+	return Threshold(text), nil
+}
+
+// Reached reports whether an outcome fails a run.
+func (t Threshold) Reached(outcome transforms.Outcome) bool {
+	order := Thresholds()
+	return slices.Index(order, string(outcome)) >= slices.Index(order, string(t))
+}
+
+// Count returns how many findings fail a run.
+func (t Threshold) Count(findings []Finding) int {
+	count := 0
+	for _, finding := range findings {
+		if t.Reached(finding.Outcome) {
+			count++
+		}
+	}
+	return count
+}

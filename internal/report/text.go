@@ -1,0 +1,74 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// style is an ANSI style.
+type style string
+
+const bold, red, green, yellow, cyan style = "1", "31", "32", "33", "36"
+
+// Colour says whether text is to have styles.
+type Colour bool
+
+func (c Colour) paint(with style, text string) string {
+	if !c || with == "" {
+		return text
+	}
+	return "\x1b[" + string(with) + "m" + text + "\x1b[0m"
+}
+
+// ShowDiff makes a patch fit for a terminal, and unfit for git apply.
+func ShowDiff(patch []byte, colour Colour) []byte {
+	styles := map[byte]style{'-': red, '+': green, '@': cyan}
+	plain := strings.NewReplacer("\t", "    ", "\r", "", "\n", "", "\x00", "")
+	var shown strings.Builder
+	for line := range strings.Lines(string(patch)) {
+		shown.WriteString(colour.paint(styles[line[0]], Inert(plain.Replace(line))) + "\n")
+	}
+	return []byte(shown.String())
+}
+
+// Text lists the findings for a person, a line each.
+func (r *Report) Text(colour Colour) []byte {
+	styles := map[transforms.Outcome]style{transforms.Fixed: green, transforms.Lossy: yellow, transforms.Unfixed: red}
+	var text strings.Builder
+	for _, f := range r.Findings {
+		text.WriteString(strings.Join([]string{
+			colour.paint(bold, Inert(place(f.File, f.Line)+":")),
+			Inert(objectName(f.Finding) + ":"),
+			f.Rule + ":",
+			colour.paint(styles[f.Outcome], string(f.Outcome)+":"),
+			Inert(f.advice()),
+		}, " ") + "\n")
+	}
+	return []byte(text.String())
+}
+
+// advice is the message, with the template where File could not name it.
+func (f Finding) advice() string {
+	if f.Source != "" && strings.HasSuffix(f.File, "Chart.yaml") || strings.HasSuffix(f.File, ".tgz") {
+		return f.Message + " (in " + f.Source + ")"
+	}
+	return f.Message
+}
+
+// told is all that a finding says, for a format that shows its place and its rule.
+func (f Finding) told() string {
+	return Inert(objectName(f.Finding) + ": " + string(f.Outcome) + ": " + f.advice())
+}
+
+// severity grades an outcome as "error", "warning" or, once its repair is
+// written, "note". A fixed finding is a fault until then.
+func (f Finding) severity() string {
+	switch {
+	case f.Outcome == transforms.Unfixed:
+		return "error"
+	case f.Outcome == transforms.Fixed && f.Written:
+		return "note"
+	}
+	return "warning"
+}
