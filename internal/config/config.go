@@ -1,0 +1,72 @@
+// Package config reads .chartshim.yaml. Such a file can come from anyone's
+// commit, so it names no file to write and no cluster to ask.
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+const (
+	// FileName is the config file that is read where none is named.
+	FileName = ".chartshim.yaml"
+	allRules = "all"
+
+	// APIVersion and Kind identify the format.
+	APIVersion, Kind = "chartshim/v1", "Config"
+)
+
+// Config is what a config file can set. A zero field was not set.
+type Config struct {
+	KubeVersion string
+	// Capabilities is the path of a capabilities file. Parse joins it to the
+	// config file's folder, and does not read it.
+	Capabilities    string
+	APIVersions     []string
+	KeepKubeVersion bool
+
+	Enable, Disable []string
+	Components      map[string]string
+	FailOn          report.Threshold
+
+	KeepFirstEnv []string
+	Renames      []transforms.Rename
+	PodSpecs     []transforms.PodSpecPath
+}
+
+// With returns c where over says nothing. Rules, components and lists are
+// settled entry by entry, so over can switch one rule and leave the others.
+func (c Config) With(over Config) Config {
+	if over.KubeVersion != "" || over.Capabilities != "" {
+		c.KubeVersion, c.Capabilities = over.KubeVersion, over.Capabilities
+	}
+	c.APIVersions = slices.Concat(c.APIVersions, over.APIVersions)
+	c.KeepKubeVersion = c.KeepKubeVersion || over.KeepKubeVersion
+
+	stillEnabled := slices.DeleteFunc(slices.Clone(c.Enable), func(rule string) bool {
+		return slices.Contains(over.Disable, rule) || slices.Contains(over.Disable, allRules)
+	})
+	c.Enable = slices.Concat(stillEnabled, over.Enable)
+	c.Disable = slices.Concat(c.Disable, over.Disable)
+	components := map[string]string{}
+	maps.Copy(components, c.Components)
+	maps.Copy(components, over.Components)
+	c.Components = components
+	c.FailOn = cmp.Or(over.FailOn, c.FailOn)
+
+	c.KeepFirstEnv = slices.Concat(c.KeepFirstEnv, over.KeepFirstEnv)
+	c.Renames = slices.Concat(over.Renames, c.Renames)
+	c.PodSpecs = slices.Concat(c.PodSpecs, over.PodSpecs)
+	return c
+}
+
+// SplitList reads a list that is written as one string, with commas or blanks.
+func SplitList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
