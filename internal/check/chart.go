@@ -1,0 +1,79 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/safefile"
+	"github.com/chartshim/chartshim/render"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// largestChartFile is above what Helm loads.
+const largestChartFile = 16 << 20
+
+// checkChart renders a chart, and points each finding at its template.
+func (c *checker) checkChart(ctx context.Context, chart string) error {
+	if isLibrary(chart) {
+		return nil
+	}
+	c.tally.Charts++
+	renderOptions := c.Render
+	renderOptions.IncludeCRDs = true
+	rendered, err := render.Chart(ctx, chart, c.Target, renderOptions)
+	if err != nil {
+		return fmt.Errorf("cannot render the chart: %w", err)
+	}
+	options := c.Repair
+	options.Name = chart + " (rendered)"
+	result, err := transforms.Apply(rendered.Stream, c.Target, options)
+	if err != nil {
+		return fmt.Errorf("cannot read what the chart renders: %w", err)
+	}
+	for _, warning := range append(rendered.Warnings, result.Warnings...) {
+		c.report.Warn(chart + ": " + warning)
+	}
+
+	stream := newRendering(rendered.Stream)
+	templates := map[string]*template{}
+	for _, finding := range result.Findings {
+		source := templates[finding.Source]
+		if source == nil {
+			source = loadTemplate(chart, finding.Source)
+			templates[finding.Source] = source
+		}
+		finding.Line = source.lineOf(stream, finding.Line, finding.Kind)
+		c.report.Findings = append(c.report.Findings, report.Finding{Finding: finding, File: source.path})
+	}
+	c.tally.InCharts += len(result.Findings)
+	return nil
+}
+
+func isLibrary(chart string) bool {
+	data, err := safefile.ReadRegular(filepath.Join(chart, chartFile), largestChartFile)
+	if err != nil {
+		return false
+	}
+	draft, err := manifest.Open(chartFile, data)
+	return err == nil && draft.Root.Get("type").Text() == "library"
+}
+
+// loadTemplate reads the file behind a "# Source:" name. Where it is in an
+// archive, or in a subchart under another name, the chart itself stands in.
+func loadTemplate(chart, source string) *template {
+	if !isChart(chart) {
+		return &template{path: chart}
+	}
+	_, inside, _ := strings.Cut(source, "/")
+	path := filepath.Join(chart, filepath.FromSlash(inside))
+	if filepath.IsLocal(inside) {
+		if text, err := safefile.ReadRegular(path, largestChartFile); err == nil {
+			return newTemplate(path, string(text))
+		}
+	}
+	return &template{path: filepath.Join(chart, chartFile)}
+}

@@ -1,0 +1,184 @@
+// Package check examines the manifests and charts of a repository, and mends
+// the manifests in place.
+package check
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/diff"
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/safefile"
+	"github.com/chartshim/chartshim/render"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// Stdin is the path that stands for Options.Stdin, and stdinName what findings call it.
+const Stdin, stdinName = "-", "stdin"
+
+// Options say what to check for, and what to do about it.
+type Options struct {
+	Target *capabilities.Target
+	Repair transforms.Options
+	Render render.Options
+	// Exclude holds patterns of files and folders to pass over.
+	Exclude []string
+	// Fix writes the repairs of each manifest file back to it.
+	Fix bool
+
+	Stdin io.Reader
+	// Diff, if set, gets the patch of each manifest file that has repairs.
+	Diff func(patch []byte) error
+	// Progress, if set, is called before each file or chart.
+	Progress func(done, total int)
+}
+
+// Tally counts what a run examined.
+type Tally struct {
+	// Files counts manifest files, and Charts charts.
+	Files, Charts int
+	// Repairable counts the files that Fix rewrites, or would.
+	Repairable int
+	// InCharts counts the findings that a chart's templates are behind.
+	InCharts int
+}
+
+// checker is the state of one run.
+type checker struct {
+	Options
+	report *report.Report
+	tally  Tally
+	layout *layout
+}
+
+// Run examines files, folders and charts, and adds what it finds to a report.
+// What is wrong with one file is an error in there, and the run goes on.
+func Run(ctx context.Context, paths []string, options Options, into *report.Report) (Tally, error) {
+	c := &checker{Options: options, report: into, layout: newLayout()}
+	inputs, err := c.collect(paths)
+	if err != nil {
+		return c.tally, err
+	}
+	for done, in := range inputs {
+		if c.Progress != nil {
+			c.Progress(done, len(inputs))
+		}
+		var patch []byte
+		if in.chart {
+			err = c.checkChart(ctx, in.path)
+		} else {
+			patch, err = c.checkFile(in)
+		}
+		if err != nil {
+			c.fail(in.name(), err)
+		} else if len(patch) > 0 {
+			if err := c.Diff(patch); err != nil {
+				return c.tally, err
+			}
+		}
+	}
+	return c.tally, nil
+}
+
+func (c *checker) fail(path string, err error) {
+	failure := report.ErrorFrom(err)
+	if failure.File == "" {
+		failure.File = path
+	}
+	c.report.Errors = append(c.report.Errors, failure)
+}
+
+// checkFile returns the file's patch, where one was asked for.
+func (c *checker) checkFile(in input) ([]byte, error) {
+	use := c.layout.useOf(in.path)
+	if use == asData {
+		return nil, nil
+	}
+	data, err := c.read(in)
+	if err != nil {
+		return nil, safefile.Cause(err)
+	}
+	if use == asPatch || isKustomization(in.path) || hasPatchDirective(data) {
+		c.tally.Files++
+		return nil, c.checkReferences(in.name(), data)
+	}
+
+	if in.path != Stdin && c.isOtherData(in, data) {
+		if in.named {
+			c.report.Warn(in.path + " holds no Kubernetes object, and was passed over")
+		}
+		return nil, nil
+	}
+	c.tally.Files++
+	return c.repairFile(in, data)
+}
+
+func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
+	options := c.Repair
+	options.Name, options.Partial = in.name(), true
+	result, err := transforms.Apply(data, c.Target, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range result.Warnings {
+		c.report.Warn(warning)
+	}
+
+	changed := !bytes.Equal(data, result.Stream)
+	if changed && c.Fix {
+		if err = safefile.Write(in.path, result.Stream); err != nil {
+			changed, err = false, fmt.Errorf("cannot write the repairs: %w", safefile.Cause(err))
+		}
+	}
+	for _, finding := range result.Findings {
+		written := changed && c.Fix && finding.Outcome != transforms.Unfixed
+		c.report.Findings = append(c.report.Findings, report.Finding{Finding: finding, File: in.name(), Written: written})
+	}
+	if changed {
+		c.tally.Repairable++
+	}
+	if !changed || c.Diff == nil {
+		return nil, err
+	}
+	return diff.Unified(patchPath(in), data, result.Stream), nil
+}
+
+func (c *checker) limits() manifest.Limits { return manifest.Limits(c.Repair.Limits) }
+
+func (c *checker) read(in input) ([]byte, error) {
+	if in.path == Stdin {
+		return manifest.Read(stdinName, c.Stdin, c.limits())
+	}
+	file, err := os.Open(in.path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return manifest.Read(in.path, file, c.limits())
+}
+
+// runs reports whether a rule that is on by default was left on.
+func (c *checker) runs(rule string) bool {
+	off := slices.Contains(c.Repair.Disable, rule) || slices.Contains(c.Repair.Disable, "all")
+	return !off || slices.Contains(c.Repair.Enable, rule)
+}
+
+// patchPath names a file as git apply needs it: from the working folder, and
+// through no symbolic link.
+func patchPath(in input) string {
+	if in.path == Stdin {
+		return stdinName
+	}
+	path, err := filepath.Rel(realPath("."), realPath(in.path))
+	if err != nil {
+		path = in.path
+	}
+	return filepath.ToSlash(path)
+}

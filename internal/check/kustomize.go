@@ -1,0 +1,159 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/safefile"
+	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// use is what a kustomization does with a file.
+type use int
+
+const (
+	asManifest use = iota
+	// asPatch is part of an object. Repaired like a whole one, it would get
+	// defaults that override its base.
+	asPatch
+	// asData is the content of a ConfigMap, a Secret or a chart's values.
+	asData
+)
+
+var kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+
+func isKustomization(path string) bool {
+	return slices.Contains(kustomizationNames, filepath.Base(path))
+}
+
+// hasPatchDirective knows a strategic merge patch that no kustomization names.
+func hasPatchDirective(data []byte) bool {
+	if !bytes.Contains(data, []byte("$patch:")) {
+		return false
+	}
+	stream, err := manifest.Split("", data, manifest.Limits{})
+	if err != nil {
+		return false
+	}
+	found := false
+	for _, document := range stream.Documents {
+		if draft, err := document.Parse(); err == nil && draft.Root.Get("kind").Text() != "CustomResourceDefinition" {
+			draft.Root.Walk(func(n *tree.Node) { found = found || n.Get("$patch").IsScalar() })
+		}
+	}
+	return found
+}
+
+// usesIn reads a folder's kustomization. A broken one is reported where it is
+// examined itself.
+func usesIn(dir string) map[string]use {
+	const largest = 16 << 20
+	uses := map[string]use{}
+	for _, name := range kustomizationNames {
+		data, err := safefile.ReadRegular(filepath.Join(dir, name), largest)
+		if err != nil {
+			continue
+		}
+		draft, err := manifest.Open(name, data)
+		if err != nil {
+			continue
+		}
+		note := func(how use, fields ...string) {
+			for _, field := range fields {
+				for _, value := range draft.Root.All(field) {
+					file := value.Text()
+					if _, keyed, ok := strings.Cut(file, "="); ok && how == asData {
+						file = keyed
+					}
+					uses[realPath(filepath.Join(dir, file))] = how
+				}
+			}
+		}
+		note(asData, "configMapGenerator[].files[]", "secretGenerator[].files[]", "helmCharts[].valuesFile", "helmCharts[].additionalValuesFiles[]")
+		note(asPatch, "patches[]", "patches[].path", "patchesStrategicMerge[]", "patchesJson6902[].path", "replacements[].path")
+	}
+	return uses
+}
+
+const apiVersionRule = "api-version"
+
+// checkReferences examines a kustomization or a patch. Neither is edited, but
+// where one names an API that is gone, it stops matching once its base is
+// repaired, and for a patch's target kustomize says nothing of that.
+func (c *checker) checkReferences(file string, data []byte) error {
+	stream, err := manifest.Split(file, data, c.limits())
+	if err != nil {
+		return err
+	}
+	for _, document := range stream.Documents {
+		draft, err := document.Parse()
+		if err != nil {
+			return err
+		}
+		c.checkReference(file, draft.Root, draft.Line)
+		root := draft.Root
+		for _, field := range []string{
+			"patches[].target", "patchesJson6902[].target", "vars[].objref",
+			"replacements[].source", "replacements[].targets[].select", "replacements[].targets[].reject[]",
+			"source", "targets[].select", "[].source", "[].targets[].select",
+		} {
+			for _, selector := range root.All(field) {
+				c.checkReference(file, selector, draft.Line)
+			}
+		}
+		for _, inline := range slices.Concat(root.All("patches[].patch"), root.All("patchesStrategicMerge[]")) {
+			if patch, err := manifest.Open(file, []byte(inline.Text())); err == nil {
+				c.checkReference(file, patch.Root, func(*tree.Node) int { return draft.Line(inline) })
+			}
+		}
+	}
+	return nil
+}
+
+// checkReference reports a patch or a selector that names a removed API.
+func (c *checker) checkReference(file string, ref *tree.Node, lineOf func(*tree.Node) int) {
+	at := cmp.Or(ref.Key("apiVersion"), ref.Key("version"), ref.Key("group"))
+	skips := ref.Get("metadata", "annotations", "chartshim/skip").Text()
+	if at == nil || !c.runs(apiVersionRule) || strings.Contains(skips, apiVersionRule) || skips == "all" {
+		return
+	}
+	kind, group, version := ref.Get("kind").Text(), ref.Get("group").Text(), ref.Get("version").Text()
+	if apiVersion := ref.Get("apiVersion").Text(); apiVersion != "" {
+		group, version = splitAPIVersion(apiVersion)
+	}
+	// A selector may leave out the group or the version.
+	matching := slices.DeleteFunc(lifecycle.Versions(kind), func(apiVersion string) bool {
+		g, v := splitAPIVersion(apiVersion)
+		return group != "" && g != group || version != "" && v != version
+	})
+	serves := func(apiVersion string) bool { return c.Target.Serves(apiVersion, kind) }
+	if len(matching) == 0 || slices.ContainsFunc(matching, serves) {
+		return
+	}
+	advice := "it has no successor there"
+	if versions := lifecycle.Versions(kind); slices.ContainsFunc(versions, serves) {
+		advice = "change this by hand to fit " + versions[slices.IndexFunc(versions, serves)] + ", or it no longer matches once its base is repaired"
+	}
+	named := path.Join(group, version)
+	c.report.Findings = append(c.report.Findings, report.Finding{File: file, Finding: transforms.Finding{
+		Rule: apiVersionRule, Outcome: transforms.Unfixed, Line: lineOf(at),
+		APIVersion: named, Kind: kind, Name: cmp.Or(ref.Get("metadata", "name"), ref.Get("name")).Text(),
+		Message: fmt.Sprintf("this patch or selector names %s, which 1.%d does not serve: %s", named, c.Target.Minor(), advice),
+	}})
+}
+
+func splitAPIVersion(apiVersion string) (group, version string) {
+	if group, version, ok := strings.Cut(apiVersion, "/"); ok {
+		return group, version
+	}
+	return "", apiVersion
+}
