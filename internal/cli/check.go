@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/chartshim/chartshim/internal/check"
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/suggest"
+	"github.com/chartshim/chartshim/render"
+)
+
+const outputText, outputJSON, outputSARIF, outputGitHub = "text", "json", "sarif", "github"
+
+func outputFormats() []string { return []string{outputText, outputJSON, outputSARIF, outputGitHub} }
+
+// checkFlags are the flags that only check has.
+type checkFlags struct {
+	output    string
+	diff, fix bool
+	exclude   []string
+	values    render.Values
+}
+
+func checkCommand() command {
+	return command{
+		name:    "check",
+		args:    "[PATH...]",
+		summary: "report what that would do; --diff shows it, --fix writes it in place",
+		doc: `Report what needs repair in files, folders, charts or "-" (stdin). The default
+path is the working folder. Charts are rendered, and never edited.
+
+Exits 1 on any finding, unless --fail-on says otherwise. After --fix, only what
+is left counts. A broken file is reported, the others are checked, and the exit is 2.`,
+		examples: `chartshim check --kube-version 1.34 deploy/ charts/
+chartshim check --kube-version 1.34 --diff deploy/ > repairs.patch
+chartshim check --kube-version 1.34 --fix deploy/
+chartshim check --capabilities prod.yaml --output sarif > chartshim.sarif`,
+		shared: allFlags,
+		setup: func(flags *pflag.FlagSet) action {
+			var f checkFlags
+			flags.StringVarP(&f.output, "output", "o", outputText, "the findings' `FORMAT`: text, json, sarif or github")
+			flags.BoolVar(&f.diff, "diff", false, "print the repairs as a patch for git apply, Secrets and all")
+			flags.BoolVar(&f.fix, "fix", false, "write the repairs to the manifest files")
+			flags.StringSliceVar(&f.exclude, "exclude", nil, "pass over files and folders that match a `PATTERN`")
+			flags.StringSliceVarP(&f.values.Files, "values", "f", nil, "render charts with this values `FILE`")
+			flags.StringArrayVar(&f.values.Set, "set", nil, "render charts with `KEY=VALUE`, as Helm's --set")
+			flags.VisitAll(giveVariable)
+			return func(ctx context.Context, p *process, paths []string) error {
+				if err := p.readVariables(flags, func(name string) bool { return flags.Changed(name) || p.flags.declares(name) }); err != nil {
+					return err
+				}
+				if len(paths) == 0 {
+					paths = []string{"."}
+				}
+				if err := f.validate(paths); err != nil {
+					return err
+				}
+				return f.run(ctx, p, paths)
+			}
+		},
+	}
+}
+
+func (f *checkFlags) validate(paths []string) error {
+	switch known := outputFormats(); {
+	case !slices.Contains(known, f.output):
+		return fmt.Errorf("--output: %q is not one of %s%s", f.output, strings.Join(known, ", "), suggest.Hint(f.output, known))
+	case f.diff && f.output != outputText:
+		return fmt.Errorf("--diff and --output %s both need stdout; --report FILE writes JSON beside a diff", f.output)
+	case f.fix && slices.Contains(paths, check.Stdin):
+		return errors.New("--fix cannot rewrite stdin; the filter repairs a stream: chartshim < in > out")
+	case slices.Contains(f.values.Files, check.Stdin):
+		return errors.New("--values needs a file here, since each chart reads it")
+	}
+	return nil
+}
+
+func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error {
+	s, err := p.settings(surroundings{})
+	if err != nil {
+		return err
+	}
+	target, err := s.target(ctx)
+	if err != nil {
+		return err
+	}
+	options := check.Options{
+		Target: target, Repair: s.options, Exclude: f.exclude, Fix: f.fix, Stdin: p.stdin,
+		Render: render.Options{Namespace: s.namespace, KeepKubeVersion: s.keepKubeVersion, Values: f.values},
+	}
+	meter := &progress{process: p, next: time.Now().Add(time.Second)}
+	if isTerminal(p.stderr) {
+		options.Progress = meter.show
+	}
+	if f.diff {
+		options.Diff = func(patch []byte) error {
+			meter.clear()
+			if isTerminal(p.stdout) {
+				patch = report.ShowDiff(patch, p.colour(p.stdout))
+			}
+			return p.write(patch)
+		}
+	}
+	told := len(p.report.Warnings)
+	tally, err := check.Run(ctx, paths, options, &p.report)
+	meter.clear()
+	if err != nil {
+		return err
+	}
+	if tally.Files+tally.Charts+len(p.report.Errors) == 0 && len(p.report.Warnings) == told {
+		p.report.Warn("found no manifest and no chart in " + strings.Join(paths, ", "))
+	}
+	for _, warning := range p.report.Warnings[told:] {
+		p.printWarning(warning)
+	}
+	for _, failure := range p.report.Errors {
+		p.tell("chartshim: " + failure.Text())
+	}
+	if err := errors.Join(f.print(p, tally), p.saveReport()); err != nil {
+		return err
+	}
+	return verdict(s, &p.report)
+}
+
+func (f *checkFlags) print(p *process, tally check.Tally) error {
+	summary := tally.Summary(&p.report, f.fix) + "\n"
+	switch {
+	case f.diff:
+		p.tell(string(p.report.Text(p.colour(p.stderr))) + summary)
+		return nil
+	case f.output == outputJSON:
+		return p.write(p.report.JSON())
+	case f.output == outputSARIF:
+		return p.write(p.report.SARIF(ownVersion()))
+	case f.output == outputGitHub:
+		p.tell(summary)
+		return p.write(p.report.GitHub())
+	}
+	return p.write(append(p.report.Text(p.colour(p.stdout)), summary...))
+}
+
+// verdict fails on whatever is still wrong. A --fail-on that the user gave
+// counts the repairs that were written, too.
+func verdict(s *settings, r *report.Report) error {
+	if len(r.Errors) > 0 {
+		return &exitError{code: exitFailure}
+	}
+	fails := func(f report.Finding) bool {
+		if s.failOnGiven {
+			return s.failOn.Reached(f.Outcome)
+		}
+		return !f.Written
+	}
+	if slices.ContainsFunc(r.Findings, fails) {
+		return &exitError{code: exitFindings}
+	}
+	return nil
+}
+
+// progress is a counter on the terminal's last line, shown only once a run has lasted.
+type progress struct {
+	process *process
+	next    time.Time
+	width   int
+}
+
+func (m *progress) show(done, total int) {
+	if now := time.Now(); now.After(m.next) {
+		line := fmt.Sprintf("checking %d of %d", done+1, total)
+		m.process.tell("\r" + line)
+		m.next, m.width = now.Add(100*time.Millisecond), len(line)
+	}
+}
+
+func (m *progress) clear() {
+	if m.width > 0 {
+		m.process.tell("\r" + strings.Repeat(" ", m.width) + "\r")
+		m.width = 0
+	}
+}

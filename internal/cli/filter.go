@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/chartshim/chartshim/internal/krm"
+	"github.com/chartshim/chartshim/internal/manifest"
+)
+
+const stdinName = "stdin"
+
+func filterCommand() command {
+	return command{
+		summary: "repair a stream: Helm post-renderer, pipe, kustomize function",
+		doc: `chartshim makes a Helm chart install correctly on its cluster, without a fork.
+It converts removed APIs, merges duplicates, and keeps what each object means.`,
+		examples: `# Repair a stream
+helm template web ./chart | chartshim --kube-version 1.34 | kubectl apply -f -
+
+# Install through it. Helm hides stderr, so ask for a report
+export CHARTSHIM_KUBE_VERSION=1.34 CHARTSHIM_REPORT=report.json
+helm install web ./chart --post-renderer chartshim
+
+# See what a repository needs, then mend it
+chartshim check --kube-version 1.34 --diff deploy/
+chartshim check --kube-version 1.34 --fix deploy/`,
+		shared: allFlags,
+		setup:  plain(runFilter),
+	}
+}
+
+func runFilter(ctx context.Context, p *process, _ []string) error {
+	if isTerminal(p.stdin) {
+		p.tell(filterCommand().help())
+		return &exitError{exitFailure, "stdin is a terminal: pipe a stream in, or give a command"}
+	}
+	s, err := p.settings(surroundings{})
+	if err != nil {
+		return err
+	}
+	limits := manifest.Limits(s.options.Limits)
+	stream, err := manifest.Read(stdinName, p.stdin, limits)
+	if err != nil {
+		return err
+	}
+	request, err := krm.Read(stdinName, stream, limits)
+	if err != nil {
+		return err
+	}
+	if request != nil {
+		if s, err = p.settings(surroundings{overlay: *request.Config}); err != nil {
+			return err
+		}
+	}
+	target, err := s.target(ctx)
+	if err != nil {
+		return err
+	}
+	repaired, err := s.repair(stdinName, stream, target)
+	if err == nil && request != nil {
+		repaired, err = request.Answer(repaired, &p.report)
+	}
+	if err != nil {
+		return err
+	}
+	return p.write(repaired)
+}

@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// flagGroups is a set of the groups that the shared flags come in.
+type flagGroups int
+
+const (
+	targetFlags flagGroups = 1 << iota
+	repairFlags
+	allFlags = targetFlags | repairFlags
+)
+
+const (
+	flagReport          = "report"
+	flagKeepKubeVersion = "keep-kube-version"
+	// variableAnnotation marks a flag that has a CHARTSHIM_ variable.
+	variableAnnotation = "variable"
+)
+
+// sharedFlags holds the flags that several commands take, as one source gave
+// them: the command line, or the variables.
+type sharedFlags struct {
+	// Config has the settings that a config file can give too.
+	config.Config
+	configFile, report                 string
+	fromCluster                        bool
+	kubeconfig, kubeContext, namespace string
+	limits                             transforms.Limits
+
+	target, repair *pflag.FlagSet
+}
+
+func newFlagSet() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("chartshim", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.SortFlags = false
+	return flags
+}
+
+func newSharedFlags() *sharedFlags {
+	s := &sharedFlags{target: newFlagSet(), repair: newFlagSet()}
+	f := s.target
+	f.StringVar(&s.KubeVersion, "kube-version", "", "the target's `VERSION`, in any vendor's spelling")
+	f.StringVar(&s.Capabilities, "capabilities", "", "the target, from a `FILE` that 'chartshim capabilities' wrote")
+	f.BoolVar(&s.fromCluster, "from-cluster", false, "ask the cluster what the target is")
+	f.StringVar(&s.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` for --from-cluster")
+	f.StringVar(&s.kubeContext, "kube-context", "", "the kubeconfig's context `NAME` for --from-cluster")
+	f.StringVarP(&s.namespace, "namespace", "n", "", "the namespace's `NAME`")
+	f.VarP((*listValue)(&s.APIVersions), "api-versions", "a", "a further `API` that the target serves: group/version[/Kind]")
+	f.BoolVar(&s.KeepKubeVersion, flagKeepKubeVersion, false, "let charts see the vendor's version as it is")
+	f.StringVar(&s.configFile, "config", "", "the config `FILE` (default "+config.FileName+", where there is one)")
+
+	f = s.repair
+	f.Var((*listValue)(&s.Enable), "enable", "run a `RULE`; repeatable or comma-separated")
+	f.Var((*listValue)(&s.Disable), "disable", "skip a `RULE`; 'all' leaves only what --enable names")
+	f.Var((*componentsValue)(&s.Components), "component", "`NAME=VERSION` of kube-scheduler, spark-operator or dask-operator")
+	f.Var((*thresholdValue)(&s.FailOn), "fail-on", "exit 1 on this `OUTCOME` or a worse one: fixed, lossy, unfixed or never")
+	f.StringVar(&s.report, flagReport, "", "also write the findings to `FILE`, as JSON")
+	f.Var((*sizeValue)(&s.limits.StreamBytes), "max-stream-size", "the largest `SIZE` of a stream (default 256MiB)")
+	f.Var((*sizeValue)(&s.limits.DocumentBytes), "max-document-size", "the largest `SIZE` of a document (default 16MiB)")
+	f.Var((*countValue)(&s.limits.Depth), "max-depth", "let a document nest `N` levels deep (default 1000)")
+	f.Var((*countValue)(&s.limits.AliasNodes), "max-alias-nodes", "let a document's aliases expand to `N` nodes (default 250000)")
+
+	s.target.VisitAll(giveVariable)
+	s.repair.VisitAll(giveVariable)
+	return s
+}
+
+// addTo adds groups of flags to a command's. One that it has already stays its own.
+func (s *sharedFlags) addTo(flags *pflag.FlagSet, groups flagGroups) {
+	if groups&targetFlags != 0 {
+		flags.AddFlagSet(s.target)
+	}
+	if groups&repairFlags != 0 {
+		flags.AddFlagSet(s.repair)
+	}
+}
+
+// has reports whether this source gave a flag.
+func (s *sharedFlags) has(name string) bool { return s.target.Changed(name) || s.repair.Changed(name) }
+
+// declares reports whether a flag is a shared one.
+func (s *sharedFlags) declares(name string) bool {
+	return s.target.Lookup(name) != nil || s.repair.Lookup(name) != nil
+}
+
+func giveVariable(flag *pflag.Flag) {
+	flag.Annotations = map[string][]string{variableAnnotation: nil}
+}
+
+func variableOf(flag string) string {
+	return "CHARTSHIM_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// readVariables sets each flag that has a variable from it, unless overridden
+// picks the flag's name. An empty variable counts as unset.
+func (p *process) readVariables(flags *pflag.FlagSet, overridden func(name string) bool) error {
+	var failures []error
+	flags.VisitAll(func(flag *pflag.Flag) {
+		value := p.getenv(variableOf(flag.Name))
+		if _, ok := flag.Annotations[variableAnnotation]; !ok || value == "" || overridden(flag.Name) {
+			return
+		}
+		if err := flag.Value.Set(value); err != nil {
+			if flag.Value.Type() == "bool" {
+				err = fmt.Errorf("%q is neither true nor false", value)
+			}
+			failures = append(failures, fmt.Errorf("%s: %w", variableOf(flag.Name), err))
+		}
+		flag.Changed = true
+	})
+	return errors.Join(failures...)
+}
+
+// listValue is a flag that is repeated or comma-separated.
+type listValue []string
+
+func (l *listValue) Type() string   { return "list" }
+func (l *listValue) String() string { return strings.Join(*l, ",") }
+func (l *listValue) Set(text string) error {
+	*l = append(*l, config.SplitList(text)...)
+	return nil
+}
+
+// componentsValue is a list of NAME=VERSION.
+type componentsValue map[string]string
+
+func (c *componentsValue) Type() string   { return "list" }
+func (c *componentsValue) String() string { return "" }
+func (c *componentsValue) Set(text string) error {
+	if *c == nil {
+		*c = componentsValue{}
+	}
+	return config.AddComponents(*c, text)
+}
+
+type thresholdValue report.Threshold
+
+func (t *thresholdValue) Type() string   { return "outcome" }
+func (t *thresholdValue) String() string { return string(*t) }
+func (t *thresholdValue) Set(text string) error {
+	threshold, err := report.ParseThreshold(text)
+	*t = thresholdValue(threshold)
+	return err
+}
+
+// countValue is a number above zero.
+type countValue int
+
+func (c *countValue) Type() string   { return "count" }
+func (c *countValue) String() string { return strconv.Itoa(int(*c)) }
+func (c *countValue) Set(text string) error {
+	count, err := strconv.Atoi(text)
+	if err != nil || count <= 0 {
+		return fmt.Errorf("%q is not a whole number above 0", text)
+	}
+	*c = countValue(count)
+	return nil
+}
+
+// sizeValue is a number of bytes, with or without a unit.
+type sizeValue int
+
+func (s *sizeValue) Type() string   { return "size" }
+func (s *sizeValue) String() string { return strconv.Itoa(int(*s)) }
+func (s *sizeValue) Set(text string) error {
+	units := map[string]int{"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
+	suffix := strings.TrimLeft(text, "0123456789")
+	count, err := strconv.Atoi(strings.TrimSuffix(text, suffix))
+	unit := units[strings.TrimSuffix(strings.ToLower(strings.TrimSpace(suffix)), "b")]
+	if err != nil || count == 0 || unit == 0 || count > math.MaxInt/2/unit {
+		return fmt.Errorf("%q is not a size, such as 512MiB", text)
+	}
+	*s = sizeValue(count * unit)
+	return nil
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// path is the command as it is typed.
+func (c command) path() string { return strings.TrimSpace("chartshim " + c.name) }
+
+func (c command) help() string {
+	var text strings.Builder
+	section := func(title, body string) {
+		if body != "" {
+			fmt.Fprintf(&text, "\n%s:\n%s", title, indent(body, "  "))
+		}
+	}
+	if c.doc == "" {
+		c.doc = strings.ToUpper(c.summary[:1]) + c.summary[1:] + "."
+	}
+	text.WriteString(c.doc + "\n")
+	section("Usage", c.usage())
+	section("Examples", c.examples)
+
+	own, shared := newFlagSet(), newSharedFlags()
+	c.setup(own)
+	section("Flags", flagTable(own, nil))
+	if c.shared&targetFlags != 0 {
+		section("Target flags", flagTable(shared.target, own))
+	}
+	if c.shared&repairFlags != 0 {
+		section("Repair flags", flagTable(shared.repair, own))
+	}
+	if c.shared != 0 {
+		text.WriteString("\nThese flags have variables: --kube-version is CHARTSHIM_KUBE_VERSION, and so on.\n" +
+			"A flag beats its variable, and a variable beats the config file.\n")
+	}
+	if c.name == "" {
+		text.WriteString("Exit codes: 0 done, 1 findings at --fail-on, 2 could not run.\n" +
+			"`chartshim help COMMAND` tells more of a command.\n")
+	}
+	return text.String()
+}
+
+func (c command) usage() string {
+	typed := func(c command) string { return strings.TrimSpace(c.path() + " " + c.args) }
+	if c.name != "" {
+		return typed(c)
+	}
+	rows := [][2]string{{"chartshim [flags] < in > out", c.summary}}
+	for _, other := range commands() {
+		rows = append(rows, [2]string{typed(other), other.summary})
+	}
+	return table(rows)
+}
+
+// flagTable lists flags, but not those that except has too.
+func flagTable(flags, except *pflag.FlagSet) string {
+	var rows [][2]string
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Hidden || except != nil && except.Lookup(flag.Name) != nil {
+			return
+		}
+		short := "    "
+		if flag.Shorthand != "" {
+			short = "-" + flag.Shorthand + ", "
+		}
+		value, usage := pflag.UnquoteUsage(flag)
+		rows = append(rows, [2]string{short + "--" + flag.Name + " " + value, usage})
+	})
+	return table(rows)
+}
+
+func table(rows [][2]string) string {
+	width := 0
+	for _, row := range rows {
+		width = max(width, len(row[0]))
+	}
+	var text strings.Builder
+	for _, row := range rows {
+		fmt.Fprintf(&text, "%-*s  %s\n", width, row[0], row[1])
+	}
+	return text.String()
+}
+
+// indent puts margin before each line that is not empty, and ends the last.
+func indent(text, margin string) string {
+	var indented strings.Builder
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSuffix(line, "\n"); line != "" {
+			indented.WriteString(margin + line)
+		}
+		indented.WriteByte('\n')
+	}
+	return indented.String()
+}

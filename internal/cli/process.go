@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/safefile"
+)
+
+// process is one run: its surroundings, passed in so that tests need no
+// binary, and what it has to report so far.
+type process struct {
+	// environ holds NAME=value entries, as os.Environ gives them.
+	environ        []string
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	flags *sharedFlags
+	// reports says that the command takes --report.
+	reports bool
+	report  report.Report
+}
+
+// getenv returns a variable's value, or "".
+func (p *process) getenv(name string) string {
+	for _, entry := range slices.Backward(p.environ) {
+		if key, value, _ := strings.Cut(entry, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// write puts a command's output on stdout.
+func (p *process) write(output []byte) error {
+	if _, err := p.stdout.Write(output); err != nil {
+		return fmt.Errorf("cannot write the output: %w", safefile.Cause(err))
+	}
+	return nil
+}
+
+// tell writes to stderr. Where that fails, there is nobody left to tell.
+func (p *process) tell(text string) { _, _ = io.WriteString(p.stderr, text) }
+
+// warn prints each warning that is new, and keeps it for the report.
+func (p *process) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if p.report.Warn(warning) {
+			p.printWarning(warning)
+		}
+	}
+}
+
+func (p *process) printWarning(warning string) {
+	p.tell("chartshim: warning: " + report.Inert(warning) + "\n")
+}
+
+func (p *process) printError(err error) {
+	p.tell("chartshim: " + report.ErrorFrom(err).Text())
+}
+
+var errReport = errors.New("cannot write the report")
+
+// saveReport writes all that is known so far to the file that --report names, if any.
+func (p *process) saveReport() error {
+	path := p.flags.report
+	if !p.flags.has(flagReport) {
+		path = p.getenv(variableOf(flagReport))
+	}
+	if path == "" || !p.reports {
+		return nil
+	}
+	switch path {
+	case "-", "/dev/stdout":
+		return fmt.Errorf("%w to stdout, which has the output: name a file", errReport)
+	case "/dev/stderr":
+		p.tell(string(p.report.JSON()))
+		return nil
+	}
+	if err := safefile.Write(path, p.report.JSON()); err != nil {
+		return fmt.Errorf("%w %s: %w", errReport, path, safefile.Cause(err))
+	}
+	return nil
+}
+
+func isTerminal[Stream any](stream Stream) bool {
+	file, ok := any(stream).(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// colour follows https://no-color.org.
+func (p *process) colour(stream io.Writer) report.Colour {
+	// A Windows console shows escapes as text, unless it is Windows Terminal or the like.
+	capable := p.getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || p.getenv("WT_SESSION")+p.getenv("TERM") != "")
+	return report.Colour(capable && isTerminal(stream) && p.getenv("NO_COLOR") == "")
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// repair is the step that every command shares: it repairs a stream, prints the
+// findings, writes the report and applies --fail-on. Only where all of that went
+// well does it return the stream. name is what messages call the stream.
+func (s *settings) repair(name string, stream []byte, target *capabilities.Target) ([]byte, error) {
+	options := s.options
+	options.Name = name
+	result, err := transforms.Apply(stream, target, options)
+	if err != nil {
+		return nil, err
+	}
+	s.record(name, target, result)
+	if err := s.conclude(); err != nil {
+		return nil, err
+	}
+	return result.Stream, nil
+}
+
+// record prints a result's findings and warnings, and keeps them for the report.
+func (s *settings) record(name string, target *capabilities.Target, result *transforms.Result) {
+	p := s.process
+	p.report.KubeVersion = target.KubeVersion()
+	var lines strings.Builder
+	for _, finding := range result.Findings {
+		lines.WriteString(report.Line(name, finding))
+		p.report.Findings = append(p.report.Findings, report.Finding{Finding: finding})
+	}
+	p.tell(lines.String())
+	p.warn(result.Warnings...)
+}
+
+// conclude writes the report, and applies --fail-on to all that was recorded.
+func (s *settings) conclude() error {
+	if err := s.process.saveReport(); err != nil {
+		return err
+	}
+	if count := s.failOn.Count(s.process.report.Findings); count > 0 {
+		return &exitError{exitFindings, fmt.Sprintf("stopped by --fail-on %s: %s", s.failOn, report.Plural(count, "finding"))}
+	}
+	return nil
+}

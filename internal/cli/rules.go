@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/ruledoc"
+	"github.com/chartshim/chartshim/internal/suggest"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+func rulesCommand() command {
+	return command{
+		name:     "rules",
+		args:     "[NAME]",
+		summary:  "list the rules, or explain one with a before and after",
+		examples: "chartshim rules\nchartshim rules duplicate-env",
+		words:    ruleNames(),
+		setup:    plain(runRules),
+	}
+}
+
+func ruleNames() []string {
+	var names []string
+	for _, rule := range transforms.Rules() {
+		names = append(names, rule.Name)
+	}
+	return names
+}
+
+func runRules(_ context.Context, p *process, args []string) error {
+	if len(args) > 1 {
+		return errors.New("rules explains one rule at a time")
+	}
+	var rows [][2]string
+	for _, rule := range transforms.Rules() {
+		if len(args) == 1 && rule.Name == args[0] {
+			return explainRule(p, rule)
+		}
+		if rule.OptIn {
+			rule.Summary += " (off by default)"
+		}
+		rows = append(rows, [2]string{rule.Name, rule.Summary})
+	}
+	if len(args) == 1 {
+		return fmt.Errorf("unknown rule %q%s", args[0], suggest.Hint(args[0], ruleNames()))
+	}
+	return p.write([]byte(table(rows)))
+}
+
+func explainRule(p *process, rule transforms.Rule) error {
+	example, err := ruledoc.Run(rule)
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s: %s\n\n%s\n", rule.Name, rule.Summary, strings.TrimSpace(rule.Doc))
+	if rule.OptIn {
+		fmt.Fprintf(&text, "\nOff by default: --enable %s turns it on.\n", rule.Name)
+	}
+	fmt.Fprintf(&text, "\nBefore:\n\n%s", indent(example.Before, "    "))
+	fmt.Fprintf(&text, "\nAfter, for Kubernetes %s:\n\n%s", rule.Example.KubeVersion, indent(example.After, "    "))
+	fmt.Fprintf(&text, "\nFindings:\n\n%s", indent(example.Findings, "    "))
+	fmt.Fprintf(&text, "\nSee %s\n", rule.Link)
+	return p.write([]byte(text.String()))
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/safefile"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// surroundings is what a command knows besides flags and variables. The zero
+// value suits one that runs in the user's own folder.
+type surroundings struct {
+	// configDir is where .chartshim.yaml is looked for.
+	configDir string
+	// readFile, if set, reads that file and the capabilities file that a config
+	// names. Both can come from anyone's commit, so this is where to confine them.
+	readFile func(path string) ([]byte, error)
+	// overlay beats the config file, and yields to a flag or a variable.
+	overlay config.Config
+	// target, if set, beats those two, and yields likewise.
+	target *capabilities.Target
+}
+
+// settings is what flags, variables and the config file come to, together.
+type settings struct {
+	options         transforms.Options
+	failOn          report.Threshold
+	failOnGiven     bool
+	keepKubeVersion bool
+	// namespace is empty where none was given.
+	namespace string
+
+	process *process
+	source  targetSource
+}
+
+// settings resolves flag over variable over file. It does not load the target,
+// so it needs none and touches no cluster.
+func (p *process) settings(around surroundings) (*settings, error) {
+	flags, variables := p.flags, newSharedFlags()
+	// A flag replaces its variable, but each component is a setting of its own.
+	overridden := func(name string) bool { return name != "component" && flags.has(name) }
+	if err := errors.Join(p.readVariables(variables.target, overridden), p.readVariables(variables.repair, overridden)); err != nil {
+		return nil, err
+	}
+	if around.readFile == nil {
+		around.readFile = readRegularFile
+	}
+	file, err := around.loadConfig(cmp.Or(flags.configFile, variables.configFile))
+	if err != nil {
+		return nil, err
+	}
+
+	merged := file.With(around.overlay)
+	all := merged.With(variables.Config).With(flags.Config)
+	s := &settings{
+		process:         p,
+		failOn:          cmp.Or(all.FailOn, report.Never),
+		failOnGiven:     all.FailOn != "",
+		keepKubeVersion: merged.KeepKubeVersion,
+		namespace:       cmp.Or(flags.namespace, variables.namespace),
+		options: transforms.Options{
+			Enable:       all.Enable,
+			Disable:      all.Disable,
+			Components:   all.Components,
+			KeepFirstEnv: all.KeepFirstEnv,
+			Renames:      all.Renames,
+			PodSpecs:     all.PodSpecs,
+			Limits: transforms.Limits{
+				StreamBytes:   cmp.Or(flags.limits.StreamBytes, variables.limits.StreamBytes),
+				DocumentBytes: cmp.Or(flags.limits.DocumentBytes, variables.limits.DocumentBytes),
+				Depth:         cmp.Or(flags.limits.Depth, variables.limits.Depth),
+				AliasNodes:    cmp.Or(flags.limits.AliasNodes, variables.limits.AliasNodes),
+			},
+		},
+	}
+	if flags.has(flagKeepKubeVersion) || variables.has(flagKeepKubeVersion) {
+		s.keepKubeVersion = flags.KeepKubeVersion || variables.KeepKubeVersion
+	}
+	if err := s.options.Validate(); err != nil {
+		return nil, err
+	}
+	if s.source, err = chooseTarget(flags, variables, around, merged); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// loadConfig reads the config file that the user named, or else the usual one.
+func (around surroundings) loadConfig(named string) (*config.Config, error) {
+	path, read := named, readNamedFile
+	if named == "" {
+		path, read = filepath.Join(around.configDir, config.FileName), around.readFile
+	}
+	data, err := read(path)
+	if named == "" && errors.Is(err, fs.ErrNotExist) {
+		return &config.Config{}, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config file %s: %w", path, safefile.Cause(err))
+	}
+	return config.Parse(path, data)
+}
+
+// maxSettingsFile is far above the capabilities of a cluster with thousands of CRDs.
+const maxSettingsFile = 16 << 20
+
+// readNamedFile reads a file that the user named, which may be a pipe.
+func readNamedFile(path string) ([]byte, error) { return safefile.Read(path, maxSettingsFile) }
+
+// readRegularFile reads a file that somebody else may have named.
+func readRegularFile(path string) ([]byte, error) { return safefile.ReadRegular(path, maxSettingsFile) }

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/cluster"
+	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/safefile"
+)
+
+var errNoTarget = errors.New("no target: say which cluster this is for, with --kube-version 1.34, --capabilities FILE or --from-cluster" +
+	" (or CHARTSHIM_KUBE_VERSION, CHARTSHIM_CAPABILITIES or CHARTSHIM_FROM_CLUSTER, or kubeVersion in " + config.FileName + ")")
+
+// targetSource is the one way to the target that won. At most one of its first
+// four fields is set.
+type targetSource struct {
+	kubeVersion  string
+	capabilities string
+	fromCluster  bool
+	ready        *capabilities.Target
+
+	readFile                func(path string) ([]byte, error)
+	kubeconfig, kubeContext string
+	apiVersions             []string
+}
+
+func chooseTarget(flags, variables *sharedFlags, around surroundings, file config.Config) (targetSource, error) {
+	source := targetSource{
+		readFile:    readNamedFile,
+		kubeconfig:  cmp.Or(flags.kubeconfig, variables.kubeconfig),
+		kubeContext: cmp.Or(flags.kubeContext, variables.kubeContext),
+		apiVersions: slices.Concat(variables.APIVersions, flags.APIVersions),
+	}
+	winner, spell := flags, func(flag string) string { return "--" + flag }
+	if len(flags.targetWays(spell)) == 0 {
+		winner, spell = variables, variableOf
+	}
+	switch ways := winner.targetWays(spell); {
+	case len(ways) > 1:
+		return source, fmt.Errorf("%s each give a target: keep one", strings.Join(ways, " and "))
+	case len(ways) == 1:
+		source.kubeVersion, source.capabilities, source.fromCluster = winner.KubeVersion, winner.Capabilities, winner.fromCluster
+		if source.kubeVersion == "" {
+			return source, nil // a cluster's own list beats what the file says of its APIs
+		}
+	case around.target != nil:
+		source.ready = around.target
+		return source, nil
+	default:
+		source.kubeVersion, source.capabilities, source.readFile = file.KubeVersion, file.Capabilities, around.readFile
+	}
+	source.apiVersions = append(source.apiVersions, file.APIVersions...)
+	return source, nil
+}
+
+// targetWays names the flags with which this source gave a target.
+func (s *sharedFlags) targetWays(spell func(flag string) string) []string {
+	var ways []string
+	if s.KubeVersion != "" {
+		ways = append(ways, spell("kube-version"))
+	}
+	if s.Capabilities != "" {
+		ways = append(ways, spell("capabilities"))
+	}
+	if s.fromCluster {
+		ways = append(ways, spell("from-cluster"))
+	}
+	return ways
+}
+
+// target loads the target, and prints its warnings. With none given, the error is errNoTarget.
+func (s *settings) target(ctx context.Context) (*capabilities.Target, error) {
+	target, err := s.loadTarget(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.source.apiVersions) > 0 {
+		target = target.WithAPIVersions(s.source.apiVersions...)
+	}
+	s.process.report.KubeVersion = target.KubeVersion()
+	s.process.warn(target.Warnings()...)
+	return target, nil
+}
+
+func (s *settings) loadTarget(ctx context.Context) (*capabilities.Target, error) {
+	switch source := s.source; {
+	case source.ready != nil:
+		return source.ready, nil
+	case source.kubeVersion != "":
+		return capabilities.ForVersion(source.kubeVersion)
+	case source.capabilities != "":
+		data, err := source.readFile(source.capabilities)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the capabilities file %s: %w", source.capabilities, safefile.Cause(err))
+		}
+		return nil, fmt.Errorf("%s (%d bytes): capabilities files cannot be read yet", source.capabilities, len(data))
+	case source.fromCluster:
+		return s.askCluster(ctx)
+	}
+	return nil, errNoTarget
+}
+
+func (s *settings) askCluster(ctx context.Context) (*capabilities.Target, error) {
+	connection, err := cluster.Load(cluster.Options{Kubeconfig: s.source.kubeconfig, Context: s.source.kubeContext, Namespace: s.namespace})
+	if err != nil {
+		return nil, err
+	}
+	target, warnings, err := connection.Discover(ctx)
+	s.process.warn(warnings...)
+	return target, err
+}
