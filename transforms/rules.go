@@ -6,9 +6,9 @@ func Rules() []Rule {
 		duplicateKey,
 		// unquotedString,
 
-		// removedKind,
-		// apiVersion,
-		// staleBody,
+		removedKind,
+		apiVersion,
+		staleBody,
 
 		// undeclaredField,
 
