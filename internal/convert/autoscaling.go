@@ -73,7 +73,7 @@ func nestTarget(c *Changes, source *tree.Node, flat ...flatTarget) {
 		if at == nil {
 			continue
 		}
-		c.did(at, "moved each metric's goal under target")
+		c.did(at, "replaced the metrics' flat goals by target")
 		if field := takeSet(source, f.from); field.Value() != nil {
 			if fields == nil {
 				fields = append(fields, tree.F("type", tree.String(f.kind)))
@@ -91,7 +91,7 @@ func nestIdentifier(c *Changes, source *tree.Node, selectorKey string) {
 	if at == nil {
 		return
 	}
-	c.did(at, "moved each metric's name and selector under metric")
+	c.did(at, "replaced metricName and its selector by metric")
 	for _, move := range [][2]string{{"metricName", "name"}, {selectorKey, "selector"}} {
 		field := takeSet(source, move[0]).As(move[1])
 		if field.Value() != nil && (!c.bumped || source.Get("metric", move[1]) == nil) {

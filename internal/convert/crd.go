@@ -106,6 +106,12 @@ func listVersions(c *Changes, spec *tree.Node) {
 // moveIntoVersions gives each version what v1beta1 let all of them share.
 func moveIntoVersions(c *Changes, spec *tree.Node) {
 	versions := spec.All("versions[]")
+	for _, version := range versions {
+		version.Style = spec.Style // a schema and its comments do not fit on one line
+	}
+	if list := spec.Get("versions"); list != nil {
+		list.Style = spec.Style
+	}
 	for _, move := range []struct{ from, to string }{
 		{"subresources", "subresources"},
 		{"additionalPrinterColumns", "additionalPrinterColumns"},

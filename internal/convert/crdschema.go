@@ -60,7 +60,7 @@ func (p *schemaPath) String() string {
 
 // unchecked drops a keyword, and with it a check of custom resources.
 func (s schemaConverter) unchecked(schema *tree.Node, path *schemaPath, keyword string) {
-	s.lost(schema.Key(keyword), "v1 cannot express %s, so that is no longer checked", path.child(keyword).String())
+	s.lost(schema.Key(keyword), "dropped the checks %s, which v1 cannot express", path.child(keyword).String())
 	schema.Delete(keyword)
 }
 
@@ -87,7 +87,7 @@ func (s schemaConverter) convertRoot(schema *tree.Node) {
 
 // restrictMetadata leaves what v1 lets a schema say of metadata: its name and generateName.
 func (s schemaConverter) restrictMetadata(metadata *tree.Node) {
-	const text = "v1 lets a schema check no metadata but the name, so %s is no longer checked"
+	const text = "dropped the checks of %s, as v1 allows none of metadata but its name"
 	path := &schemaPath{name: "metadata"}
 	metadata.DeleteFields(func(keyword string, value *tree.Node) bool {
 		if keyword == "type" || keyword == "properties" {

@@ -53,7 +53,8 @@ func mendIngress(c *Changes, root *tree.Node) {
 
 // nestService turns serviceName and servicePort into service.name and service.port.
 func nestService(c *Changes, backend *tree.Node) {
-	if at := firstKey(backend, "serviceName", "servicePort"); at != nil {
+	at := firstKey(backend, "serviceName", "servicePort")
+	if at != nil {
 		name, port := takeSet(backend, "serviceName").As("name"), takeSet(backend, "servicePort").As("port")
 		if !isUnset(name.Value()) && (!c.bumped || backend.Get("service", "name") == nil) {
 			backend.Ensure("service").PutBefore("port", name)
@@ -61,19 +62,20 @@ func nestService(c *Changes, backend *tree.Node) {
 		if backend.Get("service") != nil && (!c.bumped || backend.Get("service", "port") == nil) {
 			backend.Get("service").Put(port)
 		}
-		c.did(at, "moved serviceName and servicePort under service")
+		c.did(at, "replaced serviceName and servicePort by service")
 	}
-	splitPort(c, backend.Get("service"))
+	splitPort(c, backend.Get("service"), at != nil)
 }
 
 // splitPort files a port under number or name. v1beta1 had one field for both,
 // and a chart that was bumped by hand often picks the wrong one, or neither.
-func splitPort(c *Changes, service *tree.Node) {
+// moved says that the port has just come from servicePort, which is reported already.
+func splitPort(c *Changes, service *tree.Node, moved bool) {
 	port := service.Get("port")
 	if port.IsScalar() {
 		key, value := portField(port)
 		service.Set("port", tree.Map(tree.F(key, value)))
-		if !c.Any() {
+		if !moved {
 			c.did(port, "moved a backend's port under %s", "port."+key)
 		}
 		return

@@ -50,7 +50,7 @@ func repointScaleTarget(p *pass, o *object) {
 	if to == "" {
 		return
 	}
-	p.fixed(o, reference, "pointed scaleTargetRef at %s, where the target serves %s", to, kind)
+	p.fixed(o, reference, "pointed scaleTargetRef at %s, where its %s now is", to, kind)
 	if version := reference.Get("apiVersion"); version.IsScalar() {
 		version.SetText(to)
 	} else {
@@ -65,7 +65,7 @@ func checkDescribedObjects(p *pass, o *object) {
 		for _, reference := range o.root().All("spec.metrics[].object." + path) {
 			from := reference.Get("apiVersion").Text()
 			if to := movedTo(p, reference); to != "" && !sameGroup(from, to) {
-				p.unfixed(o, reference, "a metric describes a %s under %s, which the target does not serve: name %s here and in the metrics adapter",
+				p.unfixed(o, reference, "a metric describes the kind %s under %s, which the target does not serve: name %s here and in the metrics adapter",
 					reference.Get("kind").Text(), from, to)
 			}
 		}
