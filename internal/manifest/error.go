@@ -85,7 +85,10 @@ const noBreakSpace = "a no-break space in the indentation; YAML takes only plain
 
 func (d *Document) tooDeep() string {
 	const parserLimit = 10_000
-	return fmt.Sprintf("the document nests deeper than the limit of %d levels", min(d.stream.limits.Depth, parserLimit))
+	if d.stream.limits.Depth >= parserLimit {
+		return fmt.Sprintf("the document nests deeper than the limit of %d levels", parserLimit)
+	}
+	return fmt.Sprintf("the document nests deeper than the limit of %d levels; --max-depth raises it", d.stream.limits.Depth)
 }
 
 // faultyLine returns the offset of the first line with which text fails in this

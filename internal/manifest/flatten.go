@@ -41,10 +41,10 @@ func (f *flattener) flatten(n *yaml.Node) (*tree.Node, error) {
 		f.expandedNodes++
 		f.expandedBytes += len(n.Value)
 		if f.expandedNodes > limits.AliasNodes {
-			return nil, f.errorAt(n, fmt.Sprintf("the aliases expand to more than the limit of %d nodes", limits.AliasNodes))
+			return nil, f.errorAt(n, fmt.Sprintf("the aliases expand to more than the limit of %d nodes; --max-alias-nodes raises it", limits.AliasNodes))
 		}
 		if f.expandedBytes > limits.DocumentBytes {
-			return nil, f.errorAt(n, "the aliases expand to more than the limit of "+size(limits.DocumentBytes)+" a document")
+			return nil, f.errorAt(n, "the aliases expand to more than the limit of "+size(limits.DocumentBytes)+" a document; --max-document-size raises it")
 		}
 	}
 	flat := n

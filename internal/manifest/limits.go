@@ -71,7 +71,7 @@ func fill(r io.Reader, chunk []byte) (filled []byte, err error) {
 }
 
 func streamTooLarge(name string, limits Limits) error {
-	return &Error{File: name, Cause: "the stream is larger than the limit of " + size(limits.StreamBytes)}
+	return &Error{File: name, Cause: "the stream is larger than the limit of " + size(limits.StreamBytes) + "; --max-stream-size raises it"}
 }
 
 func size(n int) string {

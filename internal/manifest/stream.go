@@ -56,7 +56,7 @@ func Split(name string, data []byte, limits Limits) (*Stream, error) {
 		for _, part := range parts {
 			d := &Document{stream: s, index: len(s.Documents), marker: marker, text: part, line: line, json: isJSON}
 			if len(part) > s.limits.DocumentBytes {
-				return nil, d.errorAt(0, fmt.Sprintf("the document is larger than the limit of %s", size(s.limits.DocumentBytes)))
+				return nil, d.errorAt(0, fmt.Sprintf("the document is larger than the limit of %s; --max-document-size raises it", size(s.limits.DocumentBytes)))
 			}
 			s.Documents = append(s.Documents, d)
 			line += bytes.Count(part, newline)
