@@ -18,9 +18,6 @@ type version struct {
 // its pre-release part keeps the hyphen that charts look for, as in "-eks".
 const noBuild = "build"
 
-// longestVersion is far beyond any real version, and keeps an error to a line.
-const longestVersion = 128
-
 var versionPattern = sync.OnceValue(func() *regexp.Regexp {
 	const (
 		number = `(0|[1-9]\d{0,5})`
@@ -35,16 +32,13 @@ var versionPattern = sync.OnceValue(func() *regexp.Regexp {
 func parseVersion(text string) (version, error) {
 	const examples = "give one such as 1.34, v1.34.3 or v1.34.3-eks-a5565ad"
 	text = strings.TrimSpace(text)
-	if len(text) > longestVersion {
-		return version{}, fmt.Errorf("%.20q... is too long for a Kubernetes version; %s", text, examples)
-	}
 	match := versionPattern().FindStringSubmatch(text)
 	// Letters straight after the minor are a typo, as in 1.3o, unless they name a vendor.
 	if match == nil || match[3] == "" && match[6] != "" && vendorOf(match[6]) == "" {
-		return version{}, fmt.Errorf("%q is not a Kubernetes version; %s", text, examples)
+		return version{}, fmt.Errorf("%.60q is not a Kubernetes version; %s", text, examples)
 	}
 	if match[1] != "1" {
-		return version{}, fmt.Errorf("%q is not a Kubernetes version, which starts with 1 (`kubectl version` prints your server's); %s", text, examples)
+		return version{}, fmt.Errorf("%.60q is not a Kubernetes version, which starts with 1 (`kubectl version` prints your server's); %s", text, examples)
 	}
 
 	var v version
