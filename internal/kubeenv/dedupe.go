@@ -71,10 +71,8 @@ func Dedupe(entries []Entry, probes []string) ([]Survivor, *Obstacle) {
 	e := evaluate(entries)
 	probed := map[string]bool{}
 	for _, word := range probes {
-		for t := range tokens(word) {
-			if t.kind == referenceToken {
-				probed[t.text] = true
-			}
+		for name := range References(word) {
+			probed[name] = true
 		}
 	}
 
@@ -133,12 +131,9 @@ func (e *evaluation) earliestWhereRead() []Survivor {
 	wantedEarlier := map[string]bool{}
 	for i, entry := range e.entries {
 		read := e.read[i]
-		for t := range tokens(entry.Value) {
-			if t.kind != referenceToken {
-				continue
-			}
-			if v := e.variables[t.text]; v != nil && i <= v.last && read[0] == v.final.value {
-				wantedEarlier[t.text] = true
+		for name := range References(entry.Value) {
+			if v := e.variables[name]; v != nil && i <= v.last && read[0] == v.final.value {
+				wantedEarlier[name] = true
 			}
 			read = read[1:]
 		}

@@ -59,4 +59,15 @@ func firstToken(text string, hasCloser bool) token {
 	return token{plainToken, text[:2], text[:2]}
 }
 
+// References yields the name in each $(NAME) of a value, a command or an argument.
+func References(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for t := range tokens(text) {
+			if t.kind == referenceToken && !yield(t.text) {
+				return
+			}
+		}
+	}
+}
+
 func reference(name string) string { return "$(" + name + ")" }
