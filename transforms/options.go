@@ -105,10 +105,12 @@ func checkRuleName(name string) error {
 }
 
 func (o Options) rules() []Rule {
-	return slices.DeleteFunc(Rules(), func(rule Rule) bool {
-		off := rule.OptIn || slices.Contains(o.Disable, rule.Name) || slices.Contains(o.Disable, allRules)
-		return off && !slices.Contains(o.Enable, rule.Name)
-	})
+	return slices.DeleteFunc(Rules(), func(rule Rule) bool { return !o.runs(rule.Name, rule.OptIn) })
+}
+
+func (o Options) runs(rule string, optIn bool) bool {
+	off := optIn || slices.Contains(o.Disable, rule) || slices.Contains(o.Disable, allRules)
+	return !off || slices.Contains(o.Enable, rule)
 }
 
 func (o Options) limits() manifest.Limits { return manifest.Limits(o.Limits) }

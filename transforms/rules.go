@@ -12,8 +12,8 @@ func Rules() []Rule {
 
 		// undeclaredField,
 
-		// duplicateEnv,
-		// duplicateEntry,
+		duplicateEnv,
+		duplicateEntry,
 
 		duplicateResource,
 
@@ -21,8 +21,8 @@ func Rules() []Rule {
 		// leaderElection,
 		// schedulerRBAC,
 
-		// daskEnv,
-		// sparkPullPolicy,
-		// sparkKueue,
+		daskEnv,
+		sparkPullPolicy,
+		sparkKueue,
 	}
 }

@@ -1,0 +1,95 @@
+package transforms
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/tree"
+)
+
+const (
+	syncOptionsAnnotation = "argocd.argoproj.io/sync-options"
+	serverSideApply       = "ServerSideApply=true"
+	// The releases from which server-side apply is stable, and accepts a live object that holds duplicates.
+	appliesServerSide, appliesOverDuplicates = 22, 29
+)
+
+// argoSync makes one object safe to dedupe under Argo CD. Its default sync is a
+// strategic merge patch, which removes a list entry by its key, and so removes
+// the survivor with it: https://github.com/kubernetes/kubernetes/issues/58477
+type argoSync struct {
+	prepared bool
+	obstacle string
+}
+
+// prepare returns what it did, as the end of a finding, or why the duplicates have to stay.
+func (s *argoSync) prepare(p *pass, o *object) (done, obstacle string) {
+	if s.prepared {
+		return "", s.obstacle
+	}
+	s.prepared = true
+
+	given := o.root().Get("metadata", "annotations", syncOptionsAnnotation)
+	options := strings.Split(given.Text(), ",")
+	for i, option := range options {
+		options[i] = strings.TrimSpace(option)
+	}
+	switch {
+	case !isStrategicallyMerged(o), slices.Contains(options, "Replace=true"), slices.Contains(options, serverSideApply):
+		// No patch by key is sent.
+	case p.target.Minor() < appliesServerSide, p.target.Minor() < appliesOverDuplicates && p.tryDedupes(o).stored:
+		s.obstacle = "before Kubernetes 1.29 server-side apply is no way round that: give the object the sync option Replace=true"
+	case slices.Contains(options, "ServerSideApply=false"):
+		s.obstacle = "the object has the sync option ServerSideApply=false: remove that, or add Replace=true"
+	case p.tryDedupes(o).left:
+		s.obstacle = "server-side apply would refuse the object's other duplicates: remove those first"
+	case !addSyncOption(o.root(), given):
+		s.obstacle = "its annotations are malformed, so it cannot be given the sync option " + serverSideApply
+	default:
+		done = "; added the sync option " + serverSideApply + ", so that Argo CD does not delete it from the live object"
+	}
+	return done, s.obstacle
+}
+
+// isStrategicallyMerged is false for a custom resource, whose lists a patch replaces whole.
+func isStrategicallyMerged(o *object) bool {
+	_, workload := workloadPodSpec[o.groupKind()]
+	_, builtIn := lifecycle.Exists(o.apiVersion, o.kind)
+	return workload || builtIn
+}
+
+// trialResult says whether any duplicate is one that a server stores, and whether any outlasts the rules.
+type trialResult struct{ stored, left bool }
+
+// tryDedupes runs both rules on a copy of o.
+func (p *pass) tryDedupes(o *object) trialResult {
+	trial := &object{apiVersion: o.apiVersion, kind: o.kind, node: o.root().Clone()}
+	var result trialResult
+	try := func(rule string) func(dedupe) {
+		runs := p.options.runs(rule, false) && !(&pass{rule: rule}).exempts(o)
+		return func(d dedupe) {
+			result.stored = result.stored || d.storage == storedTwice
+			if runs && d.apply != nil {
+				d.apply()
+			} else {
+				result.left = true
+			}
+		}
+	}
+	p.envDedupes(trial, try(duplicateEnvName))
+	p.entryDedupes(trial, try(duplicateEntryName))
+	return result
+}
+
+func addSyncOption(root, given *tree.Node) bool {
+	if given.IsScalar() {
+		options := strings.TrimRight(given.Text(), ", \n")
+		if options != "" {
+			options += ","
+		}
+		given.SetText(options + serverSideApply)
+		return true
+	}
+	return root.Ensure("metadata", "annotations").Default(syncOptionsAnnotation, tree.String(serverSideApply))
+}

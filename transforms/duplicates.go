@@ -1,0 +1,126 @@
+package transforms
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/chartshim/chartshim/internal/tree"
+)
+
+const (
+	duplicateEnvName   = "duplicate-env"
+	duplicateEntryName = "duplicate-entry"
+)
+
+// dedupe is what duplicate-env or duplicate-entry makes of one list. A list is
+// repaired whole or not at all: server-side apply would still refuse half of it.
+type dedupe struct {
+	notes []note
+	// apply edits the list. It is nil where there is no safe repair.
+	apply   func()
+	storage storage
+}
+
+// storage is what a server makes of a list with duplicates, short of server-side apply.
+type storage uint8
+
+const (
+	// patchedIn is refused by a create, but a patch adds it as one entry, by its key.
+	patchedIn storage = iota
+	// storedTwice is stored as it is, and patched by key.
+	storedTwice
+	// replacedWhole is never patched by key.
+	replacedWhole
+)
+
+// note is a finding before its outcome is known.
+type note struct {
+	at *tree.Node
+	// remedy is what apply does, or else what the user has to do.
+	fault, remedy string
+}
+
+// settle applies and reports a dedupe.
+func (p *pass) settle(o *object, d dedupe, sync *argoSync) {
+	if d.apply == nil {
+		for _, n := range d.notes {
+			p.unfixed(o, n.at, "%s; %s", n.fault, n.remedy)
+		}
+		return
+	}
+	var also string
+	if p.options.ArgoCD && d.storage != replacedWhole {
+		var obstacle string
+		switch also, obstacle = sync.prepare(p, o); {
+		case obstacle == "":
+		case d.storage == storedTwice:
+			for _, n := range d.notes {
+				p.unfixed(o, n.at, "%s; left, since Argo CD's next sync would delete every copy from the live object, and %s", n.fault, obstacle)
+			}
+			return
+		default: // with its duplicates, the object could not even be created
+			also = "; if Argo CD has already synced the duplicate, its next sync deletes the entry, so sync twice"
+		}
+	}
+	d.apply()
+	for _, n := range d.notes {
+		p.fixed(o, n.at, "%s; %s%s", n.fault, n.remedy, also)
+		also = ""
+	}
+}
+
+// repeats reports whether two items of a list have one key. Nearly every list
+// of a stream ends here, so a short one costs no allocation.
+func repeats[K comparable](list *tree.Node, keyOf func(*tree.Node) (K, bool)) bool {
+	if !list.IsList() || list.Len() < 2 {
+		return false
+	}
+	var short [64]K
+	seen := short[:0]
+	var long map[K]bool
+	if list.Len() > len(short) {
+		long = make(map[K]bool, list.Len())
+	}
+	for i := range list.Len() {
+		key, ok := keyOf(itemAt(list, i))
+		switch {
+		case !ok:
+		case long[key] || slices.Contains(seen, key):
+			return true
+		case long != nil:
+			long[key] = true
+		default:
+			seen = append(seen, key)
+		}
+	}
+	return false
+}
+
+// defaults maps a field's name to the value that its absence stands for.
+type defaults map[string]*tree.Node
+
+// essence is a fingerprint without the fields that are null or say what the
+// server would fill in, so that a manifest and its live object compare alike.
+func essence(n *tree.Node, implied defaults) string {
+	n = n.Clone()
+	n.Walk(func(n *tree.Node) {
+		n.DeleteFields(func(key string, value *tree.Node) bool {
+			return value.IsNull() || value.IsList() && value.Len() == 0 || tree.Equal(value, implied[key])
+		})
+	})
+	return n.Fingerprint()
+}
+
+func ofContainer(name string) string {
+	if name == "" {
+		return " of a container with no name"
+	}
+	return fmt.Sprintf(" of container %q", name)
+}
+
+func times(count int) string {
+	if count == 2 {
+		return "twice"
+	}
+	return fmt.Sprintf("%d times", count)
+}
