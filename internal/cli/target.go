@@ -99,7 +99,7 @@ func (s *settings) loadTarget(ctx context.Context) (*capabilities.Target, error)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the capabilities file %s: %w", source.capabilities, safefile.Cause(err))
 		}
-		return nil, fmt.Errorf("%s (%d bytes): capabilities files cannot be read yet", source.capabilities, len(data))
+		return capabilities.Parse(source.capabilities, data)
 	case source.fromCluster:
 		return s.askCluster(ctx)
 	}
