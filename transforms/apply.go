@@ -32,6 +32,7 @@ func Apply(stream []byte, target *capabilities.Target, options Options) (*Result
 		return nil, err
 	}
 	r := &run{target: target, options: options, rules: options.rules(), documents: make([]document, len(split.Documents))}
+	r.readsCRDs = slices.ContainsFunc(r.rules, func(rule Rule) bool { return rule.readsCRDs })
 	for i, text := range split.Documents {
 		r.documents[i] = document{run: r, text: text}
 	}
@@ -62,6 +63,7 @@ type run struct {
 	target    *capabilities.Target
 	options   Options
 	rules     []Rule
+	readsCRDs bool
 	documents []document
 }
 

@@ -54,7 +54,11 @@ func (d *document) repair() error {
 
 func (d *document) parse() ([]*tree.Node, error) {
 	var err error
-	if d.draft, err = d.text.Skim(); err != nil {
+	read := d.text.Skim
+	if d.run.readsCRDs {
+		read = d.text.Parse
+	}
+	if d.draft, err = read(); err != nil {
 		return nil, err
 	}
 	d.edited = d.draft.Borrows()

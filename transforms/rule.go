@@ -18,6 +18,8 @@ type Rule struct {
 	// each repairs one object by itself. It runs on many objects at once, and
 	// may run on one again, so it keeps no state.
 	each func(*pass, *object)
+	// readsCRDs has v1 CustomResourceDefinitions parsed whole, which is slow.
+	readsCRDs bool
 	// picks chooses the objects that across starts from. It runs as each does,
 	// on every object, so it has to be cheap.
 	picks func(*object) bool

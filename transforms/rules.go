@@ -4,13 +4,13 @@ package transforms
 func Rules() []Rule {
 	return []Rule{
 		duplicateKey,
-		// unquotedString,
+		unquotedString,
 
 		removedKind,
 		apiVersion,
 		staleBody,
 
-		// undeclaredField,
+		undeclaredField,
 
 		duplicateEnv,
 		duplicateEntry,

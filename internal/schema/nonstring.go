@@ -15,11 +15,17 @@ type NonString struct {
 // of any other. It takes in the fields of other releases, and of the kind's other
 // apiVersions, since a conversion may yet move them into place.
 func NonStrings(root *tree.Node, apiVersion, kind string, minor int) []NonString {
-	w := walker{apiVersion: apiVersion, kind: kind, minor: minor}
-	if t := typeOfKind(apiVersion, kind); t != nil {
-		return w.nonStrings(root, t)
+	t := typeOfKind(apiVersion, kind)
+	if t == nil {
+		return NonStringsInMetadata(root, minor)
 	}
-	w = walker{minor: minor, path: []step{{into: object, key: "metadata"}}}
+	w := walker{apiVersion: apiVersion, kind: kind, minor: minor}
+	return w.nonStrings(root, t)
+}
+
+// NonStringsInMetadata searches only an object's metadata.
+func NonStringsInMetadata(root *tree.Node, minor int) []NonString {
+	w := walker{minor: minor, path: []step{{into: object, key: "metadata"}}}
 	return w.nonStrings(root.Get("metadata"), objectTypes()["meta.v1.ObjectMeta"])
 }
 

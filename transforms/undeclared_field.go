@@ -1,0 +1,83 @@
+package transforms
+
+import (
+	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/schema"
+	"github.com/chartshim/chartshim/internal/tree"
+)
+
+var undeclaredField = Rule{
+	Name:    "undeclared-field",
+	Summary: "Drops fields that the API does not declare",
+	Doc: `A plain create ignores a field that the API does not declare, but server-side apply, which Helm 4
+uses, refuses the object: "field not declared in schema". This rule drops such fields, so the server
+stores what a plain create would have. It is off by default because it would hide a typo such as
+` + "`resource:`" + `. Read its findings once.
+
+A drop is ` + "`fixed`" + ` where no release of Kubernetes reads the field. It is ` + "`lossy`" + ` where another release or
+a newer apiVersion does, and in a label selector, which then does not select what it seemed to.
+
+It never drops a field that the target declares, and leaves custom resources, free-form fields
+and objects that the target does not serve. Two kinds of field
+are left as ` + "`unfixed`" + `: one of an older apiVersion, which is for ` + "`stale-body`" + ` to convert, and any at all
+on a target that is newer or older than chartshim's data.`,
+	Link:  "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",
+	OptIn: true,
+	Example: Example{KubeVersion: "1.34", Input: `apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+spec:
+  securityContext:
+    enabled: true
+    fsGroup: 1000
+  containers:
+    - name: web
+      image: example.com/web:1.0
+`},
+	readsCRDs: true,
+	each:      dropUndeclaredFields,
+}
+
+func dropUndeclaredFields(p *pass, o *object) {
+	if !p.target.Serves(o.apiVersion, o.kind) {
+		return
+	}
+	unwanted := map[*tree.Node]map[string]bool{}
+	for _, field := range schema.UndeclaredFields(o.root(), o.apiVersion, o.kind, p.target.Minor()) {
+		if !reportUndeclared(p, o, field) {
+			continue
+		}
+		if unwanted[field.Parent] == nil {
+			unwanted[field.Parent] = map[string]bool{}
+		}
+		unwanted[field.Parent][field.Key.Value] = true
+	}
+	for parent, keys := range unwanted {
+		parent.DeleteFields(func(key string, _ *tree.Node) bool { return keys[key] })
+	}
+}
+
+// reportUndeclared gives a field its finding, and reports whether to drop it.
+func reportUndeclared(p *pass, o *object, f schema.Undeclared) bool {
+	switch minor := p.target.Minor(); {
+	case minor < lifecycle.Oldest || minor > lifecycle.Newest:
+		p.unfixed(o, f.Key, "left %s, which 1.%d may declare, as chartshim knows only 1.%d to 1.%d: remove it if the server refuses it",
+			f.Path, minor, lifecycle.Oldest, lifecycle.Newest)
+		return false
+	case f.OlderVersion != "":
+		p.unfixed(o, f.Key, "left %s, which belongs to %s: rewrite it for %s", f.Path, f.OlderVersion, o.apiVersion)
+		return false
+	case f.NewerVersion != "":
+		p.lossy(o, f.Key, "dropped %s, which %s does not declare: use %s to keep it", f.Path, o.apiVersion, f.NewerVersion)
+	case f.Releases.First > minor:
+		p.lossy(o, f.Key, "dropped %s, which takes effect only from Kubernetes 1.%d", f.Path, f.Releases.First)
+	case f.Releases != lifecycle.Span{}:
+		p.lossy(o, f.Key, "dropped %s, which takes effect only up to Kubernetes 1.%d", f.Path, f.Releases.Last)
+	case f.InSelector:
+		p.lossy(o, f.Key, "dropped %s, which does not narrow the selector: labels belong under matchLabels", f.Path)
+	default:
+		p.fixed(o, f.Key, "dropped %s, which the API does not declare%s", f.Path, f.Hint)
+	}
+	return true
+}
