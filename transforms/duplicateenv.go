@@ -132,9 +132,10 @@ func explainObstacle(o *kubeenv.Obstacle) string {
 // refusal reports each repeated name, starting with the one at fault.
 func (l *envList) refusal(culprit, why string) dedupe {
 	var d dedupe
+	remedy := fmt.Sprintf("the list was left as it is, because %.700s", why)
 	for i, entry := range l.entries {
 		if copies := l.copies[entry.Name]; len(copies) > 1 && copies[0] == l.items[i] {
-			n := note{copies[1], l.fault(entry.Name), "the list was left as it is, because " + why}
+			n := note{copies[1], l.fault(entry.Name), remedy}
 			if entry.Name == culprit {
 				d.notes = slices.Insert(d.notes, 0, n)
 			} else {

@@ -111,11 +111,12 @@ func essence(n *tree.Node, implied defaults) string {
 	return n.Fingerprint()
 }
 
+// ofContainer cuts a name that no server would take, since many findings may repeat it.
 func ofContainer(name string) string {
 	if name == "" {
 		return " of a container with no name"
 	}
-	return fmt.Sprintf(" of container %q", name)
+	return fmt.Sprintf(" of container %.253q", name)
 }
 
 func times(count int) string {

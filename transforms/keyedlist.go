@@ -137,7 +137,7 @@ func (k *keyedList) dedupe(list *tree.Node, of string) dedupe {
 		remedy := mergers[i].remedy
 		if stuck >= 0 && mergers[i].keep != nil {
 			other, _ := k.key(groups[stuck][0])
-			remedy = fmt.Sprintf("the list was left as it is, because of %s %s", k.noun, other)
+			remedy = fmt.Sprintf("the list was left as it is, because of %s %.253s", k.noun, other)
 		}
 		d.notes = append(d.notes, note{group[1], fmt.Sprintf("%s %s%s is listed %s", k.noun, key, of, times(len(group))), remedy})
 	}
