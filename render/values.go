@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/chartshim/chartshim/internal/chartsource"
+	"github.com/chartshim/chartshim/internal/manifest"
 )
 
 // table is values as Helm holds them: JSON, decoded.
@@ -29,11 +30,11 @@ func (r *renderer) givenValues(ctx context.Context) (table, error) {
 		if chartsource.IsURL(file) {
 			file = chartsource.Redact(file)
 		}
-		if err := mergeYAML(merged, file, data); err != nil {
+		if err := r.mergeYAML(merged, file, data); err != nil {
 			return nil, err
 		}
 	}
-	if err := mergeYAML(merged, "values", r.Values.YAML); err != nil {
+	if err := r.mergeYAML(merged, "values", r.Values.YAML); err != nil {
 		return nil, err
 	}
 
@@ -99,10 +100,18 @@ func (r *renderer) readValues(ctx context.Context, file string) ([]byte, error) 
 	return data, err
 }
 
-func mergeYAML(into table, name string, data []byte) error {
+func (r *renderer) mergeYAML(into table, name string, data []byte) error {
+	// Helm's parser decides what values mean. Ours names a fault's cause without
+	// quoting it, and sees past the first document.
+	_, fault := manifest.Open(name, data)
 	var parsed table
-	if err := yaml.Unmarshal(data, &parsed); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+	switch err := yaml.Unmarshal(data, &parsed); {
+	case err != nil && fault != nil:
+		return fault
+	case err != nil:
+		return fmt.Errorf("%s: values must be a mapping with plain keys; is a {{ }} left unquoted?", name)
+	case fault != nil:
+		r.warn("%v; only the first document was read, as in Helm 3", fault)
 	}
 	merge(into, parsed)
 	return nil

@@ -181,7 +181,7 @@ func (c *Client) fetchArchive(ctx context.Context, repo repository, address stri
 }
 
 func (c *Client) readArchive(file string) (*archive, error) {
-	data, err := c.files.ReadFile(file)
+	data, err := c.files.ReadFile(file, maxDownload)
 	if err != nil {
 		return nil, err
 	}
@@ -190,7 +190,7 @@ func (c *Client) readArchive(file string) (*archive, error) {
 	}
 	packed := &archive{name: filepath.Base(file), data: data}
 	if c.verifies() {
-		packed.provenance, err = c.files.ReadFile(file + ".prov")
+		packed.provenance, err = c.files.ReadFile(file+".prov", maxFile)
 	}
 	return packed, err
 }

@@ -18,6 +18,9 @@ import (
 	"github.com/chartshim/chartshim/internal/confine"
 )
 
+// maxFile is Helm's limit on one file of a chart.
+const maxFile = 5 << 20
+
 // A few symlinks can make a small folder list without end.
 const (
 	maxFolderEntries = 200_000
@@ -40,7 +43,7 @@ func (c *Client) loadDir(dir string) (*chart.Chart, error) {
 	if _, err := c.files.Stat(filepath.Join(dir, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not a chart: it has no Chart.yaml", dir)
 	}
-	rules, err := c.files.ReadFile(filepath.Join(dir, ignore.HelmIgnore))
+	rules, err := c.files.ReadFile(filepath.Join(dir, ignore.HelmIgnore), maxFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -77,7 +80,7 @@ func (r *folderReader) walk(folder string, parents []fs.FileInfo) error {
 			return err
 		case r.ignored.Ignore(name, info):
 		case !info.IsDir():
-			if err := r.read(name, file, info); err != nil {
+			if err := r.read(name, file); err != nil {
 				return err
 			}
 		case slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
@@ -91,14 +94,8 @@ func (r *folderReader) walk(folder string, parents []fs.FileInfo) error {
 	return nil
 }
 
-func (r *folderReader) read(name, file string, info fs.FileInfo) error {
-	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file", file)
-	}
-	if info.Size() > loader.MaxDecompressedFileSize {
-		return fmt.Errorf("%s is larger than the %d MiB that Helm allows a chart's file", file, loader.MaxDecompressedFileSize>>20)
-	}
-	data, err := r.files.ReadFile(file)
+func (r *folderReader) read(name, file string) error {
+	data, err := r.files.ReadFile(file, maxFile)
 	if err != nil {
 		return err
 	}

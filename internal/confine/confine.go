@@ -22,7 +22,7 @@ type Files struct {
 }
 
 // ErrOutside is the cause of every refusal.
-var ErrOutside = errors.New("leads outside the repository")
+var ErrOutside = errors.New("it leads outside the repository")
 
 // Open confines reading to dir. An empty dir gives nil, which confines nothing.
 func Open(dir string) (*Files, error) {
@@ -56,9 +56,21 @@ func (f *Files) Stat(path string) (fs.FileInfo, error) {
 	return within(f, path, os.Stat, (*os.Root).Stat)
 }
 
-// ReadFile returns a file's content.
-func (f *Files) ReadFile(path string) ([]byte, error) {
+// ReadFile returns the content of a regular file of at most limit bytes.
+func (f *Files) ReadFile(path string, limit int) ([]byte, error) {
+	switch info, err := f.Stat(path); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, refusal(path, errors.New("it is not a regular file"))
+	case info.Size() > int64(limit):
+		return nil, refusal(path, fmt.Errorf("it is larger than %d bytes", limit))
+	}
 	return within(f, path, os.ReadFile, (*os.Root).ReadFile)
+}
+
+func refusal(path string, cause error) error {
+	return &fs.PathError{Op: "read", Path: path, Err: cause}
 }
 
 // Open opens a file for reading.
@@ -95,7 +107,7 @@ func within[T any](f *Files, path string, anywhere func(string) (T, error), inRo
 		}
 	}
 	if err != nil {
-		return result, fmt.Errorf("%s: %w", path, err)
+		return result, refusal(path, err)
 	}
 	return result, nil
 }

@@ -1,0 +1,247 @@
+package render_test
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/testfiles"
+	"github.com/chartshim/chartshim/render"
+)
+
+type files = testfiles.Files
+
+func chartYAML(name, version string) string {
+	return "apiVersion: v2\nname: " + name + "\nversion: " + version + "\n"
+}
+
+// printing is a chart whose one object holds what a template prints.
+func printing(template string) files {
+	return files{"Chart.yaml": chartYAML("app", "1.0.0"), "templates/out.yaml": "kind: Out\nout: |\n  " + template}
+}
+
+func renderFor(t *testing.T, kubeVersion, chart string, options render.Options) (*render.Result, error) {
+	t.Helper()
+	target, err := capabilities.ForVersion(cmp.Or(kubeVersion, "1.34"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return render.Chart(t.Context(), chart, target, options)
+}
+
+// expect checks what charts made by printing printed, joined by spaces, or, for
+// a want of "error: TEXT", that the error holds TEXT.
+func expect(t *testing.T, want string) func(*render.Result, error) {
+	return func(result *render.Result, err error) {
+		t.Helper()
+		if text, isError := strings.CutPrefix(want, "error: "); isError {
+			if err == nil || !strings.Contains(err.Error(), text) {
+				t.Errorf("got the error %v, want one with %q", err, text)
+			}
+			return
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		var printed []string
+		for _, rest := range strings.Split(string(result.Stream), "out: |\n  ")[1:] {
+			line, _, _ := strings.Cut(rest, "\n")
+			printed = append(printed, line)
+		}
+		if got := strings.Join(printed, " "); got != want {
+			t.Errorf("printed %s\n   want %s", got, want)
+		}
+	}
+}
+
+func TestChartsSeeTheTarget(t *testing.T) {
+	chart := testfiles.Write(t, printing(`{{ with .Capabilities }}{{ .KubeVersion }} {{ .KubeVersion.Minor }} `+
+		`{{ .APIVersions.Has "batch/v1beta1" }} {{ .APIVersions.Has "autoscaling/v2/HorizontalPodAutoscaler" }}{{ end }}`))
+	expect(t, "v1.27.3+build-eks-a5565ad 27 false true")(renderFor(t, "v1.27.3-eks-a5565ad", chart, render.Options{}))
+	expect(t, "v1.22.4 22 true false")(renderFor(t, "1.22.4", chart, render.Options{}))
+	keep := render.Options{KeepKubeVersion: true}
+	expect(t, "v1.27.3-eks-a5565ad 27 false true")(renderFor(t, "v1.27.3-eks-a5565ad", chart, keep))
+
+	testfiles.WriteIn(t, chart, files{"Chart.yaml": chartYAML("app", "1.0.0") + `kubeVersion: ">=1.25.0"`})
+	expect(t, "v1.27.3+build-eks-a5565ad 27 false true")(renderFor(t, "v1.27.3-eks-a5565ad", chart, render.Options{}))
+	expect(t, "error: requires kubeVersion: >=1.25.0")(renderFor(t, "1.24", chart, render.Options{}))
+	expect(t, "error: requires kubeVersion: >=1.25.0")(renderFor(t, "v1.27.3-eks-a5565ad", chart, keep))
+}
+
+func TestRelease(t *testing.T) {
+	chart := testfiles.Write(t, printing(`{{ with .Release }}{{ .Name }} {{ .Namespace }} {{ .IsInstall }} {{ .IsUpgrade }}{{ end }}`))
+	expect(t, "release-name default true false")(renderFor(t, "", chart, render.Options{}))
+	expect(t, "web shop false true")(renderFor(t, "", chart, render.Options{ReleaseName: "web", Namespace: "shop", IsUpgrade: true}))
+	expect(t, `error: release name "a_b"`)(renderFor(t, "", chart, render.Options{ReleaseName: "a_b"}))
+}
+
+func TestValuesOverrideInOrder(t *testing.T) {
+	t.Chdir(testfiles.Write(t, printing(`{{ toJson .Values }}`), files{
+		"values.yaml": "gone: 0\nkept: 0\nv: {a: 0, b: 0, c: 0, d: 0, e: 0, f: 0, g: 0, h: 0}",
+		"one.yaml":    "gone: null\nv: {a: 1, b: 1}",
+		"text":        "from a file",
+	}))
+	expect(t, `{"kept":0,"v":{"a":1,"b":2,"c":3,"d":[4],"e":5,"f":"6","g":"from a file","h":"8,x=y"}}`)(renderFor(t, "", ".", render.Options{Values: render.Values{
+		Files:      []string{"one.yaml", "-"},
+		Stdin:      strings.NewReader("\uFEFFv: {b: 2, c: 2}\r\n"),
+		YAML:       []byte("v: {c: 3, d: 3}"),
+		SetJSON:    []string{"v.d=[4],v.e=4"},
+		Set:        []string{"v.e=5,v.f=5"},
+		SetString:  []string{"v.f=6,v.g=6"},
+		SetFile:    []string{"v.g=text,v.h=text"},
+		SetLiteral: []string{"v.h=8,x=y"},
+	}}))
+}
+
+func TestOrderAndSelection(t *testing.T) {
+	hook := func(event string) string { return "kind: Pod\nmetadata: {annotations: {helm.sh/hook: " + event + "}}" }
+	chart := testfiles.Write(t, files{
+		"Chart.yaml": chartYAML("app", "1.0.0"), ".helmignore": "*.bak\nbuild/\n", "build": "-> nowhere",
+		"crds/crd.yaml":       "kind: CustomResourceDefinition",
+		"templates/NOTES.txt": "not: [yaml", "templates/old.bak": "not: [yaml", "templates/_part.tpl": "text",
+		"templates/a.yaml": "kind: Widget", "templates/b.yaml": "kind: Deployment", "templates/c.yaml": "kind: Secret",
+		"templates/d.yaml": hook("test"), "templates/e.yaml": hook("pre-install"),
+	})
+	for want, options := range map[string]render.Options{
+		"c b a d e":     {},
+		"crd c b a d e": {IncludeCRDs: true},
+		"c b a e":       {SkipTests: true},
+		"c b a":         {NoHooks: true},
+	} {
+		result, err := renderFor(t, "", chart, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, source := range result.Sources {
+			got = append(got, strings.TrimSuffix(filepath.Base(source), ".yaml"))
+		}
+		if !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for want, layer := range map[string]files{
+		"library chart":               {"Chart.yaml": chartYAML("app", "1.0.0") + "type: library"},
+		"missing in charts/: db":      {"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: db, version: 1.0.0}]"},
+		"a folder that holds it":      {"files/deep/loop": "-> .."},
+		"app/templates/bad.yaml:2":    {"templates/bad.yaml": "\n{{ nonsense }}"},
+		"at '/size': got string":      {"values.yaml": "size: big", "values.schema.json": `{"properties": {"size": {"type": "integer"}}}`},
+		"db at '/': missing property": {"charts/db/Chart.yaml": chartYAML("db", "1.0.0"), "charts/db/values.schema.json": `{"required": ["x"]}`},
+	} {
+		expect(t, "error: "+want)(renderFor(t, "", testfiles.Write(t, printing("x"), layer), render.Options{}))
+	}
+	expect(t, "error: it has no Chart.yaml")(renderFor(t, "", t.TempDir(), render.Options{}))
+	expect(t, "error: not found")(renderFor(t, "", "./absent", render.Options{}))
+	if _, err := render.Chart(t.Context(), "testdata/web", nil, render.Options{}); err == nil {
+		t.Error("rendered with no target")
+	}
+}
+
+func TestErrorsHideValues(t *testing.T) {
+	const secret = "hunter2"
+	set := func(argument string) render.Values { return render.Values{Set: []string{argument}} }
+	for name, c := range map[string]struct {
+		chart  files
+		values render.Values
+		says   string
+	}{
+		"tpl parse":   {printing(`{{ tpl .Values.v . }}`), set("v=a " + secret + " {{"), "out.yaml:3"},
+		"tpl run":     {printing(`{{ tpl .Values.v . }}`), set("v=a " + secret + " {{ .no.such }}"), "nil pointer"},
+		"range":       {printing(`{{ range .Values.v }}{{ end }}`), set("v=" + secret), "can't iterate"},
+		"fail":        {printing(`{{ fail (print "weak: " .Values.db.password) }}`), set("db.password=" + secret), "weak: "},
+		"alias":       {files{"templates/s.yaml": "v: {{ .Values.v }}"}, set("v=*" + secret), "s.yaml"},
+		"map key":     {files{"templates/s.yaml": "v: { {{ .Values.v }} }"}, render.Values{SetLiteral: []string{"v={" + secret + "}"}}, "s.yaml"},
+		"tag":         {files{"templates/s.yaml": "v: !!int {{ .Values.v }}"}, set("v=" + secret), "s.yaml"},
+		"set":         {nil, set("v=a," + secret), `--set "v"`},
+		"set-json":    {nil, render.Values{SetJSON: []string{"v=" + secret}}, `--set-json "v"`},
+		"values":      {nil, render.Values{YAML: []byte("a: b\nv: *" + secret)}, "values:2"},
+		"values key":  {nil, render.Values{YAML: []byte("v: {{" + secret + "}}")}, "values"},
+		"values.yaml": {files{"values.yaml": "v: *" + secret}, render.Values{}, "values.yaml"},
+		"pattern":     {files{"values.schema.json": `{"properties": {"v": {"pattern": "^x"}}}`}, set("v=" + secret), "'/v'"},
+	} {
+		_, err := renderFor(t, "", testfiles.Write(t, printing("x"), c.chart), render.Options{Values: c.values})
+		if err == nil || strings.Contains(err.Error(), secret) || !strings.Contains(err.Error(), c.says) {
+			t.Errorf("%s: got %v, want %q and no value", name, err, c.says)
+		}
+		if errors.Unwrap(err) != nil && strings.Contains(errors.Unwrap(err).Error(), secret) {
+			t.Errorf("%s: the wrapped error holds the value", name)
+		}
+	}
+}
+
+func TestRootConfines(t *testing.T) {
+	const outside = "error: outside the repository"
+	dependsOn := func(dir string) files {
+		return files{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: lib, version: 1.x, repository: 'file://" + dir + "'}]"}
+	}
+	for name, c := range map[string]struct {
+		chart  files
+		values render.Values
+		want   string
+	}{
+		"values inside":      {nil, render.Values{Files: []string{"../v.yaml"}}, "inside"},
+		"link inside":        {files{"values.yaml": "-> ../v.yaml"}, render.Values{}, "inside"},
+		"dependency inside":  {dependsOn("../lib"), render.Values{Set: []string{"v=own"}}, "lib own"},
+		"values above":       {nil, render.Values{Files: []string{"../../v.yaml"}}, outside},
+		"absent above":       {nil, render.Values{Files: []string{"../../absent.yaml"}}, outside},
+		"absolute values":    {nil, render.Values{Files: []string{"TOP/v.yaml"}}, outside},
+		"set-file":           {nil, render.Values{SetFile: []string{"v=../../v.yaml"}}, outside},
+		"values link":        {nil, render.Values{Files: []string{"../up/v.yaml"}}, outside},
+		"file URL":           {nil, render.Values{Files: []string{"file://TOP/v.yaml"}}, "error: cannot come from a URL"},
+		"file link":          {files{"files/x": "-> ../../../v.yaml"}, render.Values{}, outside},
+		"absolute link":      {files{"values.yaml": "-> TOP/v.yaml"}, render.Values{}, outside},
+		"subchart link":      {files{"charts/lib": "-> ../../../lib"}, render.Values{}, outside},
+		"helmignore link":    {files{".helmignore": "-> ../../v.yaml"}, render.Values{}, outside},
+		"dependency above":   {dependsOn("../../lib"), render.Values{}, outside},
+		"dependency at root": {dependsOn("TOP/lib"), render.Values{}, outside},
+		"dependency by link": {dependsOn("../up/lib"), render.Values{}, outside},
+		"schema":             {files{"values.schema.json": `{"$ref": "file://TOP/schema.json"}`}, render.Values{}, outside},
+	} {
+		t.Run(name, func(t *testing.T) {
+			top := testfiles.Write(t, files{"v.yaml": "v: outside", "schema.json": "{}", "repo/v.yaml": "v: inside", "repo/up": "-> .."})
+			for _, dir := range []string{"lib", "repo/lib"} {
+				testfiles.WriteIn(t, filepath.Join(top, dir), files{"Chart.yaml": chartYAML("lib", "1.0.0"), "templates/out.yaml": printing("lib")["templates/out.yaml"]})
+			}
+			chart := printing("{{ .Values.v }}")
+			for file, content := range c.chart {
+				chart[file] = strings.ReplaceAll(content, "TOP", top)
+			}
+			for i, file := range c.values.Files {
+				c.values.Files[i] = strings.ReplaceAll(file, "TOP", top)
+			}
+			testfiles.WriteIn(t, filepath.Join(top, "repo/app"), chart)
+			t.Chdir(filepath.Join(top, "repo/app"))
+			expect(t, c.want)(renderFor(t, "", ".", render.Options{Root: "..", Values: c.values, Dependencies: render.BuildDependencies}))
+		})
+	}
+}
+
+func TestRemoteSchemaIsFetchedOnlyOnRequest(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		_, _ = io.WriteString(w, `{"required": ["size"]}`)
+	}))
+	defer server.Close()
+	chart := testfiles.Write(t, printing("x"), files{"values.schema.json": `{"$ref": "` + server.URL + `/s.json"}`})
+
+	for _, options := range []render.Options{{}, {FetchSchemas: true, Root: chart}} {
+		result, err := renderFor(t, "", chart, options)
+		if err != nil || len(result.Warnings) != 1 || requests.Load() != 0 {
+			t.Fatalf("got %v and %v after %d requests, want a warning and no request", result, err, requests.Load())
+		}
+	}
+	expect(t, "error: missing property 'size'")(renderFor(t, "", chart, render.Options{FetchSchemas: true}))
+	expect(t, "x")(renderFor(t, "", chart, render.Options{FetchSchemas: true, SkipSchemaValidation: true}))
+}
