@@ -11,11 +11,11 @@ func commands() []command {
 	return []command{
 		checkCommand(),
 
-		// templateCommand(),
+		templateCommand(),
 
 		// helmCommand(),
 
-		// argocdCommand(),
+		argocdCommand(),
 
 		capabilitiesCommand(),
 		rulesCommand(),

@@ -80,3 +80,11 @@ func size(n int) string {
 	}
 	return fmt.Sprintf("%d bytes", n)
 }
+
+// CheckStream refuses a stream that its caller is putting together, once its length passes the limit.
+func (l Limits) CheckStream(name string, length int) error {
+	if l = l.withDefaults(); length > l.StreamBytes {
+		return streamTooLarge(name, l)
+	}
+	return nil
+}

@@ -1,0 +1,27 @@
+# Values for the argo-cd chart that add the plugin's sidecar. The image is the one
+# that this project's Dockerfile builds: push it to your registry, and name it here.
+repoServer:
+  extraContainers:
+    - name: chartshim
+      image: registry.example.com/chartshim:0.1.0
+      command: [/var/run/argocd/argocd-cmp-server]
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 999
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        capabilities:
+          drop: [ALL]
+        seccompProfile:
+          type: RuntimeDefault
+      volumeMounts:
+        - name: var-files
+          mountPath: /var/run/argocd
+        - name: plugins
+          mountPath: /home/argocd/cmp-server/plugins
+        - name: chartshim-tmp
+          mountPath: /tmp
+  volumes:
+    # Not the repo-server's own /tmp, which holds every repository.
+    - name: chartshim-tmp
+      emptyDir: {}

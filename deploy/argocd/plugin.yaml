@@ -1,0 +1,45 @@
+# There is no `discover` rule: one on Chart.yaml would take over every Helm app.
+# An Application opts in with `plugin: {name: chartshim}`.
+apiVersion: argoproj.io/v1alpha1
+kind: ConfigManagementPlugin
+metadata:
+  name: chartshim
+spec:
+  generate:
+    command: [chartshim, argocd, generate]
+  parameters:
+    static:
+      - name: values-files
+        title: Values files
+        tooltip: Paths from the chart's folder, or from the repository's root if they start with /. Later files win.
+        collectionType: array
+      - name: values
+        title: Values
+        tooltip: YAML that overrides the values files.
+        collectionType: string
+      - name: set
+        title: Single values
+        tooltip: As Helm's --set, such as image.tag = 1.2. They override all other values.
+        collectionType: map
+      - name: release-name
+        title: Release name
+        tooltip: By default, the Application's name.
+        collectionType: string
+      - name: skip-crds
+        title: Skip CRDs
+        tooltip: Leave out the chart's crds/ folder.
+        collectionType: string
+        itemType: boolean
+      - name: recurse
+        title: Recurse
+        tooltip: In a folder of plain manifests, take subfolders too.
+        collectionType: string
+        itemType: boolean
+      - name: enable
+        title: Rules to run
+        tooltip: Rules that are off by default, or that "all" under disable switched off.
+        collectionType: array
+      - name: disable
+        title: Rules to skip
+        tooltip: Names of rules, or "all".
+        collectionType: array

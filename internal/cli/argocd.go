@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/argocd"
+	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/confine"
+	"github.com/chartshim/chartshim/internal/manifest"
+)
+
+func argocdCommand() command {
+	return command{
+		name:    "argocd",
+		args:    "generate",
+		summary: "the Argo CD config management plugin",
+		doc: `Print the repaired manifests of the chart or the plain manifests in this folder.
+Argo CD runs this, and gives the target, the release and the Application's
+parameters in its variables. No file outside the repository is read.`,
+		examples: `# What Argo CD would get, from the app's folder
+KUBE_VERSION=1.34 ARGOCD_APP_NAME=web ARGOCD_APP_NAMESPACE=shop \
+ARGOCD_APP_SOURCE_PATH=apps/web chartshim argocd generate`,
+		words:  []string{"generate"},
+		shared: allFlags,
+		setup:  plain(runArgoCD),
+	}
+}
+
+func runArgoCD(ctx context.Context, p *process, args []string) error {
+	if len(args) != 1 || args[0] != "generate" {
+		return errors.New("argocd has one command: chartshim argocd generate")
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	app, err := argocd.Load(p.getenv, dir)
+	if err != nil {
+		return err
+	}
+	repository, err := confine.Open(app.Root)
+	if err != nil {
+		return err
+	}
+	defer repository.Close()
+
+	s, err := p.settings(surroundings{
+		readFile: func(path string) ([]byte, error) { return repository.ReadFile(path, maxSettingsFile) },
+		overlay:  config.Config{Enable: app.Enable, Disable: app.Disable, APIVersions: app.APIVersions},
+		target:   app.Target,
+	})
+	if err != nil {
+		return err
+	}
+	s.options.ArgoCD = true
+	target, err := s.target(ctx)
+	if errors.Is(err, errNoTarget) {
+		return errors.New("no target: Argo CD set no KUBE_VERSION, and no " + config.FileName + " gives a kubeVersion")
+	}
+	if err != nil {
+		return err
+	}
+	stream, err := s.appManifests(ctx, app, repository, target)
+	if err != nil {
+		return err
+	}
+	if stream, err = s.repair("the app's manifests", stream, target); err != nil {
+		return err
+	}
+	return p.write(stream)
+}
+
+func (s *settings) appManifests(ctx context.Context, app *argocd.App, repository *confine.Files, target *capabilities.Target) ([]byte, error) {
+	limits := manifest.Limits(s.options.Limits)
+	if !argocd.IsChart(repository) {
+		return app.Manifests(repository, limits, s.process.warn)
+	}
+	rendered, err := s.render(ctx, ".", target, app.Chart)
+	if err != nil {
+		return nil, err
+	}
+	return rendered.Stream, argocd.RequireObjects(rendered.Stream, limits)
+}

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+	"github.com/spf13/pflag"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/cluster"
+	"github.com/chartshim/chartshim/render"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+func templateCommand() command {
+	return command{
+		name:    "template",
+		args:    "[NAME] CHART",
+		summary: "render offline with true capabilities, then repair",
+		doc: `Render a chart as 'helm template' does, but show it the version and the APIs
+that the target really has. Then repair the result, hooks and CRDs included.
+CHART is a folder, an archive, REPOSITORY/NAME, a URL or an oci:// reference.`,
+		examples: `chartshim template web ./chart --kube-version 1.34 -f prod.yaml
+
+# With a recorded cluster's APIs, CRDs among them
+chartshim capabilities --from-cluster > prod-cluster.yaml
+chartshim template web ./chart --capabilities prod-cluster.yaml --output-dir out`,
+		shared: allFlags,
+		setup: func(flags *pflag.FlagSet) action {
+			t := &templateRun{flags: flags}
+			t.declareFlags()
+			return t.run
+		},
+	}
+}
+
+// templateRun is one run of the template command.
+type templateRun struct {
+	flags   *pflag.FlagSet
+	options render.Options
+
+	showOnly                        []string
+	outputDir                       string
+	releaseFolder                   bool
+	nameTemplate, keyring           string
+	verify, devel, dependencyUpdate bool
+}
+
+func (t *templateRun) run(ctx context.Context, p *process, args []string) error {
+	chart, err := t.readArguments(args)
+	if err != nil {
+		return err
+	}
+	if err := t.settleFlags(p); err != nil {
+		return err
+	}
+	s, err := p.settings(surroundings{})
+	if err != nil {
+		return err
+	}
+	s.source.kubeContext = cmp.Or(s.source.kubeContext, p.getenv("HELM_KUBECONTEXT"))
+	target, err := s.target(ctx)
+	if err != nil {
+		return err
+	}
+	t.options.Namespace = cmp.Or(s.namespace, p.getenv("HELM_NAMESPACE"))
+	if t.options.Namespace == "" {
+		// As in Helm, the kubeconfig's namespace applies, and none is needed.
+		if connection, err := cluster.Load(cluster.Options{Kubeconfig: s.source.kubeconfig, Context: s.source.kubeContext}); err == nil {
+			t.options.Namespace = connection.Namespace
+		}
+	}
+	rendered, err := s.render(ctx, chart, target, t.options)
+	if err != nil {
+		return err
+	}
+	if len(t.showOnly) > 0 || t.outputDir != "" {
+		return t.repairFiles(s, rendered, target)
+	}
+	repaired, err := s.repair(renderedName, rendered.Stream, target)
+	if err != nil {
+		return err
+	}
+	return p.write(repaired)
+}
+
+// renderedName is what messages call a chart's stream.
+const renderedName = "the rendered chart"
+
+// render renders a chart, and prints its warnings.
+func (s *settings) render(ctx context.Context, chart string, target *capabilities.Target, options render.Options) (*render.Result, error) {
+	options.KeepKubeVersion = s.keepKubeVersion
+	defer s.process.relayHelmLog()()
+	rendered, err := render.Chart(ctx, chart, target, options)
+	if err != nil {
+		return nil, err
+	}
+	s.process.warn(rendered.Warnings...)
+	return rendered, nil
+}
+
+// repairFiles serves --show-only and --output-dir. The whole chart is repaired
+// first, since a rule may need objects of templates that are not shown.
+func (t *templateRun) repairFiles(s *settings, rendered *render.Result, target *capabilities.Target) error {
+	sources, err := matchSources(rendered.Sources, t.showOnly)
+	if err != nil {
+		return err
+	}
+	options := s.options
+	options.Name = renderedName
+	result, err := transforms.Apply(rendered.Stream, target, options)
+	if err != nil {
+		return err
+	}
+	parts := splitBySource(result.Stream, rendered.Sources)
+	if len(t.showOnly) > 0 {
+		parts = pickParts(parts, sources)
+		shown := linesFrom(splitBySource(rendered.Stream, rendered.Sources), sources)
+		result.Findings = slices.DeleteFunc(result.Findings, func(f transforms.Finding) bool { return !shown(f.Line) })
+	}
+	s.record(renderedName, target, result)
+	if len(t.showOnly) > 0 && len(parts) == 0 {
+		return errors.New("the repair dropped all that --show-only names, so there is nothing to show")
+	}
+	if err := s.conclude(); err != nil {
+		return err
+	}
+	if t.outputDir == "" {
+		return s.process.write(joinParts(parts))
+	}
+	folder := ""
+	if t.releaseFolder {
+		folder = t.options.ReleaseName
+	}
+	listing, err := writeParts(t.outputDir, folder, parts)
+	if err != nil {
+		return err
+	}
+	return s.process.write(listing)
+}
+
+func (t *templateRun) readArguments(args []string) (chart string, err error) {
+	switch {
+	case len(args) == 0:
+		return "", errors.New("template needs a chart: chartshim template [NAME] CHART")
+	case len(args) > 2:
+		return "", fmt.Errorf("template takes [NAME] CHART, but was given %d arguments", len(args))
+	case len(args) == 2 && t.nameTemplate != "":
+		return "", errors.New("NAME and --name-template each name the release: keep one")
+	case len(args) == 2:
+		t.options.ReleaseName = args[0]
+	case t.nameTemplate != "":
+		t.options.ReleaseName, err = expandName(t.nameTemplate)
+	}
+	t.options.ReleaseName = cmp.Or(t.options.ReleaseName, "release-name")
+	return args[len(args)-1], err
+}
+
+func expandName(text string) (string, error) {
+	var name strings.Builder
+	parsed, err := template.New("name").Funcs(sprig.TxtFuncMap()).Parse(text)
+	if err == nil {
+		err = parsed.Execute(&name, nil)
+	}
+	if err != nil {
+		return "", fmt.Errorf("--name-template: %w", err)
+	}
+	return name.String(), nil
+}

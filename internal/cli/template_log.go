@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"log"
+	"strings"
+)
+
+// relayHelmLog turns what Helm's SDK logs into our warnings, until the function
+// that it returns is called.
+func (p *process) relayHelmLog() (stop func()) {
+	writer, flags := log.Writer(), log.Flags()
+	log.SetOutput(helmLog{p})
+	log.SetFlags(0)
+	return func() {
+		log.SetOutput(writer)
+		log.SetFlags(flags)
+	}
+}
+
+type helmLog struct{ process *process }
+
+func (l helmLog) Write(entry []byte) (int, error) {
+	message := strings.TrimSpace(string(entry))
+	// Where a table and a scalar collide, Helm ends with the value in brackets.
+	if strings.Contains(message, "table") {
+		message, _, _ = strings.Cut(message, " (")
+	}
+	for _, level := range []string{"warning: ", "Warning: ", "info: "} {
+		message = strings.TrimPrefix(message, level)
+	}
+	l.process.warn(message)
+	return len(entry), nil
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"sort"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/safefile"
+)
+
+// part is a run of a chart's stream from one "# Source:" comment to the next.
+// A file of crds/ is one part, however many documents it has.
+type part struct {
+	source string
+	// text starts with "---".
+	text []byte
+	line int
+}
+
+const sourceHeader = "---\n# Source: "
+
+// splitBySource believes only the sources that were rendered: a chart's own
+// text can hold such a comment too.
+func splitBySource(stream []byte, sources []string) []part {
+	known := setOf(sources)
+	var parts []part
+	start, offset, line := 0, 0, 1
+	for text := range bytes.Lines(stream) {
+		if rest, ok := bytes.CutPrefix(stream[offset:], []byte(sourceHeader)); ok {
+			source, _, _ := bytes.Cut(rest, []byte("\n"))
+			if known[string(source)] {
+				parts, start = append(parts, part{source: string(source), line: line}), offset
+			}
+		}
+		offset, line = offset+len(text), line+1
+		if len(parts) > 0 {
+			parts[len(parts)-1].text = stream[start:offset]
+		}
+	}
+	return parts
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}
+
+// matchSources returns the sources that each pattern of --show-only matches. As
+// in Helm, a pattern is a path within the chart.
+func matchSources(sources, patterns []string) ([]map[string]bool, error) {
+	var matches []map[string]bool
+	for _, pattern := range patterns {
+		matched := map[string]bool{}
+		for _, source := range sources {
+			_, inChart, _ := strings.Cut(source, "/")
+			if ok, _ := path.Match(path.Clean(filepath.ToSlash(pattern)), inChart); ok {
+				matched[source] = true
+			}
+		}
+		if len(matched) == 0 {
+			return nil, fmt.Errorf("could not find template %s in chart, or it rendered nothing", pattern)
+		}
+		matches = append(matches, matched)
+	}
+	return matches, nil
+}
+
+// pickParts returns what each pattern matched, in the order of the patterns.
+func pickParts(parts []part, matches []map[string]bool) []part {
+	var picked []part
+	for _, matched := range matches {
+		for _, p := range parts {
+			if matched[p.source] {
+				picked = append(picked, p)
+			}
+		}
+	}
+	return picked
+}
+
+// linesFrom tells whether a line of the stream lies in a part that was matched.
+func linesFrom(parts []part, matches []map[string]bool) func(line int) bool {
+	return func(line int) bool {
+		after := sort.Search(len(parts), func(i int) bool { return parts[i].line > line })
+		return after == 0 || len(pickParts(parts[after-1:after], matches)) > 0
+	}
+}
+
+func joinParts(parts []part) []byte {
+	var stream []byte
+	for _, p := range parts {
+		stream = append(append(stream, bytes.TrimSpace(p.text)...), '\n')
+	}
+	return stream
+}
+
+// writeParts writes a file for each source under dir/folder, and returns Helm's
+// listing of them. No file is replaced until all are written, and no name or
+// symlink leads out of dir.
+func writeParts(dir, folder string, parts []part) (listing []byte, err error) {
+	var names []string
+	files := map[string][]byte{}
+	for _, p := range parts {
+		name := filepath.Join(folder, filepath.FromSlash(p.source))
+		if files[name] == nil {
+			names = append(names, name)
+		}
+		files[name] = append(files[name], p.text...)
+		listing = fmt.Appendf(listing, "wrote %s\n", report.Inert(dir+string(filepath.Separator)+name))
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+
+	draft := ".chartshim-" + rand.Text()
+	if err := root.Mkdir(draft, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot write in %s: %w", dir, safefile.Cause(err))
+	}
+	defer func() { err = errors.Join(err, root.RemoveAll(draft)) }()
+	drafted := func(i int) string { return filepath.Join(draft, fmt.Sprint(i)) }
+	for _, step := range []func(i int, name string) error{
+		func(_ int, name string) error { return root.MkdirAll(filepath.Dir(name), 0o755) },
+		func(i int, name string) error { return root.WriteFile(drafted(i), files[name], 0o666) },
+		func(i int, name string) error { return root.Rename(drafted(i), name) },
+	} {
+		for i, name := range names {
+			if err := step(i, name); err != nil {
+				return nil, fmt.Errorf("cannot write %s: %w", filepath.Join(dir, name), safefile.Cause(err))
+			}
+		}
+	}
+	return listing, nil
+}
