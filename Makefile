@@ -1,10 +1,10 @@
-# build, test, demo and helm-plugin need only Go. lint and e2e also need
+# build, test, demo and helm-plugin need only Go. lint, e2e and dist also need
 # micromamba, with which they install the programs in .ci/tools.txt.
 
 MODULES := . e2e
 EXE := $(shell go env GOEXE)
 
-.PHONY: build test lint vet e2e helm-plugin demo api-data clean
+.PHONY: build test lint vet e2e helm-plugin demo api-data dist clean
 
 build:
 	go build -o bin/chartshim$(EXE) .
@@ -13,6 +13,7 @@ test:
 	go test ./...
 
 lint:
+	tools=$$(.ci/tool actionlint) && "$$tools/actionlint"
 	tools=$$(.ci/tool golangci-lint) && for module in $(MODULES); do \
 		(cd $$module && "$$tools/golangci-lint" run --allow-serial-runners ./...) || exit; \
 	done
@@ -28,6 +29,10 @@ helm-plugin: build
 	rm -rf dist/helm-plugin
 	mkdir -p dist/helm-plugin
 	cp deploy/helm-plugin/plugin.yaml bin/chartshim$(EXE) LICENSE dist/helm-plugin/
+
+# The release archives. For one system: make dist TARGETS=linux_amd64
+dist:
+	.ci/dist
 
 # Regenerates the API lifetimes and fields: see docs/targets.md.
 api-data:
