@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
 	"github.com/chartshim/chartshim/internal/tree"
 )
 
@@ -106,11 +108,9 @@ func listVersions(c *Changes, spec *tree.Node) {
 // moveIntoVersions gives each version what v1beta1 let all of them share.
 func moveIntoVersions(c *Changes, spec *tree.Node) {
 	versions := spec.All("versions[]")
+	unfold(spec.Get("versions"))
 	for _, version := range versions {
-		version.Style = spec.Style // a schema and its comments do not fit on one line
-	}
-	if list := spec.Get("versions"); list != nil {
-		list.Style = spec.Style
+		unfold(version)
 	}
 	for _, move := range []struct{ from, to string }{
 		{"subresources", "subresources"},
@@ -143,6 +143,14 @@ func moveIntoVersions(c *Changes, spec *tree.Node) {
 			tree.F("type", tree.String("object")),
 			tree.F(preserveUnknown, tree.Bool(true)),
 		))
+	}
+}
+
+// unfold replaces {a: b} or [a] by a new node with the same content. That is
+// written in block style, which has room for a schema's comments.
+func unfold(n *tree.Node) {
+	if n != nil && n.Style == yaml.FlowStyle {
+		*n = tree.Node{Kind: n.Kind, Tag: n.Tag, Content: n.Content}
 	}
 }
 
