@@ -17,9 +17,9 @@ func Rules() []Rule {
 
 		duplicateResource,
 
-		// schedulerConfig,
-		// leaderElection,
-		// schedulerRBAC,
+		schedulerConfig,
+		leaderElection,
+		schedulerRBAC,
 
 		daskEnv,
 		sparkPullPolicy,

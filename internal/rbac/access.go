@@ -88,7 +88,9 @@ func (a *Access) Allows(right Right) bool {
 }
 
 // Missing returns those of rights that no role is known to grant.
-func (a *Access) Missing(rights []Right) []Right { return slices.DeleteFunc(slices.Clone(rights), a.Allows) }
+func (a *Access) Missing(rights []Right) []Right {
+	return slices.DeleteFunc(slices.Clone(rights), a.Allows)
+}
 
 // Grant adds rights to the bound role that reaches the fewest others, and returns
 // it with their names. The role is nil where none may be edited, or each would

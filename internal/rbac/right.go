@@ -38,7 +38,9 @@ func readRules(role *tree.Node) []Rule {
 const AnyName = "\x00"
 
 func (r Rule) allows(right Right) bool {
-	has := func(list []string, want string) bool { return slices.Contains(list, want) || slices.Contains(list, "*") }
+	has := func(list []string, want string) bool {
+		return slices.Contains(list, want) || slices.Contains(list, "*")
+	}
 	_, subresource, _ := strings.Cut(right.Resource, "/")
 	return has(r.Verbs, right.Verb) && has(r.Groups, right.Group) &&
 		(has(r.Resources, right.Resource) || subresource != "" && slices.Contains(r.Resources, "*/"+subresource)) &&

@@ -19,7 +19,11 @@ type Process struct {
 
 func (p Process) flag(name string) argv.Value { return p.Line.Flag(name).Value() }
 
-func (p Process) hasConfig() bool { return p.Config != nil || p.flag("config").Origin != argv.Absent }
+// hasConfig reports whether the process is certainly given a config file.
+func (p Process) hasConfig() bool {
+	config := p.flag("config")
+	return config.Text != "" || config.Origin == argv.Unknown
+}
 
 // RepairFlags drops the flags that the release refuses, and moves the probes
 // with the port. Where a flag has no replacement it changes nothing, since the

@@ -1,0 +1,118 @@
+package transforms
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/argv"
+	"github.com/chartshim/chartshim/internal/scheduler"
+	"github.com/chartshim/chartshim/internal/tree"
+)
+
+var leaderElection = Rule{
+	Name:    "leader-election",
+	Summary: "Gives a chart's own kube-scheduler a lock type that it accepts",
+	Doc: `kube-scheduler refuses the lock types endpoints and configmaps from 1.24, and their bridges,
+endpointsleases and configmapsleases, from 1.27. This rule repairs the config's leaderElection block
+and the flags. It takes the bridge where the binary has one, since that keeps one leader through a
+rolling update; where it has none, the finding warns of two. The lock keeps its name.
+
+For any other component it reports a removed lock type and changes nothing: the binary is unknown,
+so the old type may work, and the rights on Leases may be missing.`,
+	Link: "https://github.com/kubernetes/kubernetes/pull/106852",
+	Example: Example{KubeVersion: "1.27", Input: `apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+leaderElection:
+  resourceLock: endpointsleases
+  resourceName: user-scheduler-lock
+`},
+	picks: func(o *object) bool {
+		return pickScheduler(o) || o.holds(lockField) || ownElection(o) != nil || mentions(anyPodSpec(o), "-lock", "_lock")
+	},
+	across: repairLeaderElection,
+}
+
+const (
+	lockField      = "resourceLock"
+	otherLockFault = "%s names a lock type that newer releases of client-go refuse; if this component does not start, make it leases and grant it Lease rights"
+)
+
+func repairLeaderElection(p *pass, picked []*object) {
+	found := findSchedulers(p, picked)
+	// Files come first, while the flags that override them are as they were written.
+	found.repairFiles(p, func(f *schedulerFile, span scheduler.Span) scheduler.Notes {
+		heeds := func(k *kubeScheduler) bool {
+			process := k.Process
+			process.Config = f.root
+			return process.HeedsConfigLock()
+		}
+		if slices.ContainsFunc(f.readers, heeds) || len(f.readers) == 0 && scheduler.Elects(f.root) {
+			return scheduler.RepairLock(f.root, span)
+		}
+		return nil
+	})
+	found.repairWorkloads(p, scheduler.Process.RepairElectionFlags)
+
+	isScheduler := map[*tree.Node]bool{}
+	for _, k := range found.all {
+		isScheduler[k.Container] = k.Release != 0 && !k.unread
+	}
+	for _, o := range picked {
+		reportOtherLocks(p, o)
+		for _, container := range containers(anyPodSpec(o)) {
+			if !isScheduler[container] {
+				reportLockFlags(p, o, container)
+			}
+		}
+	}
+}
+
+// ownElection returns the leaderElection block of a config or a custom resource.
+func ownElection(o *object) *tree.Node {
+	if block := o.root().Get("leaderElection"); block != nil {
+		return block
+	}
+	return o.root().Get("spec", "leaderElection")
+}
+
+func hasRemovedLock(election *tree.Node) bool {
+	isOff := func(key string) bool {
+		on, isSet := election.Get(key).Bool()
+		return isSet && !on
+	}
+	return scheduler.IsRemovedLock(election.Get(lockField).Text()) && !isOff("leaderElect") && !isOff("enabled")
+}
+
+func reportOtherLocks(p *pass, o *object) {
+	const field = "leaderElection." + lockField
+	if election := ownElection(o); hasRemovedLock(election) && !isSchedulerConfig(o) {
+		p.unfixed(o, election.Get(lockField), otherLockFault, field)
+	}
+	for f := range o.filesHolding(lockField) {
+		f.open()
+		faulty := false
+		f.root.Walk(func(n *tree.Node) { faulty = faulty || hasRemovedLock(n.Get("leaderElection")) })
+		if faulty && f.root.Get("kind").Text() != scheduler.Kind {
+			p.unfixed(o, f.scalar, otherLockFault, f.key+": "+field)
+		}
+	}
+}
+
+func reportLockFlags(p *pass, o *object, container *tree.Node) {
+	for _, line := range argv.Lines(container) {
+		if slices.ContainsFunc([]string{"leader-elect", "leader-election", "enable-leader-election"}, func(name string) bool {
+			return line.Flag(name).Value().IsFalse()
+		}) {
+			continue
+		}
+		seen := map[string]bool{}
+		for _, flag := range slices.Backward(line.Flags) {
+			isLockFlag := strings.Contains(flag.Name, "leader") && strings.Contains(flag.Name, "lock") || flag.Name == "resource-lock"
+			isType := strings.HasSuffix(flag.Name, "lock") || strings.HasSuffix(flag.Name, "type")
+			if isLockFlag && isType && !seen[flag.Name] && scheduler.IsRemovedLock(flag.Value().Text) {
+				p.unfixed(o, flag.Node(), otherLockFault, "--"+flag.Name)
+			}
+			seen[flag.Name] = true
+		}
+	}
+}

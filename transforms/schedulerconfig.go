@@ -1,0 +1,80 @@
+package transforms
+
+import (
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/scheduler"
+)
+
+var schedulerConfig = Rule{
+	Name:    "scheduler-config",
+	Summary: "Converts the config, flags and probes of a chart's own kube-scheduler",
+	Doc: `A KubeSchedulerConfiguration applies cleanly, and then the scheduler refuses it. This rule converts
+it step by step, in a ConfigMap, in a Secret or as a document of its own, where the binary refuses
+its version, or deprecates it and the step is exact. Plugins, their args and changed default weights
+move with it, so a scheduler that packed pods still does. It also drops removed flags, moves probes
+to the secure port, and annotates the pods so that they restart with a changed config.
+
+The binary decides, not the cluster. Its version is that of ` + "`--component kube-scheduler=`" + `, else the
+image tag of the workload that mounts the config, else, with no such workload, the target's. Where
+the image does not tell, or is too far from the target to work, the rule reports that.`,
+	Link: "https://kubernetes.io/docs/reference/scheduling/config/#scheduler-configuration-migrations",
+	Example: Example{KubeVersion: "1.34", Input: `apiVersion: kubescheduler.config.k8s.io/v1beta1
+kind: KubeSchedulerConfiguration
+profiles:
+  - schedulerName: packer
+    plugins:
+      score:
+        disabled:
+          - name: "*"
+        enabled:
+          - name: NodeResourcesMostAllocated
+            weight: 5
+`},
+	picks:  pickScheduler,
+	across: repairSchedulerConfigs,
+}
+
+func repairSchedulerConfigs(p *pass, picked []*object) {
+	found := findSchedulers(p, picked)
+	for _, k := range found.all {
+		reportSchedulerLimits(p, k)
+	}
+	// Workloads come first: the old config says which port their probes meant.
+	found.repairWorkloads(p, scheduler.Process.RepairFlags)
+	found.repairFiles(p, convertSchedulerFile)
+}
+
+func convertSchedulerFile(f *schedulerFile, span scheduler.Span) scheduler.Notes {
+	notes := scheduler.Convert(f.root, span)
+	stuck := len(notes) > 0 && !notes.Changed()
+	if f.draft == nil || len(f.draft.RepeatedKeys()) == 0 || stuck || !scheduler.Strict(f.root, span) {
+		return notes
+	}
+	f.draft.CollapseKeys()
+	return append(notes, scheduler.Note{Text: "kept the last of each repeated key, as " + span.Newest.String() + " refuses those"})
+}
+
+// reportSchedulerLimits tells what no repair of the stream can reach.
+func reportSchedulerLimits(p *pass, k *kubeScheduler) {
+	image := k.Container.Get("image")
+	if k.Release == 0 {
+		p.unfixed(k.workload, image, "image %q does not tell its kube-scheduler's version, so nothing was repaired for it: %s", image.Text(), nameTheScheduler)
+		return
+	}
+	if missing := k.Unserved(p.target.Serves); len(missing) > 0 && int(k.Release) != p.target.Minor() {
+		p.unfixed(k.workload, image, "%s is too far from Kubernetes 1.%d to work, as it waits for %s: use a 1.%[2]d image",
+			k.Release, p.target.Minor(), strings.Join(missing, ", "))
+	}
+	switch config := k.Line.Flag("config"); {
+	case k.unread:
+		p.unfixed(k.workload, k.Container, "the scheduler's flags are in a script that cannot be edited safely: check them and the probes against %s", k.Release)
+	case config != nil && len(k.files) == 0:
+		p.unfixed(k.workload, config.Node(), "--config names no %s in a ConfigMap or Secret of this stream: check that file against %s", scheduler.Kind, k.Release)
+	}
+	for _, f := range k.files {
+		if f.err != nil {
+			p.unfixed(f.owner, f.scalar, "the scheduler's config cannot be read: %v", f.err)
+		}
+	}
+}

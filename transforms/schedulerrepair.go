@@ -1,0 +1,73 @@
+package transforms
+
+import (
+	"slices"
+
+	"github.com/chartshim/chartshim/internal/scheduler"
+)
+
+var noteOutcomes = [...]Outcome{scheduler.Exact: Fixed, scheduler.Lossy: Lossy, scheduler.Blocked: Unfixed}
+
+// repairWorkloads runs a repair on each scheduler whose release is known.
+func (s *schedulers) repairWorkloads(p *pass, repair func(scheduler.Process) scheduler.Notes) {
+	for _, k := range s.all {
+		if k.Release == 0 || k.unread || p.exempts(k.workload) {
+			continue
+		}
+		for _, note := range repair(k.Process) {
+			p.report(noteOutcomes[note.Outcome], k.workload, note.At, note.Text)
+		}
+	}
+}
+
+// repairFiles runs a repair on each config, and rolls the pods of those it changes.
+func (s *schedulers) repairFiles(p *pass, repair func(*schedulerFile, scheduler.Span) scheduler.Notes) {
+	stale := map[*object]bool{}
+	mounts := map[*object][]*configFile{}
+	for _, f := range s.files {
+		changed := s.repairFile(p, f, repair)
+		users := slices.Clone(f.holders)
+		for _, reader := range f.readers {
+			users = append(users, reader.workload)
+		}
+		for _, workload := range users {
+			stale[workload] = stale[workload] || changed
+			mounts[workload] = append(mounts[workload], f.configFile)
+		}
+	}
+	for workload, files := range mounts {
+		if stale[workload] {
+			rollPods(p, workload, files)
+		}
+	}
+}
+
+func (s *schedulers) repairFile(p *pass, f *schedulerFile, repair func(*schedulerFile, scheduler.Span) scheduler.Notes) (changed bool) {
+	if f.err != nil || f.spare && len(f.readers) == 0 || p.exempts(f.owner) {
+		return false
+	}
+	span, doubt := s.span(p, f)
+	before := f.root.Clone()
+	notes := repair(f, span)
+	if len(notes) == 0 {
+		return false
+	}
+	if doubt != "" {
+		*f.root = *before
+		f.report(p, Unfixed, notes[0].At, "the config would not suit "+span.Newest.String()+", but "+doubt+": "+nameTheScheduler)
+		return false
+	}
+	if notes.Changed() {
+		if err := f.save(); err != nil {
+			f.report(p, Unfixed, nil, "the config does not suit "+span.Newest.String()+", and its repair could not be written: "+err.Error())
+			return false
+		}
+		if f.owner.root().Get("immutable").IsTrue() {
+			notes[0].Text += "; the object is immutable, so delete any live copy first"
+		}
+	}
+	for _, note := range notes {
+		f.report(p, noteOutcomes[note.Outcome], note.At, note.Text)
+	}
+	return notes.Changed()
+}

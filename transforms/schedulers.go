@@ -1,0 +1,198 @@
+package transforms
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/argv"
+	"github.com/chartshim/chartshim/internal/scheduler"
+	"github.com/chartshim/chartshim/internal/tree"
+)
+
+// schedulers is what a stream has of kube-scheduler, with the links between it.
+type schedulers struct {
+	all   []*kubeScheduler
+	files []*schedulerFile
+
+	// byOwner finds the files of a ConfigMap or Secret, also under anyNamespace.
+	byOwner map[ownerKey][]*schedulerFile
+	// stray is a scheduler whose config was not found, and whose release is not the target's.
+	stray *kubeScheduler
+}
+
+type ownerKey struct{ kind, namespace, name string }
+
+const anyNamespace = "*"
+
+// kubeScheduler is a container that runs one. Its Release is 0 where unknown.
+type kubeScheduler struct {
+	scheduler.Process
+	workload *object
+	podSpec  *tree.Node
+	// files is the one that --config names, or else all that the pod mounts.
+	files []*schedulerFile
+	// unread says that its flags are somewhere else, such as in a script file.
+	unread bool
+}
+
+// schedulerFile is a KubeSchedulerConfiguration.
+type schedulerFile struct {
+	*configFile
+	readers []*kubeScheduler
+	// holders mount it, but show no scheduler.
+	holders []*object
+	// spare says that a scheduler mounts it, and reads another.
+	spare bool
+}
+
+func pickScheduler(o *object) bool {
+	return isSchedulerConfig(o) || o.holds(scheduler.Kind) || mentions(anyPodSpec(o), componentScheduler, "hyperkube")
+}
+
+func isSchedulerConfig(o *object) bool {
+	return o.kind == scheduler.Kind && (o.group() == "kubescheduler.config.k8s.io" || o.group() == "componentconfig")
+}
+
+// anyPodSpec is podSpec, also for a custom resource that is shaped like a Deployment.
+func anyPodSpec(o *object) *tree.Node {
+	if _, isWorkload := workloadPodSpec[o.groupKind()]; isWorkload {
+		return o.podSpec()
+	}
+	return o.root().Get("spec", "template", "spec")
+}
+
+// mentions reports whether one of words is in a container's image, command or args.
+func mentions(podSpec *tree.Node, words ...string) bool {
+	has := func(n *tree.Node) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(n.Text(), word) })
+	}
+	return podSpec != nil && slices.ContainsFunc(containers(podSpec), func(c *tree.Node) bool {
+		return has(c.Get("image")) || slices.ContainsFunc(c.Get("command").Items(), has) || slices.ContainsFunc(c.Get("args").Items(), has)
+	})
+}
+
+func findSchedulers(p *pass, picked []*object) *schedulers {
+	s := &schedulers{byOwner: map[ownerKey][]*schedulerFile{}}
+	for _, o := range picked {
+		s.addFiles(o)
+	}
+	workloads := picked
+	if len(s.byOwner) > 0 {
+		// A scheduler of another name shows only by the config that it mounts.
+		workloads = p.objects
+	}
+	for _, o := range workloads {
+		if o.node != nil || o.listed || bytes.Contains(o.document.text.Text(), []byte("volumes")) {
+			s.addWorkload(p, o)
+		}
+	}
+	return s
+}
+
+func (s *schedulers) addFiles(o *object) {
+	if isSchedulerConfig(o) {
+		s.files = append(s.files, &schedulerFile{configFile: &configFile{owner: o, root: o.root()}})
+	}
+	for file := range o.filesHolding(scheduler.Kind) {
+		if file.open(); file.err == nil && file.root.Get("kind").Text() != scheduler.Kind {
+			continue
+		}
+		f := &schedulerFile{configFile: file}
+		s.files = append(s.files, f)
+		for _, namespace := range []string{o.namespace, anyNamespace} {
+			key := ownerKey{o.kind, namespace, o.name}
+			s.byOwner[key] = append(s.byOwner[key], f)
+		}
+	}
+}
+
+// filesOf returns the files of a volume's source. Where either object leaves its
+// namespace to the release, it may be the other's.
+func (s *schedulers) filesOf(source volumeSource, namespace string) []*schedulerFile {
+	if files := s.byOwner[ownerKey{source.kind, namespace, source.name}]; files != nil {
+		return files
+	}
+	if namespace != "" {
+		return s.byOwner[ownerKey{source.kind, "", source.name}]
+	}
+	files := s.byOwner[ownerKey{source.kind, anyNamespace, source.name}]
+	if slices.ContainsFunc(files, func(f *schedulerFile) bool { return f.owner.namespace != files[0].owner.namespace }) {
+		return nil
+	}
+	return files
+}
+
+func (s *schedulers) addWorkload(p *pass, o *object) {
+	podSpec := anyPodSpec(o)
+	var mounted []*schedulerFile
+	for _, volume := range podSpec.All("volumes[]") {
+		for _, source := range volumeSources(volume) {
+			for _, f := range s.filesOf(source, o.namespace) {
+				shown := slices.ContainsFunc(source.items, func(item *tree.Node) bool { return item.Get("key").Text() == f.key })
+				if f.err == nil && (shown || len(source.items) == 0) {
+					mounted = append(mounted, f)
+				}
+			}
+		}
+	}
+	before := len(s.all)
+	for _, container := range containers(podSpec) {
+		k := s.recognize(o, podSpec, container, len(mounted) > 0)
+		if k == nil {
+			continue
+		}
+		k.Release = schedulerRelease(p, container.Get("image").Text(), k.Line.Program)
+		if k.files == nil {
+			k.files = mounted // an init container may copy or fill in the config
+		}
+		takesConfig := k.Line.Flag("config") != nil || k.Line.Open
+		if len(k.files) == 1 && (takesConfig || k.Line.Program == "") {
+			k.Config = k.files[0].root
+		} else if len(k.files) == 0 && takesConfig && int(k.Release) != p.target.Minor() {
+			s.stray = k
+		}
+		for _, f := range k.files {
+			f.readers = append(f.readers, k)
+		}
+		s.all = append(s.all, k)
+	}
+	for _, f := range mounted {
+		if len(s.all) > before {
+			f.spare = true
+		} else {
+			f.holders = append(f.holders, o)
+		}
+	}
+}
+
+// recognize knows a scheduler by its program's name, by the config that it is
+// given, or by its image.
+func (s *schedulers) recognize(o *object, podSpec, container *tree.Node, mountsConfig bool) *kubeScheduler {
+	isImage := isSchedulerImage(container.Get("image").Text())
+	var found []*kubeScheduler
+	for _, line := range argv.Lines(container) {
+		k := &kubeScheduler{Process: scheduler.Process{Container: container, Line: line}, workload: o, podSpec: podSpec}
+		if config := line.Flag("config").Value(); config.Known() {
+			volume, inVolume := mountedAt(podSpec, container, config.Text)
+			for _, source := range volumeSources(volume) {
+				key := source.keyAt(inVolume)
+				k.files = append(k.files, slices.DeleteFunc(slices.Clone(s.filesOf(source, o.namespace)), func(f *schedulerFile) bool { return f.key != key })...)
+			}
+		}
+		if isSchedulerName(line.Program) || line.Program == "" && isImage || len(k.files) > 0 && k.files[0].err == nil {
+			found = append(found, k)
+		}
+	}
+	if len(found) == 1 {
+		return found[0]
+	}
+	if len(found) == 0 && (!isImage || !mountsConfig) {
+		return nil
+	}
+	line := &argv.Line{Open: true}
+	if len(found) > 0 {
+		line.Program = found[0].Line.Program
+	}
+	return &kubeScheduler{Process: scheduler.Process{Container: container, Line: line}, workload: o, podSpec: podSpec, unread: true}
+}

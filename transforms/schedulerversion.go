@@ -1,0 +1,84 @@
+package transforms
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/scheduler"
+)
+
+const nameTheScheduler = "give its Kubernetes release with --component kube-scheduler=VERSION"
+
+// isSchedulerName knows the names of the upstream binary, and of its images and their mirrors.
+func isSchedulerName(name string) bool {
+	prefix, variant, found := strings.Cut(name, componentScheduler)
+	return found && (prefix == "" || strings.HasSuffix(prefix, "-")) &&
+		slices.Contains([]string{"", "-amd64", "-arm", "-arm64", "-ppc64le", "-s390x", "-fips"}, variant)
+}
+
+func isSchedulerImage(image string) bool {
+	repository, _ := splitImage(image)
+	return isSchedulerName(path.Base(repository))
+}
+
+// schedulerRelease returns the release of a container's binary, or 0. Another
+// project's image counts only where its numbers are known to follow Kubernetes'.
+func schedulerRelease(p *pass, image, program string) scheduler.Release {
+	if given := p.component(componentScheduler); given != nil {
+		return releaseOf(given)
+	}
+	repository, tag := splitImage(image)
+	version, ok := parseVersion(tag)
+	if !ok {
+		return 0
+	}
+	const firstOwnScheduler = 6 // the release that let a cluster have several
+	release, upstream := releaseOf(version), isSchedulerImage(image) || strings.Contains(path.Base(repository), "hyperkube")
+	switch {
+	case version.Major() == 0 && strings.Contains(repository, "scheduler-plugins"),
+		version.Major() == 1 && upstream && release >= firstOwnScheduler,
+		version.Major() == 1 && isSchedulerName(program) && release >= lifecycle.Oldest && release <= lifecycle.Newest:
+		return release
+	}
+	return 0
+}
+
+// releaseOf takes 0.N for 1.N, as Kubernetes' libraries and scheduler-plugins do.
+func releaseOf(version *semver.Version) scheduler.Release {
+	if version.Major() > 1 || version.Major() == 0 && version.Minor() < lifecycle.Oldest {
+		return 0
+	}
+	return scheduler.Release(version.Minor())
+}
+
+// span returns the releases that read a file. Where one is unknown, the target's
+// stands in for it, and doubt says why nothing may be edited.
+func (s *schedulers) span(p *pass, f *schedulerFile) (span scheduler.Span, doubt string) {
+	target := scheduler.Release(p.target.Minor())
+	for _, reader := range f.readers {
+		if reader.Release == 0 {
+			span, doubt = span.With(target), "the image of "+reader.workload.String()+" does not tell its scheduler's version"
+		} else {
+			span = span.With(reader.Release)
+		}
+	}
+	switch given := p.component(componentScheduler); {
+	case len(f.readers) > 0:
+		return span, doubt
+	case given != nil && releaseOf(given) != 0:
+		return scheduler.Only(releaseOf(given)), ""
+	case given != nil:
+		doubt = "the given version is no Kubernetes release"
+	case len(f.holders) > 0:
+		doubt = f.holders[0].String() + " mounts it, and does not tell its scheduler's version"
+	case p.options.Partial:
+		doubt = "its workload is not in this file"
+	case s.stray != nil:
+		doubt = "it may be the config of " + s.stray.workload.String() + ", which does not run the target's release"
+	}
+	return scheduler.Only(target), doubt
+}
