@@ -43,12 +43,12 @@ func (w *writer) blockEntry(s step, indent int) {
 	}
 	holder := w.followAlias(w.holder(s), s.value)
 	switch {
-	case s.value.Len() > 0 && inBlockStyle(s.value, holder):
+	case s.value.Len() > 0 && w.inBlockStyle(s.value, holder):
 		w.blockValue(s, own, holder, indent)
 	case w.blockScalar(s, own, holder, indent):
 	default:
 		w.indicator(s, own, indent)
-		w.inline(s.value, holder, false)
+		w.inline(s.value, holder, indent)
 		w.commentBeside(own, holder)
 		if holder != nil && isBlock(holder.value) && holder.value.Kind == s.value.Kind {
 			w.endLine()
@@ -58,16 +58,15 @@ func (w *writer) blockEntry(s step, indent int) {
 }
 
 // inBlockStyle decides for a collection that is not empty.
-func inBlockStyle(want *tree.Node, holder *entry) bool {
+func (w *writer) inBlockStyle(want *tree.Node, holder *entry) bool {
 	switch {
-	case holder != nil && holder.value.Kind == yaml.AliasNode:
+	case holder != nil && (holder.value.Kind == yaml.AliasNode || w.holdsOnlyComments(holder.value)):
 		return false
 	case holder == nil || holder.value.Kind != want.Kind:
 		return !isFlow(want.YAML()) || want.Column != 0
 	}
 	// What fills a {} is a block, but a [] takes scalars on its line.
-	return isBlock(holder.value) || len(holder.value.Content) == 0 && isCollection(want.Content[len(want.Content)-1]) ||
-		len(holder.value.Content) == 0 && want.IsMap()
+	return isBlock(holder.value) || len(holder.value.Content) == 0 && (want.IsMap() || isCollection(want.Content[0]))
 }
 
 // afterKey is the offset at which an entry's ":" or "-" is due.

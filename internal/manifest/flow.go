@@ -9,19 +9,27 @@ import (
 	"github.com/chartshim/chartshim/internal/tree"
 )
 
+const withinFlow = -1
+
 // inline writes a scalar, an alias or a collection in flow style, starting from
-// holder's value, if there is a holder.
-func (w *writer) inline(want *tree.Node, holder *entry, inFlow bool) {
+// holder's value, if there is a holder. indent is that of the block entry whose
+// value it is, or withinFlow.
+func (w *writer) inline(want *tree.Node, holder *entry, indent int) {
+	inFlow := indent == withinFlow
 	var written *yaml.Node
 	if holder != nil {
 		written = holder.value
 	}
 	fits := written != nil && !isBlock(written) && !isBlockScalar(written) && !isOmitted(written) && !w.isBarePair(written) &&
-		(holder.flow || !inFlow || written.Kind != yaml.ScalarNode)
+		(holder.flow == inFlow || written.Kind != yaml.ScalarNode)
 	switch {
 	case fits && w.keeps(written, want):
 		text := w.text[offset(written):w.end(written)]
-		w.copy(text, w.shiftOf(written, text))
+		if inFlow || holder.flow {
+			w.copy(text, w.shiftOf(written, text))
+		} else {
+			w.copy(text, indent-holder.indent)
+		}
 	case want.Kind == yaml.ScalarNode:
 		styled := *want
 		if want.Column == 0 && written != nil && written.Tag == want.Tag {
@@ -30,8 +38,11 @@ func (w *writer) inline(want *tree.Node, holder *entry, inFlow bool) {
 		w.write(w.scalarText(&styled, inFlow))
 	case fits && written.Kind == want.Kind && len(written.Content) > 0 && want.Len() > 0:
 		w.flow(want, written)
+	case fits && written.Kind == want.Kind && w.holdsOnlyComments(written):
+		w.copy(w.text[w.contentStart(written):w.end(written)-1], 0)
+		w.newFlow(want, false)
 	default:
-		w.newFlow(want)
+		w.newFlow(want, true)
 	}
 }
 
@@ -107,14 +118,16 @@ func (w *writer) plainSeparator(opening, first []byte) []byte {
 
 // newFlow writes a collection that has no text to start from: on one line, or
 // in JSON that is spread over lines, likewise.
-func (w *writer) newFlow(want *tree.Node) {
+func (w *writer) newFlow(want *tree.Node, open bool) {
 	brackets := "[]"
 	if want.IsMap() {
 		brackets = "{}"
 	}
 	indent := w.indent()
 	spread := w.document.json && indent > 0 && want.Len() > 0
-	w.write(brackets[:1])
+	if open {
+		w.write(brackets[:1])
+	}
 	for i, s := range w.plan(want, nil) {
 		if i > 0 {
 			w.write(",")
@@ -149,11 +162,17 @@ func (w *writer) flowEntry(s step) {
 	}
 	if s.key != nil {
 		w.key(s, true)
-		if e := s.from; w.document.json && e != nil && e.key != nil {
-			w.copy(w.text[w.end(e.key):offset(e.value)], 0)
-		} else {
-			w.write(": ")
+		w.copy(w.colon(s.from), 0)
+	}
+	w.inline(s.value, w.followAlias(w.holder(s), s.value), withinFlow)
+}
+
+// colon returns what stood between a flow entry's key and value, where that will do for any other.
+func (w *writer) colon(e *entry) []byte {
+	if e != nil && e.flow && e.key != nil && w.end(e.key) <= offset(e.value) {
+		if gap := w.text[w.end(e.key):offset(e.value)]; w.document.json || bytes.HasPrefix(gap, []byte(": ")) {
+			return gap
 		}
 	}
-	w.inline(s.value, w.followAlias(w.holder(s), s.value), true)
+	return []byte(": ")
 }

@@ -179,6 +179,10 @@ func (l *layout) end(n *yaml.Node) int {
 	return min(at+1, len(l.text))
 }
 
+func (l *layout) holdsOnlyComments(n *yaml.Node) bool {
+	return isFlow(n) && len(n.Content) == 0 && bytes.ContainsRune(l.text[offset(n):l.end(n)], '#')
+}
+
 // isBarePair spots the mapping in [a: b], which has no braces.
 func (l *layout) isBarePair(n *yaml.Node) bool {
 	return n.Kind == yaml.MappingNode && isFlow(n) && l.text[l.contentStart(n)] != '{'

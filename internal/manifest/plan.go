@@ -15,6 +15,9 @@ type step struct {
 	key, value *tree.Node
 	// from is the entry whose text it starts from, if any.
 	from *entry
+	// below is how many of the collection's entries it must follow, since it
+	// may override them.
+	below int
 }
 
 // plan pairs the entries of want with those of written, which may be nil.
@@ -41,26 +44,26 @@ func (w *writer) plan(want *tree.Node, written *yaml.Node) []step {
 		pairByPlace(steps, rest, nil)
 	}
 
-	index := make(map[*entry]int, len(entries))
-	for i := range entries {
-		index[&entries[i]] = i
-	}
 	plan := make([]step, 0, len(steps)+len(rest))
-	appendRest := func(i int) {
-		for ; i < len(rest) && rest[i].from != nil; i++ {
-			plan = append(plan, rest[i])
+	next := 0
+	// appendRest passes the entries up to a count, and those left over that follow them.
+	appendRest := func(count int) {
+		for ; next < len(rest) && (next < count || rest[next].from != nil); next++ {
+			if rest[next].from != nil {
+				plan = append(plan, rest[next])
+			}
 		}
 	}
-	appendRest(0)
 	for _, s := range steps {
-		paired := s.from != nil
-		if !paired {
+		appendRest(s.below)
+		if s.from == nil {
 			s.from = w.entryOf(s.lead(), s.key != nil)
+		} else if next < len(entries) && s.from == &entries[next] {
+			next++
 		}
-		if plan = append(plan, s); paired {
-			appendRest(index[s.from] + 1)
-		}
+		plan = append(plan, s)
 	}
+	appendRest(len(rest))
 	return plan
 }
 
@@ -89,7 +92,7 @@ func pairByPlace(steps, rest []step, overridden func(int) bool) {
 	}
 	for i := range steps {
 		if j, found := places[steps[i].lead().Column]; found && rest[j].from != nil {
-			steps[i].from, rest[j].from = rest[j].from, nil
+			steps[i].from, steps[i].below, rest[j].from = rest[j].from, j, nil
 		}
 	}
 }
@@ -123,6 +126,7 @@ func (w *writer) pairFields(steps, rest []step, merges map[*entry]*tree.Node) []
 	kept := steps[:0]
 	for _, s := range steps {
 		p, found := last[s.key.Value]
+		s.below = max(s.below, p.index)
 		switch {
 		case !found:
 		case s.from != nil:
@@ -162,7 +166,7 @@ func (w *writer) merges(want *tree.Node, entries []entry) map[*entry]*tree.Node 
 		if !isMerge(e.key) {
 			continue
 		}
-		value := w.current(e.value)
+		value := w.current(e.value, entries[0].start)
 		if value == nil {
 			return nil
 		}
@@ -179,10 +183,11 @@ func (w *writer) merges(want *tree.Node, entries []entry) map[*entry]*tree.Node 
 }
 
 // current is what a merge key's value means with the anchors as they have been
-// written, or nil where one is gone.
-func (w *writer) current(n *yaml.Node) *tree.Node {
-	switch n.Kind {
-	case yaml.AliasNode:
+// written, or nil where one is gone. Those from the offset unwritten on are
+// still to come, and are taken to stay as they are.
+func (w *writer) current(n *yaml.Node, unwritten int) *tree.Node {
+	switch {
+	case n.Kind == yaml.AliasNode && offset(n.Alias) < unwritten:
 		value := w.anchors[n.Value]
 		if value == nil {
 			return nil
@@ -190,11 +195,11 @@ func (w *writer) current(n *yaml.Node) *tree.Node {
 		alias := *value
 		alias.Column = n.Column
 		return &alias
-	case yaml.SequenceNode:
+	case n.Kind == yaml.SequenceNode:
 		list := tree.List()
 		list.Column = n.Column
 		for _, item := range n.Content {
-			value := w.current(item)
+			value := w.current(item, unwritten)
 			if value == nil {
 				return nil
 			}

@@ -67,7 +67,7 @@ func write(d *Draft, syntax *yaml.Node, care care) []byte {
 		if block {
 			w.block(d.Root, nil, 0)
 		} else {
-			w.inline(d.Root, nil, true)
+			w.inline(d.Root, nil, withinFlow)
 			w.endLine()
 		}
 	case block:
@@ -81,7 +81,7 @@ func write(d *Draft, syntax *yaml.Node, care care) []byte {
 		}
 	default:
 		w.copy(d.text[:offset(syntax)], 0)
-		w.inline(d.Root, &entry{value: syntax, flow: true}, true)
+		w.inline(d.Root, &entry{value: syntax, flow: true}, withinFlow)
 		w.copy(d.text[w.end(syntax):], 0)
 	}
 	return w.out
@@ -167,6 +167,7 @@ func (w *writer) followAlias(holder *entry, want *tree.Node) *entry {
 	if holder == nil || holder.value.Kind != yaml.AliasNode || w.keeps(holder.value, want) {
 		return holder
 	}
+	w.anchored[holder.value.Alias] = true
 	return w.entryOf((*tree.Node)(holder.value.Alias), false)
 }
 
