@@ -27,6 +27,9 @@ func (d *Document) parse(text []byte) (syntax *yaml.Node, borrows bool, err erro
 		syntax, err = d.parseJSON(text)
 		return syntax, false, err
 	}
+	if syntax = parseQuickly(text); syntax != nil {
+		return syntax, false, nil
+	}
 	syntax, failure := parseYAML(text)
 	if failure == nil {
 		settle(syntax, text, 0)

@@ -1,0 +1,244 @@
+package manifest
+
+import (
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+)
+
+// quickParser is a shortcut for the everyday YAML that charts render, which it
+// reads several times faster than kyaml. It gives exactly kyaml's tree, or
+// declines: anchors, tags, CRLF, stray tabs and every error are left to kyaml.
+// Its methods decline by returning nil.
+type quickParser struct {
+	text string
+	// at is the offset to read next, in the line of this number that starts at lineStart.
+	at, line, lineStart int
+	// indent is the column of at, once nextLine has found content, or -1 at the end.
+	indent int
+	depth  int
+
+	// Nodes and their lists of children are cut from a few large blocks.
+	nodes    []yaml.Node
+	pointers []*yaml.Node
+	// children holds the children of the collections that are still open.
+	children []*yaml.Node
+}
+
+const (
+	quickDepth     = 100
+	quickKeyLength = 1000 // YAML allows 1024
+)
+
+func parseQuickly(text []byte) *yaml.Node {
+	p := quickParser{text: string(text), line: 1, children: make([]*yaml.Node, 0, 64)}
+	if !isEveryday(p.text) {
+		return nil
+	}
+	p.nextLine()
+	if p.indent < 0 || !p.atKey() {
+		return nil
+	}
+	if root := p.collection(); p.indent < 0 {
+		return root
+	}
+	return nil
+}
+
+func isEveryday(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c-' ' > '~'-' ' && c != '\n' && c != '\t' {
+			return isPrintable(text[i:])
+		}
+	}
+	return true
+}
+
+// peek returns the byte at an offset, with the end of the text as a line break.
+func (p *quickParser) peek(at int) byte {
+	if at < len(p.text) {
+		return p.text[at]
+	}
+	return '\n'
+}
+
+func (p *quickParser) separatedAt(at int) bool { return p.peek(at) == ' ' || p.peek(at) == '\n' }
+
+func (p *quickParser) atDash() bool { return p.peek(p.at) == '-' && p.separatedAt(p.at+1) }
+
+func (p *quickParser) skipSpaces() {
+	for p.peek(p.at) == ' ' {
+		p.at++
+	}
+}
+
+func (p *quickParser) skipLine() {
+	if i := strings.IndexByte(p.text[p.at:], '\n'); i >= 0 {
+		p.at += i + 1
+		p.line, p.lineStart = p.line+1, p.at
+	} else {
+		p.at = len(p.text)
+	}
+}
+
+// nextLine moves from the start of a line to the next content.
+func (p *quickParser) nextLine() {
+	for p.skipSpaces(); p.at < len(p.text); p.skipSpaces() {
+		if c := p.text[p.at]; c != '\n' && c != '#' {
+			p.indent = p.at - p.lineStart
+			return
+		}
+		p.skipLine()
+	}
+	p.indent = -1
+}
+
+// atLineEnd passes spaces, and reports whether at most a comment is left on the line.
+func (p *quickParser) atLineEnd() bool {
+	p.skipSpaces()
+	return p.peek(p.at) == '\n' || p.text[p.at] == '#' && p.text[p.at-1] == ' '
+}
+
+// node makes a node that starts here.
+func (p *quickParser) node(kind yaml.Kind, tag string, style yaml.Style) *yaml.Node {
+	if len(p.nodes) == 0 {
+		// Few enough that a long block scalar wastes little, and a small size class holds them.
+		p.nodes = make([]yaml.Node, min((len(p.text)-p.at)/12+2, 48))
+	}
+	n := &p.nodes[0]
+	p.nodes = p.nodes[1:]
+	n.Kind, n.Tag, n.Style, n.Line, n.Column = kind, tag, style, p.line, p.at+1
+	return n
+}
+
+// adopt gives n the children that were read since there were only first.
+func (p *quickParser) adopt(n *yaml.Node, first int) *yaml.Node {
+	if count := len(p.children) - first; count > 0 {
+		if count > len(p.pointers) {
+			p.pointers = make([]*yaml.Node, max(count, 64))
+		}
+		n.Content, p.pointers = p.pointers[:count:count], p.pointers[count:]
+		copy(n.Content, p.children[first:])
+		p.children = p.children[:first]
+	}
+	p.depth--
+	return n
+}
+
+// collection reads the block mapping or sequence that starts here.
+func (p *quickParser) collection() *yaml.Node {
+	if p.depth++; p.depth > quickDepth {
+		return nil
+	}
+	indent, first, isSequence := p.indent, len(p.children), p.atDash()
+	n := p.node(yaml.MappingNode, yaml.NodeTagMap, 0)
+	if isSequence {
+		n.Kind, n.Tag = yaml.SequenceNode, yaml.NodeTagSeq
+	}
+	for p.indent == indent && p.atDash() == isSequence {
+		if !isSequence {
+			key := p.key(false)
+			if key == nil {
+				return nil
+			}
+			p.children = append(p.children, key)
+		}
+		p.at++ // the dash or the colon
+		value := p.value(indent, isSequence)
+		if value == nil {
+			return nil
+		}
+		p.children = append(p.children, value)
+	}
+	if p.indent > indent {
+		return nil
+	}
+	return p.adopt(n, first)
+}
+
+// key reads up to the colon.
+func (p *quickParser) key(inFlow bool) *yaml.Node {
+	start := p.at
+	key := p.scalar(inFlow)
+	if key == nil || p.peek(p.at) != ':' || !p.separatedAt(p.at+1) || p.at-start > quickKeyLength {
+		return nil
+	}
+	return key
+}
+
+func (p *quickParser) atKey() bool {
+	end := p.scalarEnd(false)
+	return end > p.at && p.peek(end) == ':'
+}
+
+// value reads what follows the colon or dash of an entry at indent, and moves to the next content.
+func (p *quickParser) value(indent int, isItem bool) *yaml.Node {
+	omittedAt, omittedLine := p.at, p.line
+	mayNest := isItem
+	if p.atLineEnd() {
+		p.skipLine()
+		p.nextLine()
+		if p.indent < indent || p.indent == indent && (isItem || !p.atDash()) {
+			null := p.node(yaml.ScalarNode, yaml.NodeTagNull, 0)
+			null.Line, null.Column = omittedLine, omittedAt+1
+			return null
+		}
+		mayNest = true
+	}
+	if mayNest && (p.atDash() || p.atKey()) {
+		p.indent = p.at - p.lineStart
+		return p.collection()
+	}
+	if c := p.text[p.at]; c == '|' || c == '>' {
+		return p.blockScalar(indent)
+	}
+	n := p.inline(false)
+	if n != nil && n.Kind == yaml.ScalarNode && n.Style == 0 {
+		p.continuePlain(n, indent)
+	}
+	if n == nil || !p.atLineEnd() {
+		return nil
+	}
+	p.skipLine()
+	p.nextLine()
+	return n
+}
+
+// inline reads a scalar, or a flow collection that ends on this line.
+func (p *quickParser) inline(inFlow bool) *yaml.Node {
+	var n *yaml.Node
+	var closer byte
+	switch p.peek(p.at) {
+	case '[':
+		n, closer = p.node(yaml.SequenceNode, yaml.NodeTagSeq, yaml.FlowStyle), ']'
+	case '{':
+		n, closer = p.node(yaml.MappingNode, yaml.NodeTagMap, yaml.FlowStyle), '}'
+	default:
+		return p.scalar(inFlow)
+	}
+	if p.depth++; p.depth > quickDepth {
+		return nil
+	}
+	first := len(p.children)
+	p.at++
+	for p.skipSpaces(); p.peek(p.at) != closer; p.skipSpaces() {
+		if closer == '}' {
+			key := p.key(true)
+			if key == nil {
+				return nil
+			}
+			p.children = append(p.children, key)
+			p.at++
+			p.skipSpaces()
+		}
+		value := p.inline(true)
+		if p.skipSpaces(); value == nil || p.peek(p.at) != ',' && p.peek(p.at) != closer {
+			return nil
+		}
+		if p.children = append(p.children, value); p.peek(p.at) == ',' {
+			p.at++
+		}
+	}
+	p.at++
+	return p.adopt(n, first)
+}

@@ -1,0 +1,66 @@
+package manifest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+)
+
+func dump(root *yaml.Node) string {
+	var text strings.Builder
+	walkSyntax(root, func(n *yaml.Node) {
+		fmt.Fprintln(&text, n.Kind, n.Tag, n.Style, n.Line, n.Column, len(n.Content), n.Anchor, fmt.Sprintf("%q", n.Value))
+	})
+	return text.String()
+}
+
+// checkShortcut reports whether the quick parser took text, and fails unless
+// it then gave kyaml's tree, on which every finding depends.
+func checkShortcut(t *testing.T, text []byte) bool {
+	t.Helper()
+	if !utf8.Valid(text) { // Split refuses it
+		return false
+	}
+	quick := parseQuickly(text)
+	if quick == nil {
+		return false
+	}
+	full, err := parseYAML(text)
+	if err != nil {
+		t.Fatalf("took %q, of which kyaml says %v", text, err)
+	}
+	if settle(full, text, 0); dump(quick) != dump(full) {
+		t.Fatalf("read %q as\n%s\nwant\n%s", text, dump(quick), dump(full))
+	}
+	return true
+}
+
+func TestQuickParserGivesKyamlsTreeOrDeclines(t *testing.T) {
+	var taken uint64
+	for seed := range *seeds {
+		r := rand.New(rand.NewPCG(seed, 4))
+		text := []byte((&generator{Rand: r, plain: true}).document())
+		if !checkShortcut(t, text) {
+			continue
+		}
+		taken++
+		for range 20 {
+			at := r.IntN(len(text))
+			typo := pick(r, "", " ", "\n", "\t", ":", ": ", "-", "- ", "#", " #", "'", `"`, "\\", "|", "[", "]", "}", ",", "&a ", "? ", "\n  ")
+			checkShortcut(t, slices.Concat(text[:at], []byte(typo), text[at+r.IntN(2):]))
+		}
+	}
+	if taken < *seeds/5 {
+		t.Errorf("the shortcut took only %d of %d documents", taken, *seeds)
+	}
+}
+
+func FuzzQuickParser(f *testing.F) {
+	addSeeds(f, func(text string) { f.Add([]byte(text)) })
+	f.Fuzz(func(t *testing.T, text []byte) { checkShortcut(t, text) })
+}

@@ -1,0 +1,188 @@
+package manifest
+
+import (
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+)
+
+// scalar reads a plain or quoted scalar that ends on this line.
+func (p *quickParser) scalar(inFlow bool) *yaml.Node {
+	end := p.scalarEnd(inFlow)
+	if end == p.at {
+		return nil
+	}
+	n := p.node(yaml.ScalarNode, yaml.NodeTagString, 0)
+	text := p.text[p.at:end]
+	p.at = end
+	switch text[0] {
+	case '\'':
+		n.Style, n.Value = yaml.SingleQuotedStyle, strings.ReplaceAll(text[1:len(text)-1], "''", "'")
+	case '"':
+		var ok bool
+		n.Style = yaml.DoubleQuotedStyle
+		if n.Value, ok = unescape(text[1 : len(text)-1]); !ok {
+			return nil
+		}
+	default:
+		n.Tag, n.Value = plainTag(text), text
+	}
+	return n
+}
+
+// scalarEnd is the offset after the scalar that starts here, or here where none does.
+func (p *quickParser) scalarEnd(inFlow bool) int {
+	switch quote := p.peek(p.at); quote {
+	case '"', '\'':
+		for at := p.at + 1; p.peek(at) != '\n'; at++ {
+			switch c := p.text[at]; {
+			case c == '\\' && quote == '"' && p.peek(at+1) != '\n', c == '\'' && quote == c && p.peek(at+1) == c:
+				at++
+			case c == quote:
+				return at + 1
+			}
+		}
+		return p.at
+	case '-', '.':
+		if p.atDash() || p.peek(p.at+1) == '\t' || p.at == p.lineStart {
+			return p.at
+		}
+	case '?', ':', ',', '[', ']', '{', '}', '#', '&', '*', '!', '|', '>', '%', '@', '`':
+		return p.at
+	}
+	return p.plainEnd(p.at, inFlow)
+}
+
+// plainEnd is the offset after the last word of plain text on a line. It stops
+// at a tab too, where the caller finds nothing that it expects, and declines.
+func (p *quickParser) plainEnd(at int, inFlow bool) int {
+	end := at
+	for ; at < len(p.text); at++ {
+		switch p.text[at] {
+		case '\n', '\t':
+			return end
+		case ' ':
+			if p.peek(at+1) == '#' {
+				return end
+			}
+			continue
+		case ':':
+			if inFlow || p.separatedAt(at+1) || p.text[at+1] == '\t' {
+				return end
+			}
+		case ',', '[', ']', '{', '}', '?':
+			if inFlow {
+				return end
+			}
+		}
+		end = at + 1
+	}
+	return end
+}
+
+// continuePlain folds the deeper lines that directly follow a plain scalar into it.
+func (p *quickParser) continuePlain(n *yaml.Node, indent int) {
+	var folded []byte
+	for p.at < len(p.text) && p.text[p.at] == '\n' {
+		start := p.at + 1
+		for p.peek(start) == ' ' {
+			start++
+		}
+		if start-(p.at+1) <= indent || p.peek(start) == '#' {
+			break
+		}
+		end := p.plainEnd(start, false)
+		if end == start {
+			break
+		}
+		if folded == nil {
+			folded = []byte(n.Value)
+		}
+		folded = append(append(folded, ' '), p.text[start:end]...)
+		p.skipLine()
+		p.at = end
+	}
+	if folded != nil {
+		n.Tag, n.Value = yaml.NodeTagString, string(folded)
+	}
+}
+
+// unescape reads the common escapes of a double-quoted scalar.
+func unescape(text string) (string, bool) {
+	var value []byte
+	for {
+		before, after, found := strings.Cut(text, `\`)
+		switch {
+		case !found && value == nil:
+			return text, true
+		case !found:
+			return string(append(value, text...)), true
+		}
+		i := strings.IndexByte(`"\nrt`, after[0])
+		if i < 0 {
+			return "", false
+		}
+		value, text = append(append(value, before...), "\"\\\n\r\t"[i]), after[1:]
+	}
+}
+
+// blockScalar reads a literal or folded scalar in an entry at indent, and moves to the next content.
+func (p *quickParser) blockScalar(indent int) *yaml.Node {
+	n := p.node(yaml.ScalarNode, yaml.NodeTagString, yaml.LiteralStyle)
+	if p.text[p.at] == '>' {
+		n.Style = yaml.FoldedStyle
+	}
+	p.at++
+	chomping := p.peek(p.at)
+	if chomping == '-' || chomping == '+' {
+		p.at++
+	}
+	if !p.atLineEnd() {
+		return nil
+	}
+	p.skipLine()
+
+	var value strings.Builder
+	column, widestEmpty, breaks, foldable := -1, 0, 0, false
+	for ; p.at < len(p.text); p.skipLine() {
+		line, _, ended := strings.Cut(p.text[p.at:], "\n")
+		spaces := len(line) - len(strings.TrimLeft(line, " "))
+		if !ended {
+			return nil
+		}
+		if spaces == len(line) && (column < 0 || spaces <= column) {
+			breaks, widestEmpty = breaks+1, max(widestEmpty, spaces)
+			continue
+		}
+		if column < 0 {
+			if column = spaces; column <= indent || column < widestEmpty || line[column] == '\t' {
+				return nil
+			}
+		}
+		if spaces < column {
+			break
+		}
+		folds := n.Style == yaml.FoldedStyle && line[column] != ' ' && line[column] != '\t'
+		if folds && foldable {
+			if breaks--; breaks == 0 {
+				value.WriteByte(' ')
+			}
+		}
+		for ; breaks > 0; breaks-- {
+			value.WriteByte('\n')
+		}
+		value.WriteString(line[column:])
+		breaks, foldable = 1, folds
+	}
+	switch {
+	case column < 0:
+		return nil
+	case chomping == '+':
+		value.WriteString(strings.Repeat("\n", breaks))
+	case chomping != '-':
+		value.WriteByte('\n')
+	}
+	n.Value = value.String()
+	p.nextLine()
+	return n
+}
