@@ -14,7 +14,7 @@ uses, refuses the object: "field not declared in schema". This rule drops such f
 stores what a plain create would have. It is off by default because it would hide a typo such as
 ` + "`resource:`" + `. Read its findings once.
 
-A drop is ` + "`fixed`" + ` where no release of Kubernetes reads the field. It is ` + "`lossy`" + ` where another release or
+A drop is ` + "`fixed`" + ` where no release since 1.16 reads the field. It is ` + "`lossy`" + ` where another release or
 a newer apiVersion does, and in a label selector, which then does not select what it seemed to.
 
 It never drops a field that the target declares, and leaves custom resources, free-form fields
