@@ -58,7 +58,7 @@ func (p *pass) settle(o *object, d dedupe, sync *argoSync) {
 				p.unfixed(o, n.at, "%s; left, since Argo CD's next sync would delete every copy from the live object, and %s", n.fault, obstacle)
 			}
 			return
-		default: // with its duplicates, the object could not even be created
+		case d.storage == patchedIn: // with its duplicates, the object could not even be created
 			also = "; if Argo CD has already synced the duplicate, its next sync deletes the entry, so sync twice"
 		}
 	}
