@@ -109,6 +109,7 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 		}
 	}
 	told := len(p.report.Warnings)
+	defer relayHelmLog(func(warning string) { p.report.Warn(warning) })()
 	tally, err := check.Run(ctx, paths, options, &p.report)
 	meter.clear()
 	if err != nil {

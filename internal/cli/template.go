@@ -96,7 +96,7 @@ const renderedName = "the rendered chart"
 // render renders a chart, and prints its warnings.
 func (s *settings) render(ctx context.Context, chart string, target *capabilities.Target, options render.Options) (*render.Result, error) {
 	options.KeepKubeVersion = s.keepKubeVersion
-	defer s.process.relayHelmLog()()
+	defer relayHelmLog(func(warning string) { s.process.warn(warning) })()
 	rendered, err := render.Chart(ctx, chart, target, options)
 	if err != nil {
 		return nil, err

@@ -7,9 +7,9 @@ import (
 
 // relayHelmLog turns what Helm's SDK logs into our warnings, until the function
 // that it returns is called.
-func (p *process) relayHelmLog() (stop func()) {
+func relayHelmLog(warn func(string)) (stop func()) {
 	writer, flags := log.Writer(), log.Flags()
-	log.SetOutput(helmLog{p})
+	log.SetOutput(helmLog(warn))
 	log.SetFlags(0)
 	return func() {
 		log.SetOutput(writer)
@@ -17,17 +17,17 @@ func (p *process) relayHelmLog() (stop func()) {
 	}
 }
 
-type helmLog struct{ process *process }
+type helmLog func(string)
 
-func (l helmLog) Write(entry []byte) (int, error) {
+func (warn helmLog) Write(entry []byte) (int, error) {
 	message := strings.TrimSpace(string(entry))
 	// Where a table and a scalar collide, Helm ends with the value in brackets.
 	if strings.Contains(message, "table") {
 		message, _, _ = strings.Cut(message, " (")
 	}
-	for _, level := range []string{"warning: ", "Warning: ", "info: "} {
+	for _, level := range []string{"warning: ", "Warning: "} {
 		message = strings.TrimPrefix(message, level)
 	}
-	l.process.warn(message)
+	warn(message)
 	return len(entry), nil
 }
