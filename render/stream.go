@@ -2,24 +2,19 @@ package render
 
 import (
 	"bytes"
-	"maps"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/releaseutil"
 )
 
 // assemble joins the rendered templates byte for byte as `helm template` does.
 func (r *renderer) assemble(loaded *chart.Chart, rendered map[string]string) (*Result, error) {
-	maps.DeleteFunc(rendered, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
-	hooks, objects, err := releaseutil.SortManifests(rendered, nil, releaseutil.InstallOrder)
+	documents, err := orderDocuments(rendered)
 	if err != nil {
 		return nil, err
 	}
 
-	result := &Result{Warnings: r.warnings}
+	result := &Result{}
 	listed := map[string]bool{}
 	add := func(source, text string) {
 		for _, part := range []string{"---\n# Source: ", source, "\n", text, "\n"} {
@@ -35,14 +30,21 @@ func (r *renderer) assemble(loaded *chart.Chart, rendered map[string]string) (*R
 			add(crd.Filename, string(crd.File.Data))
 		}
 	}
-	for _, object := range objects {
-		add(object.Name, object.Content)
-	}
-	result.Stream = append(bytes.TrimSpace(result.Stream), '\n')
-	for _, hook := range hooks {
-		if !r.NoHooks && (!r.SkipTests || !slices.Contains(hook.Events, release.HookTest)) {
-			add(hook.Path, hook.Manifest)
+	for _, d := range documents {
+		if d.events == nil {
+			add(d.source, d.text)
 		}
 	}
+	result.Stream = append(bytes.TrimSpace(result.Stream), '\n')
+	for _, d := range documents {
+		switch unknown := slices.IndexFunc(d.events, isUnknownEvent); {
+		case unknown >= 0:
+			r.warn("%s: left out a %s, as Helm does, since there is no hook %q", d.source, d.kind, d.events[unknown])
+		case d.events == nil, r.NoHooks, r.SkipTests && slices.ContainsFunc(d.events, isTestEvent):
+		default:
+			add(d.source, d.text)
+		}
+	}
+	result.Warnings = r.warnings
 	return result, nil
 }
