@@ -4,7 +4,7 @@
 MODULES := . e2e
 EXE := $(shell go env GOEXE)
 
-.PHONY: build test lint vet e2e helm-plugin demo api-data dist clean
+.PHONY: build test lint vet e2e helm-plugin demo api-data bench dist clean
 
 build:
 	go build -o bin/chartshim$(EXE) .
@@ -24,6 +24,12 @@ vet:
 # One test: make e2e RUN=TestName
 e2e:
 	go -C e2e test -count=1 -timeout=20m -run='$(RUN)' ./...
+
+# Ratios to other tools: see docs/figures.md. STREAMS, a folder of rendered
+# streams, and CHART replace the generated inputs.
+bench:
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/bench/chartshim .
+	go -C e2e run ./bench -root '$(CURDIR)' -streams '$(abspath $(STREAMS))' -chart '$(abspath $(CHART))'
 
 helm-plugin: build
 	rm -rf dist/helm-plugin

@@ -35,6 +35,10 @@ func (w *writer) inline(want *tree.Node, holder *entry, indent int) {
 		if want.Column == 0 && written != nil && written.Tag == want.Tag {
 			styled.Style = written.Style
 		}
+		if written != nil && written.Anchor != "" && !w.anchored[written] {
+			w.write("&" + written.Anchor + " ")
+			w.noteAnchor(written, want)
+		}
 		w.write(w.scalarText(&styled, inFlow))
 	case fits && written.Kind == want.Kind && len(written.Content) > 0 && want.Len() > 0:
 		w.flow(want, written)

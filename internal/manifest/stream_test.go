@@ -88,7 +88,7 @@ func TestSplice(t *testing.T) {
 		{"content on the marker's line", "--- {a: 1}\n", "--- {a: 2}\n", setA},
 		{"Helm's pull notice", "Pulled: example.com/web:1\nDigest: sha256:00\n---\na: 1\n", "---\na: 2\n", setA},
 		{"an alias into an earlier document", "b: &x {c: 1}\n---\nb: &y [*x]\n---\nb: *y\n", "b: &x {c: 1}\n---\nb: &y [{c: 1}]\n---\nb:\n  - {c: 1}\n", func(*tree.Node) {}},
-		{"an alias keeps its old value", "a: &x 1\nb: *x\n", "a: 2\nb: 1\n", setA},
+		{"an alias keeps its old value", "a: &x 1\nb: *x\n", "a: &x 2\nb: 1\n", setA},
 		{"an alias stays where both change alike", "b: &x\n  a: 1\nc: *x\n", "b: &x\n  a: 2\nc: *x\n", func(root *tree.Node) { setA(root.Get("b")); setA(root.Get("c")) }},
 		{"a merged key is overridden", "b: &x {a: 1, d: 1}\nc:\n  <<: *x\n", "b: &x {a: 1, d: 1}\nc:\n  <<: *x\n  a: 2\n", func(root *tree.Node) { setA(root.Get("c")) }},
 		{"a deleted key takes its shadows", "b: 1\na: 1\nb: 2\n", "a: 1\n", deleteB},

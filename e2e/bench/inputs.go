@@ -1,0 +1,90 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+func (b *bench) write(name, text string, more ...string) string {
+	path := filepath.Join(b.work, name)
+	check(os.MkdirAll(filepath.Dir(path), 0o750))
+	file := must(os.Create(path))
+	for _, part := range append([]string{text}, more...) {
+		must(file.WriteString(part))
+	}
+	check(file.Close())
+	return path
+}
+
+// repeat writes the streams over and over, up to a size.
+func (b *bench) repeat(name string, size int, streams []string) string {
+	var parts []string
+	for i := 0; size > 0; i++ {
+		parts = append(parts, streams[i%len(streams)])
+		size -= len(parts[i])
+	}
+	return b.write(name, "", parts...)
+}
+
+// streams reads the YAML files of a folder, or without one makes streams up.
+func (b *bench) streams(folder string) []string {
+	if folder == "" {
+		return generateStreams(900)
+	}
+	var streams []string
+	for _, path := range must(filepath.Glob(filepath.Join(folder, "*.yaml"))) {
+		streams = append(streams, "---\n"+string(must(os.ReadFile(path)))+"\n")
+	}
+	if streams == nil {
+		log.Fatalf("%s holds no .yaml file", folder)
+	}
+	return streams
+}
+
+// generateStreams makes small apps, every other one with removed APIs.
+func generateStreams(count int) []string {
+	streams := make([]string, count)
+	for i := range streams {
+		streams[i] = app(fmt.Sprintf("app-%d", i), i%2 == 0)
+	}
+	return streams
+}
+
+func app(name string, old bool) string {
+	if old {
+		return fmt.Sprintf(deployment, name, "extensions/v1beta1") + fmt.Sprintf(support+oldIngress, name)
+	}
+	return fmt.Sprintf(deployment, name, "apps/v1") + fmt.Sprintf(support, name)
+}
+
+// generateChart makes a chart of 60 apps and 1 MB of CRDs, with the named
+// templates and the tpl calls that make real charts slow.
+func (b *bench) generateChart() string {
+	b.write("chart/values.yaml", "team: '{{ .Release.Name }}-team'\nresources:\n  limits: {cpu: 500m, memory: 256Mi}\n")
+	b.write("chart/crds/all.yaml", generateCRDs(megabyte))
+	b.write("chart/templates/_helpers.tpl", `{{- define "team" }}{{ tpl .Values.team . | trunc 63 | quote }}{{ end }}`)
+	templated := strings.NewReplacer(
+		"team: platform", `team: {{ include "team" . }}`,
+		"resources: {}", "resources: {{- toYaml .Values.resources | nindent 12 }}")
+	for i := range 60 {
+		name := fmt.Sprintf("app-%d", i)
+		b.write("chart/templates/"+name+".yaml", templated.Replace(app(name, i%4 == 0)))
+	}
+	return filepath.Dir(b.write("chart/Chart.yaml", "apiVersion: v2\nname: bench\nversion: 1.0.0\n"))
+}
+
+func generateCRDs(size int) string {
+	var text strings.Builder
+	for i := 0; text.Len() < size; i++ {
+		fmt.Fprintf(&text, crdHead, i)
+		for field := range 600 {
+			fmt.Fprintf(&text, crdField, field)
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,133 @@
+//go:build unix
+
+// Bench runs chartshim beside other tools, and prints each cost as a ratio
+// against the project's goal for it. It fails where a goal is missed.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"text/tabwriter"
+)
+
+const (
+	megabyte = 1_000_000
+	mebibyte = 1 << 20
+)
+
+// row is one figure, with the value that it must reach and the one to aim for.
+type row struct {
+	measure          string
+	value, must, aim float64
+}
+
+func (r row) reaches(goal float64) bool {
+	if r.aim > r.must {
+		return r.value >= goal
+	}
+	return r.must == 0 || r.value <= goal
+}
+
+func (r row) String() string {
+	verdict := "MISSED"
+	switch {
+	case r.must == 0:
+		return fmt.Sprintf("%s\t%.2f\t\t\t\n", r.measure, r.value)
+	case r.reaches(r.aim):
+		verdict = "aim met"
+	case r.reaches(r.must):
+		verdict = "met"
+	}
+	return fmt.Sprintf("%s\t%.2f\t%.3g\t%.3g\t%s\n", r.measure, r.value, r.must, r.aim, verdict)
+}
+
+func main() {
+	root := flag.String("root", "..", "the repository")
+	streams := flag.String("streams", "", "a folder of rendered streams, in place of generated ones")
+	chart := flag.String("chart", "", "a large chart, in place of a generated one")
+	flag.Parse()
+	log.SetFlags(0)
+
+	b := &bench{root: *root, work: filepath.Join(*root, "bin", "bench")}
+	b.chartshim = filepath.Join(b.work, "chartshim")
+	if *chart == "" {
+		*chart = b.generateChart()
+	}
+	texts := b.streams(*streams)
+
+	var rows []row
+	rows = append(rows, b.largeStream(texts)...)
+	rows = append(rows, b.crds(texts)...)
+	rows = append(rows, b.converters()...)
+	rows = append(rows, b.helm(*chart)...)
+	rows = append(rows, row{"the stripped, static binary, MB", float64(sizeOf(b.chartshim)) / megabyte, 50, 35})
+
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	text, failed := "measure\tvalue\tmust\taim\t\n", false
+	for _, r := range rows {
+		text += r.String()
+		failed = failed || !r.reaches(r.must)
+	}
+	must(table.Write([]byte(text)))
+	check(table.Flush())
+	if failed {
+		os.Exit(1)
+	}
+}
+
+func (b *bench) filter(input string) command {
+	return command{args: []string{b.chartshim, "--kube-version", "1.34"}, stdin: input}
+}
+
+func (b *bench) yq(input string) command {
+	return command{args: []string{b.tool("yq", "yq"), "."}, stdin: input}
+}
+
+func (b *bench) largeStream(texts []string) []row {
+	large, tenth := b.repeat("large.yaml", 20*megabyte, texts), b.repeat("tenth.yaml", 2*megabyte, texts)
+	costs := b.compare(3, b.filter(large), b.yq(large), b.filter(tenth))
+	size := float64(sizeOf(large)) / mebibyte
+	return []row{
+		{"20 MB of streams: times less CPU than yq", costs[1].cpu / costs[0].cpu, 3, 5},
+		{"20 MB of streams, from a pipe: peak memory, MiB", costs[0].peak / mebibyte, 64 + 5*size, 32 + 2*size},
+		{"ten times the input: times the CPU", costs[0].cpu / costs[2].cpu, 12, 10},
+	}
+}
+
+func (b *bench) crds(texts []string) []row {
+	input := b.write("crds.yaml", generateCRDs(5*megabyte), texts[:min(len(texts), 30)]...)
+	costs := b.compare(3, b.filter(input), b.yq(input))
+	return []row{{"5 MB, mostly v1 CRDs: times less CPU than yq", costs[1].cpu / costs[0].cpu, 10, 20}}
+}
+
+// converters always takes generated streams: both tools refuse some real ones.
+func (b *bench) converters() []row {
+	input := b.write("kustomize/all.yaml", "", generateStreams(150)...)
+	b.write("kustomize/kustomization.yaml", "resources: [all.yaml]\n")
+	costs := b.compare(3, b.filter(input),
+		command{args: []string{b.tool("kustomize", "kustomize"), "build", filepath.Dir(input)}},
+		command{args: []string{b.tool("kubectl", "kubectl-convert"), "--local", "--validate=false", "-f", input}})
+	return []row{
+		{measure: "150 small apps: times less CPU than kustomize build", value: costs[1].cpu / costs[0].cpu},
+		{measure: "150 small apps: times less CPU than kubectl-convert", value: costs[2].cpu / costs[0].cpu},
+	}
+}
+
+func (b *bench) helm(chart string) []row {
+	helm := b.tool("helm3", "helm")
+	template := []string{"template", "bench", chart, "--kube-version", "1.34", "--include-crds"}
+	plain := command{args: append([]string{helm}, template...)}
+	rendering := b.compare(11, plain,
+		command{args: append([]string{helm, "--post-renderer", b.chartshim, "--post-renderer-args=--kube-version=1.34"}, template...)},
+		command{args: append([]string{b.chartshim}, template...)})
+	one := b.write("one.yaml", fmt.Sprintf(deployment, "web", "extensions/v1beta1"))
+	starting := b.compare(41, b.filter(one), command{args: []string{helm, "version"}})
+	return []row{
+		{"as post-renderer: % added to helm template's time", 100 * (rendering[1].wall/rendering[0].wall - 1), 25, 10},
+		{"chartshim template: share of helm template's time", rendering[2].wall / rendering[0].wall, 1.2, 1},
+		{"one object: share of helm version's time", starting[0].wall / starting[1].wall, 0.6, 0.4},
+	}
+}

@@ -1,0 +1,102 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type bench struct{ root, work, chartshim string }
+
+type command struct {
+	args []string
+	// stdin is a file that is piped in, as Helm would, or "".
+	stdin string
+}
+
+// cost is in seconds and bytes.
+type cost struct{ wall, cpu, peak float64 }
+
+// compare runs the commands in turns, so that a busy moment slows them alike,
+// and returns the median costs of each.
+func (b *bench) compare(rounds int, commands ...command) []cost {
+	runs := make([][]cost, len(commands))
+	for range rounds {
+		for i, c := range commands {
+			runs[i] = append(runs[i], b.run(c))
+		}
+	}
+	costs := make([]cost, len(commands))
+	for i, all := range runs {
+		costs[i] = cost{
+			wall: median(all, func(c cost) float64 { return c.wall }),
+			cpu:  median(all, func(c cost) float64 { return c.cpu }),
+			peak: median(all, func(c cost) float64 { return c.peak }),
+		}
+	}
+	return costs
+}
+
+func median(costs []cost, part func(cost) float64) float64 {
+	var values []float64
+	for _, c := range costs {
+		values = append(values, part(c))
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+func (b *bench) run(c command) cost {
+	cmd := exec.Command(c.args[0], c.args[1:]...)
+	cmd.Dir, cmd.Env = b.work, []string{"HOME=" + b.work, "PATH=" + os.Getenv("PATH")}
+	messages := must(os.Create(filepath.Join(b.work, "stderr")))
+	defer func() { check(messages.Close()) }()
+	cmd.Stdout, cmd.Stderr = io.Discard, messages
+	if c.stdin != "" {
+		file := must(os.Open(c.stdin))
+		defer func() { check(file.Close()) }()
+		cmd.Stdin = bufio.NewReader(file)
+	}
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		log.Panicf("%s: %v: see %s", strings.Join(c.args, " "), err, messages.Name())
+	}
+	state := cmd.ProcessState
+	result := cost{wall: time.Since(start).Seconds(), cpu: (state.UserTime() + state.SystemTime()).Seconds()}
+	if usage, ok := state.SysUsage().(*syscall.Rusage); ok {
+		if result.peak = float64(usage.Maxrss); runtime.GOOS != "darwin" {
+			result.peak *= 1024
+		}
+	}
+	return result
+}
+
+// tool returns the path of a pinned program, installing it if need be.
+func (b *bench) tool(name, program string) string {
+	cmd := exec.Command(filepath.Join(b.root, ".ci", "tool"), name)
+	cmd.Stderr = os.Stderr
+	return filepath.Join(strings.TrimSpace(string(must(cmd.Output()))), program)
+}
+
+func sizeOf(path string) int64 { return must(os.Stat(path)).Size() }
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
