@@ -1,7 +1,10 @@
 package transforms
 
 import (
+	"slices"
+
 	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/schema"
 	"github.com/chartshim/chartshim/internal/tree"
 )
@@ -15,11 +18,11 @@ stores what a plain create would have. It is off by default because it would hid
 ` + "`resource:`" + `. Read its findings once.
 
 A drop is ` + "`fixed`" + ` where no release since 1.16 reads the field. It is ` + "`lossy`" + ` where another release or
-a newer apiVersion does, and in a label selector, which then does not select what it seemed to.
+apiVersion does, and in a label selector, which then does not select what it seemed to.
 
 It never drops a field that the target declares, and leaves custom resources, free-form fields
 and objects that the target does not serve. Two kinds of field
-are left as ` + "`unfixed`" + `: one of an older apiVersion, which is for ` + "`stale-body`" + ` to convert, and any at all
+are left as ` + "`unfixed`" + `: those of an old body that ` + "`stale-body`" + ` has not converted, and any at all
 on a target that is newer or older than chartshim's data.`,
 	Link:  "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",
 	OptIn: true,
@@ -44,8 +47,9 @@ func dropUndeclaredFields(p *pass, o *object) {
 		return
 	}
 	unwanted := map[*tree.Node]map[string]bool{}
+	keepOldBody := awaitsConversion(o)
 	for _, field := range schema.UndeclaredFields(o.root(), o.apiVersion, o.kind, p.target.Minor()) {
-		if !reportUndeclared(p, o, field) {
+		if !reportUndeclared(p, o, field, keepOldBody) {
 			continue
 		}
 		if unwanted[field.Parent] == nil {
@@ -58,16 +62,29 @@ func dropUndeclaredFields(p *pass, o *object) {
 	}
 }
 
+// awaitsConversion reports whether fields of an older apiVersion would be the
+// body of o, rather than leftovers beside a body that is current.
+func awaitsConversion(o *object) bool {
+	if manifest.IsV1CRD(o.root()) {
+		return len(o.root().All("spec.versions[].schema")) == 0
+	}
+	enabled := slices.ContainsFunc(o.document.run.rules, func(rule Rule) bool { return rule.Name == staleBody.Name })
+	gaveUp := slices.ContainsFunc(o.findings, func(f Finding) bool { return f.Rule == staleBody.Name && f.Outcome == Unfixed })
+	return !enabled || gaveUp || slices.Contains(o.skips, staleBody.Name)
+}
+
 // reportUndeclared gives a field its finding, and reports whether to drop it.
-func reportUndeclared(p *pass, o *object, f schema.Undeclared) bool {
+func reportUndeclared(p *pass, o *object, f schema.Undeclared, keepOldBody bool) bool {
 	switch minor := p.target.Minor(); {
 	case minor < lifecycle.Oldest || minor > lifecycle.Newest:
 		p.unfixed(o, f.Key, "left %s, which 1.%d may declare, as chartshim knows only 1.%d to 1.%d: remove it if the server refuses it",
 			f.Path, minor, lifecycle.Oldest, lifecycle.Newest)
 		return false
-	case f.OlderVersion != "":
+	case f.OlderVersion != "" && keepOldBody:
 		p.unfixed(o, f.Key, "left %s, which belongs to %s: rewrite it for %s", f.Path, f.OlderVersion, o.apiVersion)
 		return false
+	case f.OlderVersion != "":
+		p.lossy(o, f.Key, "dropped %s, which is left over from %s and has no effect in %s", f.Path, f.OlderVersion, o.apiVersion)
 	case f.NewerVersion != "":
 		p.lossy(o, f.Key, "dropped %s, which %s does not declare: use %s to keep it", f.Path, o.apiVersion, f.NewerVersion)
 	case f.Releases.First > minor:
