@@ -18,6 +18,9 @@ type version struct {
 // its pre-release part keeps the hyphen that charts look for, as in "-eks".
 const noBuild = "build"
 
+// longestVersion is the most that the semver library, and so Helm, reads.
+const longestVersion = 256
+
 var versionPattern = sync.OnceValue(func() *regexp.Regexp {
 	const (
 		number = `(0|[1-9]\d{0,5})`
@@ -49,6 +52,9 @@ func parseVersion(text string) (version, error) {
 	v.build = strings.ReplaceAll(match[5]+strings.TrimPrefix(match[6], "_"), "_", "-")
 	if moved, ok := strings.CutPrefix(v.build, noBuild+"-"); ok && v.prerelease == "" && moved != "" && moved[0] != '.' {
 		v.prerelease, v.build = moved, "" // it was normalized before
+	}
+	if len(v.normalized()) > longestVersion {
+		return version{}, fmt.Errorf("%.60q is too long for a Kubernetes version; %s", text, examples)
 	}
 	return v, nil
 }

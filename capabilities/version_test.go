@@ -65,7 +65,7 @@ func TestNonsenseShowsAGoodValue(t *testing.T) {
 	for _, given := range []string{
 		"", "latest", "1", "v1", "1.", "34", "1.x", "1.3o", "1.27.x", "1.27.3.4", "1.027", "1,27", "1.27 3", ">=1.27", "-1.27",
 		"1.27.3-", "1.27.3-a..b", "1.27.3+a+b", "4.14", "0.34.1", "1.99999999999999999999", "1.15", "1.27\n1.28", "1.27.3-\x1b[2J",
-		strings.Repeat("a", 1000),
+		strings.Repeat("a", 1000), "1.27-" + strings.Repeat("0", 245),
 	} {
 		_, err := ForVersion(given)
 		if err == nil || !strings.Contains(err.Error(), "1.34") && !strings.Contains(err.Error(), "1.30") {

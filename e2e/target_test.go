@@ -8,13 +8,16 @@ import (
 )
 
 func TestADefaultServerIsWhatItsVersionSays(t *testing.T) {
-	apis := func(file string) string { return file[strings.Index(file, "apiVersions:"):] }
+	apis := func(file string) string {
+		_, list, _ := strings.Cut(file, "apiVersions:")
+		return list
+	}
 	// One from before aggregated discovery, and one with it. Other tests add CRDs to the shared ones.
 	for _, version := range []string{"1.22", "1.34"} {
 		t.Run(version, func(t *testing.T) {
 			live := harness.Start(t, version).Command(t, harness.Chartshim(t), "capabilities", "--from-cluster").Succeeds()
 			offline := harness.Command(t, harness.Chartshim(t), "capabilities", "--kube-version="+version).OK()
-			if apis(live.Stdout) != apis(offline) || strings.Contains(live.Stderr, "warning") {
+			if apis(offline) == "" || apis(live.Stdout) != apis(offline) || strings.Contains(live.Stderr, "warning") {
 				t.Errorf("the server says\n%s%s\nthe data says\n%s", live.Stdout, live.Stderr, offline)
 			}
 		})
