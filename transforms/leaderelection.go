@@ -40,17 +40,7 @@ const (
 func repairLeaderElection(p *pass, picked []*object) {
 	found := findSchedulers(p, picked)
 	// Files come first, while the flags that override them are as they were written.
-	found.repairFiles(p, func(f *schedulerFile, span scheduler.Span) scheduler.Notes {
-		heeds := func(k *kubeScheduler) bool {
-			process := k.Process
-			process.Config = f.root
-			return process.HeedsConfigLock()
-		}
-		if slices.ContainsFunc(f.readers, heeds) || len(f.readers) == 0 && scheduler.Elects(f.root) {
-			return scheduler.RepairLock(f.root, span)
-		}
-		return nil
-	})
+	found.repairFiles(p, fileRepair{concerns: scheduler.Process.HeedsConfigLock, run: repairFileLock})
 	found.repairWorkloads(p, scheduler.Process.RepairElectionFlags)
 
 	isScheduler := map[*tree.Node]bool{}
@@ -65,6 +55,13 @@ func repairLeaderElection(p *pass, picked []*object) {
 			}
 		}
 	}
+}
+
+func repairFileLock(f *schedulerFile, span scheduler.Span) scheduler.Notes {
+	if len(f.readers) == 0 && !scheduler.Elects(f.root) {
+		return nil
+	}
+	return scheduler.RepairLock(f.root, span)
 }
 
 // ownElection returns the leaderElection block of a config or a custom resource.

@@ -42,7 +42,7 @@ func repairSchedulerConfigs(p *pass, picked []*object) {
 	}
 	// Workloads come first: the old config says which port their probes meant.
 	found.repairWorkloads(p, scheduler.Process.RepairFlags)
-	found.repairFiles(p, convertSchedulerFile)
+	found.repairFiles(p, fileRepair{run: convertSchedulerFile})
 }
 
 func convertSchedulerFile(f *schedulerFile, span scheduler.Span) scheduler.Notes {

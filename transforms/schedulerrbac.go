@@ -152,7 +152,7 @@ func (g *grantor) grant(k *kubeScheduler, access *rbac.Access, missing []rbac.Ri
 }
 
 func (g *grantor) reportMissing(k *kubeScheduler, access *rbac.Access, rights string) {
-	remedy := "this stream has no role to add that to, so grant it"
+	remedy := "no role of this stream can safely take that, so grant it"
 	if len(access.Outside) > 0 {
 		remedy = "check that " + strings.Join(access.Outside, " or ") + ", outside this stream, grants that"
 	}

@@ -20,8 +20,15 @@ func (s *schedulers) repairWorkloads(p *pass, repair func(scheduler.Process) sch
 	}
 }
 
+// fileRepair is what a rule does to a config.
+type fileRepair struct {
+	// concerns, if set, picks the readers whom the fault would stop.
+	concerns func(scheduler.Process) bool
+	run      func(*schedulerFile, scheduler.Span) scheduler.Notes
+}
+
 // repairFiles runs a repair on each config, and rolls the pods of those it changes.
-func (s *schedulers) repairFiles(p *pass, repair func(*schedulerFile, scheduler.Span) scheduler.Notes) {
+func (s *schedulers) repairFiles(p *pass, repair fileRepair) {
 	stale := map[*object]bool{}
 	mounts := map[*object][]*configFile{}
 	for _, f := range s.files {
@@ -42,13 +49,18 @@ func (s *schedulers) repairFiles(p *pass, repair func(*schedulerFile, scheduler.
 	}
 }
 
-func (s *schedulers) repairFile(p *pass, f *schedulerFile, repair func(*schedulerFile, scheduler.Span) scheduler.Notes) (changed bool) {
-	if f.err != nil || f.spare && len(f.readers) == 0 || p.exempts(f.owner) {
+func (s *schedulers) repairFile(p *pass, f *schedulerFile, repair fileRepair) (changed bool) {
+	readers := slices.DeleteFunc(slices.Clone(f.readers), func(k *kubeScheduler) bool {
+		process := k.Process
+		process.Config = f.root
+		return repair.concerns != nil && !repair.concerns(process)
+	})
+	if f.err != nil || f.spare && len(readers) == 0 || p.exempts(f.owner) {
 		return false
 	}
-	span, doubt := s.span(p, f)
+	span, doubt := s.span(p, f, readers)
 	before := f.root.Clone()
-	notes := repair(f, span)
+	notes := repair.run(f, span)
 	if len(notes) == 0 {
 		return false
 	}

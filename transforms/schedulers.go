@@ -42,7 +42,7 @@ type schedulerFile struct {
 	readers []*kubeScheduler
 	// holders mount it, but show no scheduler.
 	holders []*object
-	// spare says that a scheduler mounts it, and reads another.
+	// spare says that a scheduler's pod has its object as a volume, read or not.
 	spare bool
 }
 
@@ -125,10 +125,11 @@ func (s *schedulers) filesOf(source volumeSource, namespace string) []*scheduler
 
 func (s *schedulers) addWorkload(p *pass, o *object) {
 	podSpec := anyPodSpec(o)
-	var mounted []*schedulerFile
+	var referred, mounted []*schedulerFile
 	for _, volume := range podSpec.All("volumes[]") {
 		for _, source := range volumeSources(volume) {
 			for _, f := range s.filesOf(source, o.namespace) {
+				referred = append(referred, f)
 				shown := slices.ContainsFunc(source.items, func(item *tree.Node) bool { return item.Get("key").Text() == f.key })
 				if f.err == nil && (shown || len(source.items) == 0) {
 					mounted = append(mounted, f)
@@ -157,12 +158,14 @@ func (s *schedulers) addWorkload(p *pass, o *object) {
 		}
 		s.all = append(s.all, k)
 	}
-	for _, f := range mounted {
-		if len(s.all) > before {
+	if len(s.all) > before {
+		for _, f := range referred {
 			f.spare = true
-		} else {
-			f.holders = append(f.holders, o)
 		}
+		return
+	}
+	for _, f := range mounted {
+		f.holders = append(f.holders, o)
 	}
 }
 

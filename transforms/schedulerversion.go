@@ -55,11 +55,11 @@ func releaseOf(version *semver.Version) scheduler.Release {
 	return scheduler.Release(version.Minor())
 }
 
-// span returns the releases that read a file. Where one is unknown, the target's
-// stands in for it, and doubt says why nothing may be edited.
-func (s *schedulers) span(p *pass, f *schedulerFile) (span scheduler.Span, doubt string) {
+// span returns the releases of those readers that a file must suit. Where one is
+// unknown, the target's stands in, and doubt says why nothing may be edited.
+func (s *schedulers) span(p *pass, f *schedulerFile, readers []*kubeScheduler) (span scheduler.Span, doubt string) {
 	target := scheduler.Release(p.target.Minor())
-	for _, reader := range f.readers {
+	for _, reader := range readers {
 		if reader.Release == 0 {
 			span, doubt = span.With(target), "the image of "+reader.workload.String()+" does not tell its scheduler's version"
 		} else {
@@ -67,7 +67,7 @@ func (s *schedulers) span(p *pass, f *schedulerFile) (span scheduler.Span, doubt
 		}
 	}
 	switch given := p.component(componentScheduler); {
-	case len(f.readers) > 0:
+	case len(readers) > 0:
 		return span, doubt
 	case given != nil && releaseOf(given) != 0:
 		return scheduler.Only(releaseOf(given)), ""

@@ -2,6 +2,7 @@ package rbac
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,18 +31,20 @@ type Scope struct {
 func (p *Policy) Access(account Account, scope Scope) *Access {
 	// A chart leaves the release's namespace out, except in its bindings' subjects.
 	if named := p.namespaces[account.Name]; account.Namespace == "" && len(named) == 1 {
-		for account.Namespace = range named { //nolint:revive // takes the only key
-		}
+		account.Namespace = slices.Collect(maps.Keys(named))[0]
 	} else if account.Namespace == "" && named[scope.Namespace] {
 		account.Namespace = scope.Namespace
 	}
 	a := &Access{policy: p, account: account}
 	bindings := slices.Concat(p.byAccount[account], p.byAccount[Account{Name: account.Name}],
 		p.byGroup["system:serviceaccounts:"+account.Namespace], p.byGroup["system:serviceaccounts"], p.byGroup["system:authenticated"])
+	seen := map[roleKey]bool{}
 	for _, kind := range []string{"RoleBinding", "ClusterRoleBinding"} {
 		for _, binding := range bindings {
-			if binding.Kind == kind && (kind == "ClusterRoleBinding" || !scope.Cluster && a.sameNamespace(binding.Namespace, scope.Namespace)) {
-				a.addRole(roleRef(binding))
+			inScope := kind == "ClusterRoleBinding" || !scope.Cluster && a.sameNamespace(binding.Namespace, scope.Namespace)
+			if role := roleRef(binding); binding.Kind == kind && inScope && !seen[role] {
+				seen[role] = true
+				a.addRole(role)
 			}
 		}
 	}
@@ -77,8 +80,8 @@ func (a *Access) addRole(key roleKey) {
 	}
 	if rights, known := a.policy.builtIn[key.name]; known {
 		a.rules = append(a.rules, Compact(rights)...)
-	} else if name := key.kind + "/" + key.name; !slices.Contains(a.Outside, name) {
-		a.Outside = append(a.Outside, name)
+	} else {
+		a.Outside = append(a.Outside, key.kind+"/"+key.name)
 	}
 }
 

@@ -193,6 +193,12 @@ func (c *conversion) renameDefaultSpread(p profile) {
 			c.notes.add(Exact, entry, "renamed %s to %s", old, selectorSpread)
 		}
 	}
+	// Its work has since moved to another plugin, which would spread pods again.
+	wasOff := p.disables(score, selectorSpread) && p.enabled(score, selectorSpread) == nil
+	if wasOff && p.runs(score, podTopologySpread) && c.span.Oldest >= systemSpreadingSince &&
+		p.ensureArgs(podTopologySpread).Default("defaultingType", tree.String("List")) {
+		c.notes.add(Exact, nil, "switched off %s's default constraints, as %s was off", podTopologySpread, old)
+	}
 }
 
 // respellArgs corrects the capitals of built-in plugins' args, which the alpha
@@ -230,7 +236,7 @@ func (c *conversion) respell(parent *tree.Node, names ...string) {
 		for key := range parent.Fields() {
 			if strings.EqualFold(key, name) {
 				parent.Rename(key, name)
-				c.notes.add(Exact, parent.Key(name), "corrected the capitals of %s", name)
+				c.notes.add(Exact, parent.Key(name), "corrected the capitals of field names in extenders or plugin args")
 				break
 			}
 		}

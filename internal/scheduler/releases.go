@@ -68,6 +68,8 @@ var versions = [...]struct {
 const (
 	// From here on, --leader-elect flags override the config file.
 	flagsOverrideSince Release = 22
+	// From here on, PodTopologySpread spreads the pods of a Service or workload by default.
+	systemSpreadingSince Release = 20
 	// From here on, nothing is served over plain HTTP.
 	plainHTTPGone Release = 23
 	// From here on, EBSLimits and its like are refused, within v1.
