@@ -35,10 +35,10 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 		return fmt.Errorf("cannot read what the chart renders: %w", err)
 	}
 	for _, warning := range append(rendered.Warnings, result.Warnings...) {
-		c.report.Warn(chart + ": " + warning)
+		c.Warn(chart + ": " + warning)
 	}
 
-	stream := newRendering(rendered.Stream)
+	stream := documents(string(rendered.Stream))
 	templates := map[string]*template{}
 	for _, finding := range result.Findings {
 		source := templates[finding.Source]

@@ -34,6 +34,7 @@ type Options struct {
 	Fix bool
 
 	Stdin io.Reader
+	Warn  func(warning string)
 	// Diff, if set, gets the patch of each manifest file that has repairs.
 	Diff func(patch []byte) error
 	// Progress, if set, is called before each file or chart.
@@ -112,7 +113,7 @@ func (c *checker) checkFile(in input) ([]byte, error) {
 
 	if in.path != Stdin && c.isOtherData(in, data) {
 		if in.named {
-			c.report.Warn(in.path + " holds no Kubernetes object, and was passed over")
+			c.Warn(in.path + " holds no Kubernetes object, and was passed over")
 		}
 		return nil, nil
 	}
@@ -128,7 +129,7 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	for _, warning := range result.Warnings {
-		c.report.Warn(warning)
+		c.Warn(warning)
 	}
 
 	changed := !bytes.Equal(data, result.Stream)

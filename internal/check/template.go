@@ -1,9 +1,11 @@
 package check
 
 import (
+	"regexp"
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 )
 
 // text is one YAML document, of a template or of what it rendered.
@@ -31,60 +33,78 @@ func documents(stream string) []*text {
 	return all
 }
 
-// rendering is the stream that a chart gave.
-type rendering []*text
-
-func newRendering(stream []byte) rendering { return documents(string(stream)) }
-
 // template is a chart's file. It has no documents where it could not be read.
 type template struct {
 	path      string
 	documents []*text
+	// branches holds, by line number, the blocks that the line starts in.
+	branches [][]int
 }
 
-func newTemplate(path, content string) *template { return &template{path, documents(content)} }
+var blockAction = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{\{-?\s*(if|range|with|define|block|else|end)\b`)
+})
+
+func newTemplate(path, content string) *template {
+	t := &template{path: path, documents: documents(content), branches: make([][]int, 1)}
+	var open []int
+	blocks := 0
+	for line := range strings.Lines(content) {
+		t.branches = append(t.branches, open)
+		for _, action := range blockAction().FindAllStringSubmatch(line, -1) {
+			if action[1] == "else" || action[1] == "end" {
+				open = open[:max(len(open)-1, 0)]
+			}
+			if blocks++; action[1] != "end" {
+				open = append(slices.Clip(open), blocks)
+			}
+		}
+	}
+	return t
+}
 
 // lineOf returns the template's line that wrote a line of an object, or 0. Helm
 // keeps no such record, so it answers only where the text leaves one way to pair them.
-func (t *template) lineOf(stream rendering, number int, kind string) int {
+func (t *template) lineOf(stream []*text, number int, kind string) int {
 	at := sort.Search(len(stream), func(i int) bool { return stream[i].first > number }) - 1
-	source := t.documentOf(kind)
+	source, kindLine := t.documentOf(kind)
 	if at < 0 || source == nil || number-stream[at].first >= len(stream[at].lines) {
 		return 0
 	}
-	rendered := stream[at]
-	line := rendered.lines[number-rendered.first]
+	line := stream[at].lines[number-stream[at].first]
+	literals, outputs := source.places[line], stream[at].places[line]
 
-	candidates, outputs := source.places[line], rendered.places[line]
-	if len(candidates) == 0 {
-		candidates = source.actionsFor(line)
+	// Lines that are rendered whenever the object is leave nothing else to explain.
+	if len(literals) == len(outputs) && !slices.ContainsFunc(literals, func(n int) bool { return !t.renderedWith(n, kindLine) }) {
+		nth, _ := slices.BinarySearch(outputs, number)
+		return literals[nth]
 	}
-	if len(candidates) != len(outputs) {
+	candidates := slices.Concat(literals, source.actionsFor(line))
+	if len(candidates) != 1 || len(literals) == 1 && len(outputs) > 1 || source.isInOpenList(candidates[0]) {
 		return 0
 	}
-	// With several, a branch not taken and a loop could make the counts agree by chance.
-	if len(candidates) > 1 && source.branchesBetween(candidates[0], candidates[len(candidates)-1]) {
-		return 0
-	}
-	nth, _ := slices.BinarySearch(outputs, number)
-	return candidates[nth]
+	return candidates[0]
 }
 
-// documentOf returns the only document that can have rendered an object of a kind, or nil.
-func (t *template) documentOf(kind string) *text {
-	var literal, computed []*text
+// renderedWith reports whether a line is in no block that another is outside of.
+func (t *template) renderedWith(line, other int) bool {
+	inner, outer := t.branches[other], t.branches[line]
+	return len(outer) == 0 || len(outer) <= len(inner) && outer[len(outer)-1] == inner[len(outer)-1]
+}
+
+// documentOf returns the only document that can have rendered an object of a
+// kind, with the line that names it.
+func (t *template) documentOf(kind string) (found *text, kindLine int) {
 	for _, document := range t.documents {
-		line := "kind: " + kind
-		if document.places[line] != nil || document.places[`kind: "`+kind+`"`] != nil {
-			literal = append(literal, document)
-		} else if document.actionsFor(line) != nil {
-			computed = append(computed, document)
+		lines := slices.Concat(document.places["kind: "+kind], document.places[`kind: "`+kind+`"`], document.actionsFor("kind: "+kind))
+		if len(lines) > 1 || len(lines) == 1 && found != nil {
+			return nil, 0
+		}
+		if len(lines) == 1 {
+			found, kindLine = document, lines[0]
 		}
 	}
-	if all := slices.Concat(literal, computed); len(all) == 1 {
-		return all[0]
-	}
-	return nil
+	return found, kindLine
 }
 
 // actionsFor returns the lines such as "key: {{ value }}" that can have rendered as line.
@@ -102,10 +122,27 @@ func (t *text) actionsFor(line string) []int {
 	return numbers
 }
 
-// branchesBetween reports whether a line that is all action, such as an "if" or
-// an "include", stands between two others.
-func (t *text) branchesBetween(from, to int) bool {
-	return slices.ContainsFunc(t.lines[from-t.first:to-t.first], func(line string) bool {
-		return strings.HasPrefix(strings.TrimSpace(line), "{{")
-	})
+// isInOpenList reports whether a line starts an item of a list to which an
+// action such as toYaml adds items, which could read the same.
+func (t *text) isInOpenList(number int) bool {
+	indentOf := func(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+	at := number - t.first
+	indent := indentOf(t.lines[at])
+	if !strings.HasPrefix(t.lines[at][indent:], "- ") {
+		return false
+	}
+	for _, step := range []int{-1, 1} {
+		for i := at + step; i >= 0 && i < len(t.lines); i += step {
+			depth := indentOf(t.lines[i])
+			content := t.lines[i][depth:]
+			if strings.HasPrefix(content, "{{") {
+				if !blockAction().MatchString(content) && !strings.Contains(content, "/*") {
+					return true
+				}
+			} else if content != "" && content[0] != '#' && (depth < indent || depth == indent && content[0] != '-') {
+				break
+			}
+		}
+	}
+	return false
 }

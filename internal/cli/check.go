@@ -96,6 +96,10 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 		Render: render.Options{Namespace: s.namespace, KeepKubeVersion: s.keepKubeVersion, Values: f.values},
 	}
 	meter := &progress{process: p, next: time.Now().Add(time.Second)}
+	options.Warn = func(warning string) {
+		meter.clear()
+		p.warn(warning)
+	}
 	if isTerminal(p.stderr) {
 		options.Progress = meter.show
 	}
@@ -108,18 +112,15 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 			return p.write(patch)
 		}
 	}
-	told := len(p.report.Warnings)
-	defer relayHelmLog(func(warning string) { p.report.Warn(warning) })()
+	stopRelay := relayHelmLog(options.Warn)
 	tally, err := check.Run(ctx, paths, options, &p.report)
+	stopRelay()
 	meter.clear()
 	if err != nil {
 		return err
 	}
-	if tally.Files+tally.Charts+len(p.report.Errors) == 0 && len(p.report.Warnings) == told {
-		p.report.Warn("found no manifest and no chart in " + strings.Join(paths, ", "))
-	}
-	for _, warning := range p.report.Warnings[told:] {
-		p.printWarning(warning)
+	if tally.Files+tally.Charts+len(p.report.Errors) == 0 {
+		p.warn("found no manifest and no chart to check")
 	}
 	for _, failure := range p.report.Errors {
 		p.tell("chartshim: " + failure.Text())

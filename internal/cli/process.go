@@ -54,13 +54,9 @@ func (p *process) tell(text string) { _, _ = io.WriteString(p.stderr, text) }
 func (p *process) warn(warnings ...string) {
 	for _, warning := range warnings {
 		if p.report.Warn(warning) {
-			p.printWarning(warning)
+			p.tell("chartshim: warning: " + report.Inert(warning) + "\n")
 		}
 	}
-}
-
-func (p *process) printWarning(warning string) {
-	p.tell("chartshim: warning: " + report.Inert(warning) + "\n")
 }
 
 func (p *process) printError(err error) {

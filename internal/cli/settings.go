@@ -87,6 +87,11 @@ func (p *process) settings(around surroundings) (*settings, error) {
 	if err := s.options.Validate(); err != nil {
 		return nil, err
 	}
+	for _, entry := range all.APIVersions {
+		if err := config.CheckAPI(entry); err != nil {
+			return nil, fmt.Errorf("--api-versions: %w", err)
+		}
+	}
 	if s.source, err = chooseTarget(flags, variables, around, merged); err != nil {
 		return nil, err
 	}

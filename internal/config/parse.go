@@ -84,7 +84,7 @@ func (r *reader) settingFields() fields {
 			return err
 		}),
 		"capabilities":    r.capabilitiesPath,
-		"apiVersions":     r.list(&c.APIVersions, nil),
+		"apiVersions":     r.list(&c.APIVersions, CheckAPI),
 		"keepKubeVersion": boolean(&c.KeepKubeVersion),
 		"enable": r.list(&c.Enable, func(name string) error {
 			return transforms.Options{Enable: []string{name}}.Validate()

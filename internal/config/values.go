@@ -155,6 +155,14 @@ func (r *reader) rename(item *tree.Node) error {
 	return nil
 }
 
+// CheckAPI refuses an entry of APIVersions that no cluster could list.
+func CheckAPI(entry string) error {
+	if parts := strings.Split(entry, "/"); entry != "v1" && (len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "")) {
+		return fmt.Errorf("%q is not group/version or group/version/Kind, such as monitoring.coreos.com/v1", entry)
+	}
+	return nil
+}
+
 func checkAPIVersion(apiVersion string) error {
 	group, version, _ := strings.Cut(apiVersion, "/")
 	if group == "" || version == "" || strings.ContainsAny(group+version, "/ \t\n") {

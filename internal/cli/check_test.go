@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"maps"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"unicode/utf16"
+)
+
+const for134 = "CHARTSHIM_KUBE_VERSION=1.34"
+
+func TestCheckExitCodes(t *testing.T) {
+	files := map[string]string{
+		"sound.yaml": soundAccount, "old.yaml": oldCronJob, "gone.yaml": goneForGood,
+		"lossy.yaml": soundAccount + "---\n" + oldPolicy, "broken.yaml": "kind: [",
+	}
+	for args, want := range map[string]int{
+		"sound.yaml":                       0,
+		"old.yaml":                         1,
+		"-":                                1,
+		"old.yaml --diff":                  1,
+		"old.yaml --fail-on lossy":         0,
+		"gone.yaml --fail-on never":        0,
+		"old.yaml lossy.yaml --fix":        0,
+		"old.yaml gone.yaml --fix":         1,
+		"old.yaml --fix --fail-on fixed":   1,
+		"lossy.yaml --fix --fail-on lossy": 1,
+		"broken.yaml --fail-on never":      2,
+		"absent.yaml":                      2,
+		"--fix -":                          2,
+		"old.yaml --diff --output json":    2,
+		"old.yaml --output yaml":           2,
+	} {
+		t.Run(args, func(t *testing.T) {
+			inFolder(t, files)
+			call{args: "check " + args, env: for134, stdin: oldCronJob}.run(t).exits(want)
+		})
+	}
+}
+
+func TestCheckGoesOnPastABrokenFile(t *testing.T) {
+	inFolder(t, map[string]string{"a.yaml": "kind: [", "b.yaml": oldCronJob})
+	got := call{args: "check", env: for134}.run(t).exits(2, "a.yaml:1: not valid YAML")
+	wantIn(t, got.stdout, "b.yaml:2: CronJob/nightly: api-version: fixed: ", "1 finding (1 fixed), 1 error. Nothing was written")
+	if strings.Contains(got.stdout, "\x1b") || textOf(t, "b.yaml") != oldCronJob {
+		t.Error("a plain check is to write neither colour nor files")
+	}
+}
+
+func TestCheckJSONIsTheReport(t *testing.T) {
+	inFolder(t, map[string]string{"a.yaml": "kind: [", "b.yaml": oldCronJob})
+	got := call{args: "check --report r.out", env: for134 + " CHARTSHIM_OUTPUT=json"}.run(t).exits(2)
+	got.prints(textOf(t, "r.out"))
+	wantIn(t, got.stdout, `"file": "a.yaml"`, `"file": "b.yaml"`)
+}
+
+func TestCheckWarnsWhereItFoundNothingToCheck(t *testing.T) {
+	inFolder(t, map[string]string{"values.yaml": "replicas: 2\n"})
+	call{args: "check", env: for134}.run(t).exits(0, "found no manifest")
+	call{args: "check values.yaml", env: for134}.run(t).exits(0, "values.yaml holds no Kubernetes object")
+}
+
+// savedAs returns a stream in the forms in which people save one, by file name.
+func savedAs(stream string) map[string]string {
+	crlf := strings.ReplaceAll(stream, "\n", "\r\n")
+	var wide []byte
+	for _, unit := range utf16.Encode([]rune("\ufeff" + crlf)) {
+		wide = append(wide, byte(unit), byte(unit>>8))
+	}
+	return map[string]string{
+		"plain.yaml": stream, "crlf.yml": crlf, "bom.yaml": "\ufeff" + stream, "utf16.yaml": string(wide),
+		"no end.yaml": strings.TrimSpace(stream), "sub dir/größe #1.yaml": stream,
+	}
+}
+
+func TestFixAndDiffKeepHowAFileWasSaved(t *testing.T) {
+	const tail = "---\nkind: CronJob\nmetadata: {name: größe}\napiVersion: batch/v1beta1\n"
+	before := savedAs(oldCronJob + tail)
+	after := savedAs(strings.ReplaceAll(oldCronJob+tail, "v1beta1", "v1"))
+	wantRepaired := func(t *testing.T) {
+		t.Helper()
+		for name := range maps.Keys(before) {
+			if got := textOf(t, name); got != after[name] {
+				t.Errorf("%s is %q, want %q", name, got, after[name])
+			}
+		}
+		call{args: "check", env: for134}.run(t).exits(0).prints("Checked 6 files: no findings.\n")
+	}
+	t.Run("fix", func(t *testing.T) {
+		inFolder(t, before)
+		wantIn(t, call{args: "check --fix", env: for134}.run(t).exits(0).stdout, "Rewrote 6 files.")
+		wantRepaired(t)
+	})
+	t.Run("diff", func(t *testing.T) {
+		if _, err := exec.LookPath("git"); err != nil {
+			t.Skip("needs git")
+		}
+		inFolder(t, before)
+		git := exec.Command("git", "apply")
+		git.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+		git.Stdin = strings.NewReader(call{args: "check --diff", env: for134}.run(t).exits(1, "12 findings").stdout)
+		if output, err := git.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		wantRepaired(t)
+	})
+}

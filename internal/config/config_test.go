@@ -1,0 +1,162 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"sigs.k8s.io/yaml"
+
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+const (
+	header     = "apiVersion: chartshim/v1\nkind: Config\n"
+	schemaPath = "../../docs/config.schema.json"
+
+	everything = header + `kubeVersion: 1.30
+apiVersions: [example.com/v1/Widget]
+keepKubeVersion: yes
+enable:
+  - stale-body
+disable: all, api-version
+components:
+  kube-scheduler: 1.20
+failOn: lossy
+keepFirstEnv: [NO, PATH]
+renames:
+  - {kind: Widget, from: example.com/v1beta1, to: example.com/v1}
+podSpecs:
+  - {group: example.com, kind: Widget, path: "spec.pools[].*.spec"}
+`
+)
+
+func TestParse(t *testing.T) {
+	want := &Config{
+		KubeVersion: "1.30", APIVersions: []string{"example.com/v1/Widget"}, KeepKubeVersion: true,
+		Enable: []string{"stale-body"}, Disable: []string{"all", "api-version"},
+		Components: map[string]string{"kube-scheduler": "1.20"}, FailOn: "lossy", KeepFirstEnv: []string{"NO", "PATH"},
+		Renames:  []transforms.Rename{{Kind: "Widget", From: "example.com/v1beta1", To: "example.com/v1"}},
+		PodSpecs: []transforms.PodSpecPath{{Group: "example.com", Kind: "Widget", Path: "spec.pools[].*.spec"}},
+	}
+	for _, text := range []string{everything, "\ufeff" + strings.ReplaceAll(everything, "\n", "\r\n"), "%YAML 1.2\n--- # ours\n" + everything + "...\n"} {
+		if got, err := Parse("c.yaml", []byte(text)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, %v\nwant %+v", got, err, want)
+		}
+	}
+}
+
+func TestCapabilitiesPathIsRelativeToTheFile(t *testing.T) {
+	got, err := Parse("ci/c.yaml", []byte(header+"capabilities: clusters/prod.yaml\nenable:\n"))
+	if err != nil || got.Capabilities != filepath.FromSlash("ci/clusters/prod.yaml") {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+// Both the parser and the schema refuse these.
+var misshapen = map[string]string{
+	"kubeVersion: 1.34\n":                                    "c.yaml:1: a config file starts with",
+	"apiVersion: chartshim/v2\nkind: Config\n":               `c.yaml:1: apiVersion is "chartshim/v2"`,
+	"apiVersion: chartshim/v1\nkind: Capabilities\n":         `c.yaml:2: kind is "Capabilities"`,
+	header + "fail-on: lossy\n":                              `c.yaml:3: unknown key "fail-on"; did you mean "failOn"?`,
+	header + "report: /tmp/x\n":                              "only a flag or a variable",
+	header + "fromCluster: true\n":                           "only a flag or a variable",
+	header + "failOn: losy\n":                                `did you mean "lossy"?`,
+	header + "keepKubeVersion: 2\n":                          "c.yaml:3: keepKubeVersion: expected true or false",
+	header + "kubeVersion: [1.34]\n":                         "expected a single value",
+	header + "kubeVersion: 1.34\ncapabilities: a.yaml\n":     "c.yaml:4: kubeVersion and capabilities each give a target",
+	header + "disable:\n- all\n- api-verison\n":              `c.yaml:5: disable: unknown rule "api-verison"; did you mean "api-version"?`,
+	header + "enable: {api-version: true}\n":                 "expected a list",
+	header + "components:\n  scheduler: 1.27\n":              `c.yaml:4: components: unknown component "scheduler"`,
+	header + "renames:\n- kind: A\n  form: a/v1\n":           `c.yaml:5: renames: unknown key "form"; did you mean "from"?`,
+	header + "renames:\n- {kind: A, from: a/v1}\n":           `c.yaml:4: renames: "to" is missing`,
+	header + "renames: [{kind: A, from: v1, to: a/v1}]":      "is not group/version",
+	header + "podSpecs: [{group: a/v1, kind: A, path: b}]":   "give only the group",
+	header + "podSpecs: [{group: a, kind: A, path: 'b[0]'}]": "is not a path",
+}
+
+func TestRefusals(t *testing.T) {
+	all := map[string]string{
+		header + "failOn: lossy\nfailOn: never\n": `c.yaml:4: the key "failOn" is repeated`,
+		header + "kubeVersion: latest\n":          "c.yaml:3: kubeVersion: ",
+		header + "apiVersions: [example.com]\n":   "is not group/version",
+		header + "---\n" + header:                 "a second document",
+		header + "renames: [{kind: A, from: a/v1, to: a/v2}, {kind: A, from: a/v2, to: a/v3}]": "clashes",
+	}
+	maps.Copy(all, misshapen)
+	for text, want := range all {
+		if _, err := Parse("c.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestSchemaJudgesAsTheParserDoes(t *testing.T) {
+	schema, err := jsonschema.NewCompiler().Compile(schemaPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	validate := func(text string) error {
+		encoded, err := yaml.YAMLToJSON([]byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		value, _ := jsonschema.UnmarshalJSON(bytes.NewReader(encoded))
+		return schema.Validate(value)
+	}
+	// Editors read YAML 1.2, in which NO is a string.
+	if err := validate(strings.Replace(everything, "NO", `"NO"`, 1)); err != nil {
+		t.Error(err)
+	}
+	for text := range misshapen {
+		if validate(text) == nil {
+			t.Errorf("the schema takes %q", text)
+		}
+	}
+}
+
+func TestSchemaHasTheParsersNames(t *testing.T) {
+	type shape struct {
+		Properties, Definitions map[string]*shape
+		Items                   *shape
+		Enum                    []json.RawMessage
+	}
+	var schema shape
+	data, err := os.ReadFile(schemaPath)
+	if err != nil || json.Unmarshal(data, &schema) != nil {
+		t.Fatal("cannot read the schema:", err)
+	}
+	same := func(got, want []string) {
+		t.Helper()
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			t.Errorf("the schema has %v, the parser %v", got, want)
+		}
+	}
+	for s, known := range map[*shape]fields{
+		&schema:                             new(reader).fileFields(),
+		schema.Properties["renames"].Items:  renameFields(new(transforms.Rename)),
+		schema.Properties["podSpecs"].Items: podSpecFields(new(transforms.PodSpecPath)),
+	} {
+		same(slices.Collect(maps.Keys(s.Properties)), slices.Collect(maps.Keys(known)))
+	}
+	words := func(s *shape) (all []string) {
+		for _, word := range s.Enum {
+			all = append(all, strings.Trim(string(word), `"`))
+		}
+		return all
+	}
+	same(words(schema.Properties["failOn"]), append(report.Thresholds(), "null"))
+	var rules []string
+	for _, rule := range transforms.Rules() {
+		rules = append(rules, rule.Name)
+	}
+	same(words(schema.Definitions["rule"]), rules)
+}
