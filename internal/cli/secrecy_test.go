@@ -128,10 +128,10 @@ func TestNoParseErrorShowsASecret(t *testing.T) {
 func TestCheckShowsNoValueOfAChart(t *testing.T) {
 	inFolder(t, map[string]string{
 		"Chart.yaml":       "apiVersion: v2\nname: app\nversion: 1.0.0\n",
-		"values.yaml":      "auth: {password: a" + canary + "}\n",
+		"values.yaml":      "db: {auth: {password: a" + canary + "}}\n",
 		"templates/a.yaml": soundAccount,
 	})
-	got := call{args: "check --set auth=b" + canary, env: for134}.run(t).exits(0, "chartshim: warning: ")
+	got := call{args: "check --set db.auth=b" + canary, env: for134}.run(t).exits(0, "chartshim: warning: ")
 	if strings.Contains(got.stdout+got.stderr, canary) {
 		t.Errorf("Helm's warning shows a value: %s", got.stderr)
 	}
