@@ -49,12 +49,14 @@ func Apply(stream []byte, target *capabilities.Target, options Options) (*Result
 	}
 
 	result := &Result{Stream: split.Bytes(), Warnings: split.Warnings}
+	var findings [][]Finding
 	for i := range r.documents {
 		result.Warnings = append(result.Warnings, r.documents[i].warnings...)
 		for _, o := range r.documents[i].objects {
-			result.Findings = append(result.Findings, o.findings...)
+			findings = append(findings, o.findings)
 		}
 	}
+	result.Findings = slices.Concat(findings...)
 	return result, nil
 }
 

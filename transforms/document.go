@@ -1,6 +1,7 @@
 package transforms
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,7 +72,9 @@ func (d *document) runEach(o *object) {
 		rule := &d.run.rules[i]
 		if p = d.run.pass(rule); rule.each != nil && !o.dropped && !p.exempts(o) {
 			rule.each(&p, o)
-			o.apiVersion = o.node.Get("apiVersion").Text()
+			if now := o.node.Get("apiVersion"); now.Text() != o.apiVersion {
+				o.apiVersion = ownText(now)
+			}
 		}
 	}
 }
@@ -113,6 +116,7 @@ func (d *document) commit() error {
 }
 
 func (d *document) release() {
+	d.draft.Release()
 	d.draft, d.repeatedKeys = nil, nil
 	for _, o := range d.objects {
 		o.node = nil
@@ -123,7 +127,6 @@ func (d *document) release() {
 func (d *document) finish() error {
 	if len(d.objects) == 1 && !d.objects[0].listed && d.objects[0].dropped {
 		d.text.Drop()
-		d.release()
 		return nil
 	}
 	dropped := map[*tree.Node]bool{}
@@ -143,10 +146,10 @@ func (d *document) newObject(node *tree.Node) *object {
 	metadata := node.Get("metadata")
 	annotations := metadata.Get("annotations")
 	o := &object{
-		apiVersion: node.Get("apiVersion").Text(), kind: node.Get("kind").Text(),
-		namespace: metadata.Get("namespace").Text(), name: metadata.Get("name").Text(),
-		hook:   annotations.Get(hookAnnotation).Text(),
-		source: annotations.Get(helm4SourceAnnotation).Text(),
+		apiVersion: ownText(node.Get("apiVersion")), kind: ownText(node.Get("kind")),
+		namespace: ownText(metadata.Get("namespace")), name: ownText(metadata.Get("name")),
+		hook:   ownText(cmp.Or(annotations.Get(hookAnnotation), annotations.Get(argoHookAnnotation))),
+		source: ownText(annotations.Get(helm4SourceAnnotation)),
 		line:   d.draft.Line(node), listed: node != d.draft.Root,
 		document: d, node: node,
 	}
@@ -154,12 +157,12 @@ func (d *document) newObject(node *tree.Node) *object {
 	if o.source == "" {
 		o.source = d.text.Source()
 	}
-	if o.hook == "" {
-		o.hook = annotations.Get(argoHookAnnotation).Text()
-	}
-	o.skips = strings.FieldsFunc(annotations.Get(skipAnnotation).Text(), func(r rune) bool { return strings.ContainsRune(", \t\n", r) })
+	o.skips = strings.FieldsFunc(ownText(annotations.Get(skipAnnotation)), func(r rune) bool { return strings.ContainsRune(", \t\n", r) })
 	return o
 }
+
+// ownText is a scalar's text that does not keep its whole document in memory.
+func ownText(n *tree.Node) string { return strings.Clone(n.Text()) }
 
 func (d *document) warn(at *tree.Node, message string) {
 	place := fmt.Sprintf("line %d", d.draft.Line(at))

@@ -1,8 +1,9 @@
 package cli
 
 import (
+	"bufio"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/report"
@@ -30,12 +31,13 @@ func (s *settings) repair(name string, stream []byte, target *capabilities.Targe
 func (s *settings) record(name string, target *capabilities.Target, result *transforms.Result) {
 	p := s.process
 	p.report.KubeVersion = target.KubeVersion()
-	var lines strings.Builder
+	p.report.Findings = slices.Grow(p.report.Findings, len(result.Findings))
+	lines := bufio.NewWriter(p.stderr) // as with tell, there is nobody to hear of its errors
 	for _, finding := range result.Findings {
-		lines.WriteString(report.Line(name, finding))
+		_, _ = lines.WriteString(report.Line(name, finding))
 		p.report.Findings = append(p.report.Findings, report.Finding{Finding: finding})
 	}
-	p.tell(lines.String())
+	_ = lines.Flush()
 	p.warn(result.Warnings...)
 }
 

@@ -46,7 +46,7 @@ func namesAfter(text []byte, sigil byte) []string {
 // since those would mean nothing in the document that borrows them.
 func (d *Document) definedAnchors() map[string]*yaml.Node {
 	anchors := map[string]*yaml.Node{}
-	if syntax, _, err := d.parse(d.text); err == nil && syntax != nil {
+	if syntax, _, err := d.parse(d.text, &arena{}); err == nil && syntax != nil {
 		walkSyntax(syntax, func(n *yaml.Node) {
 			n.Line, n.Column = 0, 0
 			if n.Anchor != "" {

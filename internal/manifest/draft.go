@@ -16,6 +16,7 @@ type Draft struct {
 	document *Document
 	// text is the part of the document that Root stands for.
 	text     []byte
+	nodes    arena
 	repeated []RepeatedKey
 	// collapsed holds the offsets of the last occurrences of the keys to collapse.
 	collapsed map[int]bool
@@ -33,7 +34,7 @@ type RepeatedKey struct {
 
 func (d *Document) draft(text []byte) (*Draft, error) {
 	draft := &Draft{document: d, text: text}
-	syntax, borrows, err := d.parse(text)
+	syntax, borrows, err := d.parse(text, &draft.nodes)
 	if err != nil || syntax == nil {
 		return draft, err
 	}
@@ -90,7 +91,9 @@ func (d *Draft) Commit() error {
 	if d.Root == nil {
 		return nil
 	}
-	syntax, _, err := d.document.parse(d.text)
+	var nodes arena
+	defer nodes.free()
+	syntax, _, err := d.document.parse(d.text, &nodes)
 	if err != nil {
 		return err
 	}
@@ -104,6 +107,10 @@ func (d *Draft) Commit() error {
 	}
 	return d.document.errorAt(skipBlank(d.text, 0), "the repaired document would not mean what the repair intended, so nothing was written")
 }
+
+// Release lets the next parse reuse the draft's memory. It is optional; after
+// it, neither the draft nor any node that it gave may be used.
+func (d *Draft) Release() { d.nodes.free() }
 
 // Bytes commits the draft and returns its whole file.
 func (d *Draft) Bytes() ([]byte, error) {

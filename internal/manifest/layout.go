@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"sort"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -15,7 +16,6 @@ type layout struct {
 	text    []byte
 	root    *yaml.Node
 	entries map[*yaml.Node][]entry
-	places  map[identity]place
 }
 
 // entry is a key with its value, or an item.
@@ -31,11 +31,6 @@ type entry struct {
 type identity struct {
 	offset int
 	kind   yaml.Kind
-}
-
-type place struct {
-	parent *yaml.Node
-	child  int
 }
 
 func identify(n *yaml.Node) identity { return identity{offset(n), n.Kind} }
@@ -60,24 +55,21 @@ func (l *layout) entryOf(n *tree.Node, asKey bool) *entry {
 	if n.Column == 0 || l.root == nil {
 		return nil
 	}
-	if l.places == nil {
-		l.places = map[identity]place{}
-		walkSyntax(l.root, func(parent *yaml.Node) {
-			for i, child := range parent.Content {
-				if !isOmitted(child) {
-					l.places[identify(child)] = place{parent, i}
-				}
+	for parent := l.root; ; {
+		i := sort.Search(len(parent.Content), func(i int) bool { return parent.Content[i].Column > n.Column }) - 1
+		if i < 0 {
+			return nil
+		}
+		child := parent.Content[i]
+		// A block mapping starts where its first key does, so the kind counts too.
+		if child.Column == n.Column && (child.Kind == n.Kind || child.Kind == yaml.AliasNode) && !isOmitted(child) {
+			if asKey != (parent.Kind == yaml.MappingNode && i%2 == 0) {
+				return nil
 			}
-		})
+			return &l.entriesOf(parent)[i/stride(parent)]
+		}
+		parent = child
 	}
-	at, found := l.places[identify(n.YAML())]
-	if !found {
-		at, found = l.places[identity{offset(n.YAML()), yaml.AliasNode}]
-	}
-	if !found || asKey != (at.parent.Kind == yaml.MappingNode && at.child%2 == 0) {
-		return nil
-	}
-	return &l.entriesOf(at.parent)[at.child/stride(at.parent)]
 }
 
 // stride is how many of a collection's Content make one entry.

@@ -19,7 +19,7 @@ func offset(n *yaml.Node) int { return n.Column - 1 }
 
 // parse returns the syntax tree of text, which is nil where there is no content.
 // borrows is true where an alias points into an earlier document.
-func (d *Document) parse(text []byte) (syntax *yaml.Node, borrows bool, err error) {
+func (d *Document) parse(text []byte, nodes *arena) (syntax *yaml.Node, borrows bool, err error) {
 	if skipBlank(text, 0) == len(text) && !bytes.ContainsRune(text, '\r') {
 		return nil, false, nil
 	}
@@ -27,7 +27,7 @@ func (d *Document) parse(text []byte) (syntax *yaml.Node, borrows bool, err erro
 		syntax, err = d.parseJSON(text)
 		return syntax, false, err
 	}
-	if syntax = parseQuickly(text); syntax != nil {
+	if syntax = parseQuickly(text, nodes); syntax != nil {
 		return syntax, false, nil
 	}
 	syntax, failure := parseYAML(text)

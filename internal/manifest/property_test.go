@@ -70,7 +70,7 @@ func spliced(t *testing.T, draft *Draft) []byte {
 	t.Helper()
 	text, err := draft.Bytes()
 	if err != nil || draft.Restyled() {
-		syntax, _, _ := draft.document.parse(draft.text)
+		syntax, _, _ := draft.document.parse(draft.text, &arena{})
 		t.Errorf("not spliced (%v); the try was\n%s\nfor %s", err, write(draft, syntax, keepAll), asJSON(draft.Root))
 	}
 	return text

@@ -18,8 +18,8 @@ type quickParser struct {
 	indent int
 	depth  int
 
-	// Nodes and their lists of children are cut from a few large blocks.
-	nodes    []yaml.Node
+	nodes *arena
+	// pointers is a block from which lists of children are cut.
 	pointers []*yaml.Node
 	// children holds the children of the collections that are still open.
 	children []*yaml.Node
@@ -30,8 +30,8 @@ const (
 	quickKeyLength = 1000 // YAML allows 1024
 )
 
-func parseQuickly(text []byte) *yaml.Node {
-	p := quickParser{text: string(text), line: 1, children: make([]*yaml.Node, 0, 64)}
+func parseQuickly(text []byte, nodes *arena) *yaml.Node {
+	p := quickParser{text: string(text), line: 1, nodes: nodes, children: make([]*yaml.Node, 0, 64)}
 	if !isEveryday(p.text) {
 		return nil
 	}
@@ -101,12 +101,7 @@ func (p *quickParser) atLineEnd() bool {
 
 // node makes a node that starts here.
 func (p *quickParser) node(kind yaml.Kind, tag string, style yaml.Style) *yaml.Node {
-	if len(p.nodes) == 0 {
-		// Few enough that a long block scalar wastes little, and a small size class holds them.
-		p.nodes = make([]yaml.Node, min((len(p.text)-p.at)/12+2, 48))
-	}
-	n := &p.nodes[0]
-	p.nodes = p.nodes[1:]
+	n := p.nodes.node()
 	n.Kind, n.Tag, n.Style, n.Line, n.Column = kind, tag, style, p.line, p.at+1
 	return n
 }

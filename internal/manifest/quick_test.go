@@ -26,7 +26,7 @@ func checkShortcut(t *testing.T, text []byte) bool {
 	if !utf8.Valid(text) { // Split refuses it
 		return false
 	}
-	quick := parseQuickly(text)
+	quick := parseQuickly(text, &arena{})
 	if quick == nil {
 		return false
 	}
