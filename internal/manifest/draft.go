@@ -99,7 +99,7 @@ func (d *Draft) Commit() error {
 	}
 	for _, care := range []care{keepAll, closeLastScalar, keepNothing} {
 		text := write(d, syntax, care)
-		if readsAs(text, d.Root, d.document.json) {
+		if d.document.readsAs(text, d.Root) {
 			d.document.edited = slices.Concat(text, d.document.text[len(d.text):])
 			d.restyled = care == keepNothing
 			return nil

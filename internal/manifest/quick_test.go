@@ -20,7 +20,8 @@ func dump(root *yaml.Node) string {
 }
 
 // checkShortcut reports whether the quick parser took text, and fails unless
-// it then gave kyaml's tree, on which every finding depends.
+// it then gave kyaml's tree, on which every finding depends, and what Kubernetes
+// reads, on which the check of each repair depends.
 func checkShortcut(t *testing.T, text []byte) bool {
 	t.Helper()
 	if !utf8.Valid(text) { // Split refuses it
@@ -37,7 +38,26 @@ func checkShortcut(t *testing.T, text []byte) bool {
 	if settle(full, text, 0); dump(quick) != dump(full) {
 		t.Fatalf("read %q as\n%s\nwant\n%s", text, dump(quick), dump(full))
 	}
+	document := &Document{stream: &Stream{limits: Limits{}.withDefaults()}, text: text}
+	if flat, err := (&flattener{document: document}).flatten(quick); err == nil && !hasAmbiguousKey(quick) && !decodesAs(text, flat, false) {
+		t.Fatalf("Kubernetes does not read %q as %s", text, asJSON(flat))
+	}
 	return true
+}
+
+// hasAmbiguousKey spots a key that is no string but is spelt like one beside it,
+// such as 7 and "7", of which Kubernetes keeps either, or a fraction, which it rounds.
+func hasAmbiguousKey(root *yaml.Node) (found bool) {
+	walkSyntax(root, func(n *yaml.Node) {
+		tags := map[string]string{}
+		for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+			key := n.Content[i]
+			other, seen := tags[keyName(key)]
+			found = found || key.Tag == yaml.NodeTagFloat || seen && other != key.Tag
+			tags[keyName(key)] = key.Tag
+		}
+	})
+	return found
 }
 
 func TestQuickParserGivesKyamlsTreeOrDeclines(t *testing.T) {

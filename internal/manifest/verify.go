@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	kubeyaml "go.yaml.in/yaml/v2"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -14,9 +15,21 @@ import (
 	"github.com/chartshim/chartshim/internal/tree"
 )
 
-// readsAs reports whether Kubernetes would read text as want. It uses the
-// decoders that sigs.k8s.io/yaml uses, and none of this package's parsing.
-func readsAs(text []byte, want *tree.Node, isJSON bool) bool {
+// readsAs reports whether Kubernetes would read text as want. Everyday YAML goes
+// through the quick parser, which tests hold to decodesAs.
+func (d *Document) readsAs(text []byte, want *tree.Node) bool {
+	var nodes arena
+	defer nodes.free()
+	if syntax := parseQuickly(text, &nodes); syntax != nil && utf8.Valid(text) {
+		if got, err := (&flattener{document: d, inPlace: true}).flatten(syntax); err == nil {
+			return tree.Equal(got, want)
+		}
+	}
+	return decodesAs(text, want, d.json)
+}
+
+// decodesAs uses the decoders that Kubernetes uses, and none of this package's parsing.
+func decodesAs(text []byte, want *tree.Node, isJSON bool) bool {
 	var got any
 	if isJSON {
 		decoder := json.NewDecoder(bytes.NewReader(text[skipBlank(text, 0):]))
