@@ -38,7 +38,7 @@ func Main() int {
 	// Notify is not inherited by the programs that we start.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	p := &process{environ: os.Environ(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	return p.run(context.Background(), os.Args[1:])
+	return p.run(context.Background(), commandLine(os.Args))
 }
 
 // run runs a command line, and returns its exit code.

@@ -13,7 +13,7 @@ func commands() []command {
 
 		templateCommand(),
 
-		// helmCommand(),
+		helmCommand(),
 
 		argocdCommand(),
 

@@ -57,6 +57,9 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 		return err
 	}
 	repaired, err := s.repair(stdinName, stream, target)
+	if err == nil {
+		err = s.guardLive(ctx, target, repaired)
+	}
 	if err == nil && request != nil {
 		repaired, err = request.Answer(repaired, &p.report)
 	}

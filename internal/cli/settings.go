@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/cluster"
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/safefile"
@@ -39,6 +40,8 @@ type settings struct {
 
 	process *process
 	source  targetSource
+	// connection is the cluster that target asked, if it asked one.
+	connection *cluster.Connection
 }
 
 // settings resolves flag over variable over file. It does not load the target,

@@ -111,6 +111,7 @@ func (s *settings) askCluster(ctx context.Context) (*capabilities.Target, error)
 	if err != nil {
 		return nil, err
 	}
+	s.connection = connection
 	target, warnings, err := connection.Discover(ctx)
 	s.process.warn(warnings...)
 	return target, err

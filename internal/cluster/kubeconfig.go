@@ -12,7 +12,11 @@ import (
 
 // Options choose a cluster as kubectl's flags do. An empty field takes its
 // default: $KUBECONFIG, else ~/.kube/config, else the pod's service account.
-type Options struct{ Kubeconfig, Context, Namespace string }
+type Options struct {
+	Kubeconfig, Context, Namespace string
+	// Overrides replace single settings of the context, as Helm's --kube-token does.
+	Overrides clientcmd.ConfigOverrides
+}
 
 // Connection is the cluster that Options chose.
 type Connection struct {
@@ -28,7 +32,8 @@ func Load(options Options) (*Connection, error) {
 	rules.ExplicitPath = options.Kubeconfig
 	rules.MigrationRules = nil // they write to the home folder
 	rules.WarnIfAllMissing = false
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: options.Context}
+	overrides := &options.Overrides
+	overrides.CurrentContext = options.Context
 	overrides.Context.Namespace = options.Namespace
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/live"
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/wrapper"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+func helmCommand() command {
+	return command{
+		name:    "helm",
+		args:    "ARGS...",
+		summary: "run your own helm, with true capabilities and safe upgrades",
+		doc: `Runs your own Helm, 3 or 4 (HELM_BIN, else PATH), on the cluster that Helm's flags
+select. It repairs the chart with its crds/ and hooks, shows it a version that it can
+read, and repairs the stored release before an upgrade, a rollback or an uninstall.
+
+Every argument is Helm's. Set chartshim's options before the word helm, in CHARTSHIM_
+variables or in the config file. A link named chartshim-helm runs this command.`,
+		examples: `chartshim helm upgrade --install web ./chart --namespace prod
+
+# Stop rather than lose any meaning
+CHARTSHIM_FAIL_ON=lossy chartshim helm upgrade web ./chart
+
+# Undo the repair of a stored revision
+chartshim helm restore-original web 3`,
+		words:  []string{"install", "upgrade", "rollback", "uninstall", "template", "test", "restore-original"},
+		shared: allFlags,
+		raw:    true,
+		setup:  plain(runHelm),
+	}
+}
+
+// commandLine returns a process's arguments. Under the name chartshim-helm they are Helm's.
+func commandLine(argv []string) []string {
+	if strings.TrimSuffix(strings.ToLower(filepath.Base(argv[0])), ".exe") == "chartshim-helm" {
+		return append([]string{"helm"}, argv[1:]...)
+	}
+	return argv[1:]
+}
+
+func runHelm(ctx context.Context, p *process, args []string) error {
+	// A subcommand that needs nothing of us leaves an earlier report alone.
+	p.reports = false
+	err := wrapper.Run(ctx, args, wrapper.Process{Environ: p.environ, Stdin: p.stdin, Stdout: p.stdout, Stderr: p.stderr}, p.wrapperSettings)
+	if exit, ok := errors.AsType[*wrapper.ExitError](err); ok {
+		err = &exitError{code: exit.Code}
+	}
+	if saveErr := p.saveReport(); err == nil {
+		return saveErr
+	}
+	return err
+}
+
+func (p *process) wrapperSettings() (wrapper.Settings, error) {
+	p.reports = true
+	for _, name := range []string{"kubeconfig", "kube-context", "namespace"} {
+		if p.flags.has(name) {
+			return wrapper.Settings{}, errors.New("Helm's own flags choose the cluster: put --" + name + " after the word helm") //nolint:staticcheck // Helm is a name
+		}
+	}
+	s, err := p.settings(surroundings{})
+	if err != nil {
+		return wrapper.Settings{}, err
+	}
+	return wrapper.Settings{
+		Options:         s.options,
+		KeepKubeVersion: s.keepKubeVersion,
+		FromCluster:     s.source.fromCluster,
+		Offline: func(ctx context.Context) (*capabilities.Target, error) {
+			target, err := s.target(ctx)
+			if errors.Is(err, errNoTarget) {
+				return nil, nil
+			}
+			return target, err
+		},
+		Fails: func(finding transforms.Finding) bool { return s.failOn.Reached(finding.Outcome) },
+		Report: func(target *capabilities.Target, result *transforms.Result) error {
+			s.record("chart", target, result)
+			return s.conclude()
+		},
+		Note: p.note,
+	}, nil
+}
+
+// note tells of something that was done, and keeps it among the report's warnings.
+func (p *process) note(text string) {
+	if p.report.Warn(text) {
+		p.tell("chartshim: " + report.Inert(text) + "\n")
+	}
+}
+
+// guardLive stops a post-renderer whose dedupe would make the upgrade lose a variable.
+func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, repaired []byte) error {
+	if s.connection == nil {
+		return nil
+	}
+	result := &transforms.Result{Stream: repaired}
+	for _, finding := range s.process.report.Findings {
+		result.Findings = append(result.Findings, finding.Finding)
+	}
+	asked, err := live.Guard(ctx, s.connection, s.namespace, target, s.options, result)
+	if err != nil || asked == "" {
+		return err
+	}
+	s.process.note(asked)
+	return s.process.saveReport()
+}

@@ -1,0 +1,116 @@
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/yaml"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/cluster"
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// Controllers write a workload's status all the time, so a conflict is ordinary.
+const patchAttempts = 5
+
+// Cluster dedupes live objects.
+type Cluster struct {
+	Client  *cluster.Client
+	Target  *capabilities.Target
+	Options transforms.Options
+}
+
+// Snapshot is a live object, and what deduping would make of it.
+type Snapshot struct {
+	ID ID
+	// Now and Deduped differ only if Changes.
+	Now, Deduped *tree.Node
+	Changes      bool
+
+	apiVersion, path string
+	deduped          []byte
+}
+
+// Look reads an object. It returns nil if there is none.
+func (c Cluster) Look(ctx context.Context, id ID, apiVersion string) (*Snapshot, error) {
+	snapshot, err := c.look(ctx, id, apiVersion)
+	if err != nil {
+		return nil, fmt.Errorf("read the live %s: %w", id, err)
+	}
+	return snapshot, nil
+}
+
+func (c Cluster) look(ctx context.Context, id ID, apiVersion string) (*Snapshot, error) {
+	path, err := c.Client.Path(ctx, apiVersion, id.Kind, id.Namespace, id.Name)
+	if err != nil || path == "" || id.Name == "" {
+		return nil, err
+	}
+	answer, err := c.Client.Do(ctx, http.MethodGet, path, nil)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	text, err := yaml.JSONToYAML(answer)
+	if err != nil {
+		return nil, err
+	}
+	result, err := transforms.Apply(text, c.Target, Only(c.Options, DedupeRules()...))
+	if err != nil {
+		return nil, err
+	}
+	now, err := manifest.Open(id.String(), text)
+	if err != nil {
+		return nil, err
+	}
+	deduped, err := manifest.Open(id.String(), result.Stream)
+	if err != nil {
+		return nil, err
+	}
+	return &Snapshot{
+		ID: id, Now: now.Root, Deduped: deduped.Root, Changes: !tree.Equal(now.Root, deduped.Root),
+		apiVersion: apiVersion, path: path, deduped: result.Stream,
+	}, nil
+}
+
+// Dedupe removes an object's shadowed entries in one patch, which the server
+// takes only for the version that was read.
+func (c Cluster) Dedupe(ctx context.Context, snapshot *Snapshot) error {
+	for attempt := 1; snapshot != nil && snapshot.Changes; attempt++ {
+		patch, err := snapshot.patch()
+		if err != nil {
+			return err
+		}
+		// As Helm's own manager, or a later server-side apply would conflict with us.
+		_, err = c.Client.Do(ctx, http.MethodPatch, snapshot.path+"?fieldManager=helm", patch)
+		if err == nil {
+			break
+		}
+		if !apierrors.IsConflict(err) || attempt == patchAttempts {
+			return fmt.Errorf("dedupe the live %s: %w", snapshot.ID, err)
+		}
+		if snapshot, err = c.Look(ctx, snapshot.ID, snapshot.apiVersion); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// patch restates the object's body: a merge patch replaces lists whole.
+func (s *Snapshot) patch() ([]byte, error) {
+	var fields map[string]json.RawMessage
+	text, err := yaml.YAMLToJSON(s.deduped)
+	if err != nil || json.Unmarshal(text, &fields) != nil {
+		return nil, fmt.Errorf("the deduped %s cannot be written as JSON", s.ID)
+	}
+	delete(fields, "status")
+	fields["metadata"] = fmt.Appendf(nil, `{"resourceVersion":%q}`, s.Now.Get("metadata", "resourceVersion").Text())
+	return json.Marshal(fields)
+}

@@ -1,0 +1,186 @@
+package wrapper
+
+import (
+	"context"
+	"slices"
+
+	"github.com/chartshim/chartshim/internal/cluster"
+	"github.com/chartshim/chartshim/internal/release"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// deployment is an install or an upgrade.
+type deployment struct {
+	*session
+	// release and base are nil for an install.
+	release *release.Release
+	base    *release.Record
+	chart   *chartCopy
+
+	plan transition
+	// aside holds the findings in crds/ and in Helm 3's hooks.
+	aside transforms.Result
+	// postRenders is false where Helm 4 can do without a post-renderer, and so
+	// without re-encoding the stream.
+	postRenders bool
+}
+
+// deploy rehearses the command, writes what must change beforehand, and runs it.
+// Whatever can be refused is refused before the first write.
+func (s *session) deploy(ctx context.Context) error {
+	if err := s.helm.readVersion(ctx); err != nil {
+		return err
+	}
+	if err := s.connect(ctx); err != nil {
+		offline := s.helm.major >= 4 && s.line.command == "install" && s.line.dryRun() && s.line.value("dry-run", "") != "server"
+		if !offline || ctx.Err() != nil {
+			return err
+		}
+		s.Note("nothing is repaired in this dry run: " + err.Error())
+		return s.helm.show(ctx, s.line.words())
+	}
+	d := &deployment{session: s}
+	preview, err := d.findBase(ctx)
+	if err != nil {
+		return err
+	}
+	if d.chart, err = s.fetchChart(ctx); err != nil {
+		return err
+	}
+	undo, err := s.detour(ctx, preview)
+	if err != nil {
+		return err
+	}
+	if err := d.prepare(ctx); err != nil {
+		return err
+	}
+	if err := s.commit(ctx, d.plan.writes); err != nil {
+		return err
+	}
+	if preview != nil && !s.line.dryRun() {
+		undo()
+		if _, err := s.detour(ctx, nil); err != nil {
+			return err
+		}
+	}
+	return d.run(ctx)
+}
+
+// findBase finds the revision that an upgrade starts from. If Helm could not read
+// that, it returns a preview of the repair, for dry runs.
+func (d *deployment) findBase(ctx context.Context) (func(string) cluster.Rewrite, error) {
+	if d.line.command != "upgrade" {
+		return nil, nil
+	}
+	rel, err := d.readRelease(ctx, d.line.operands()[0])
+	if err != nil || rel.UpgradeBase() == nil || !rel.Installed() && d.line.on("install") {
+		return nil, err
+	}
+	d.release, d.base = rel, rel.UpgradeBase()
+	readable, err := d.repairRevision(d.base, d.apiRules(), exceptions{}, noOperation)
+	if err != nil {
+		return nil, err
+	}
+	d.noteBlockers(readable)
+	if !readable.needed {
+		return nil, nil
+	}
+	return rel.Preview(d.base, readable.content)
+}
+
+func (d *deployment) upgrading() bool { return d.base != nil }
+
+func (d *deployment) prepare(ctx context.Context) error {
+	rehearsal, err := d.rehearse(ctx, d.chart.fetched(d.line), d.upgrading())
+	if err != nil {
+		return err
+	}
+	d.chart.name = rehearsal.Name
+	hasCRDs := false
+	if !d.upgrading() && !d.line.on("skip-crds") {
+		if hasCRDs, err = d.repairCRDs(); err != nil {
+			return err
+		}
+	}
+	result, err := d.repairChart(rehearsal.stream, exceptions{})
+	if err != nil {
+		return err
+	}
+	d.postRenders = d.helm.major < 4 || slices.ContainsFunc(result.Findings, repairs)
+
+	switch failure := rehearsal.failure; {
+	case failure == nil:
+	case !d.postRenders && (rehearsal.rendered || rehearsal.failedToMerge()):
+		// The post-renderer alone may have been in the way, as with a chart that renders to nothing.
+		if d.upgrading() {
+			if _, err := d.dryRun(ctx, d.chart.fetched(d.line)); err != nil {
+				return err
+			}
+		}
+		if !rehearsal.rendered {
+			d.Note("Helm cannot hand this chart to a post-renderer, so its templates are not repaired")
+		}
+	case hasCRDs && !d.line.on("verify"):
+		// Templates may insist on CRDs that only the real run installs.
+		d.postRenders = true
+	default:
+		return failure
+	}
+
+	if d.helm.major < 4 && !d.line.on("no-hooks") {
+		if err := d.repairHooks(ctx, rehearsal); err != nil {
+			return err
+		}
+	}
+	if d.upgrading() {
+		if result, err = d.planUpgrade(ctx, rehearsal.stream); err != nil {
+			return err
+		}
+		d.postRenders = d.postRenders || slices.ContainsFunc(result.Findings, repairs)
+	}
+
+	// The real run's post-renderer tells its own findings.
+	if !d.postRenders || slices.ContainsFunc(slices.Concat(d.aside.Findings, result.Findings), d.Fails) {
+		d.aside.Findings = append(d.aside.Findings, result.Findings...)
+	}
+	return d.report(&d.aside)
+}
+
+// planUpgrade returns the chart's stream as this upgrade will have it.
+func (d *deployment) planUpgrade(ctx context.Context, stream []byte) (*transforms.Result, error) {
+	operation := noOperation
+	if d.line.on("atomic", "rollback-on-failure") {
+		operation = "rollback"
+	}
+	plan, err := d.planTransition(ctx, d.release, d.base, stream, operation)
+	if err != nil {
+		return nil, err
+	}
+	d.plan = *plan
+	if fallback := d.release.Fallback(); operation != noOperation && fallback != nil && fallback != d.base {
+		repaired, err := d.repairRevision(fallback, d.Options, d.plan.exceptions, operation)
+		if err != nil {
+			return nil, err
+		}
+		d.plan.add(repaired)
+	}
+	return d.repairChart(stream, d.plan.exceptions)
+}
+
+func (d *deployment) run(ctx context.Context) error {
+	line, err := d.chart.edited(d.line)
+	if err != nil {
+		return err
+	}
+	show := func(line commandLine) error { return d.helm.show(ctx, line.words()) }
+	if !d.postRenders {
+		return show(line)
+	}
+	return d.postRendered(ctx, line, func(stream []byte) ([]byte, error) {
+		result, err := d.repairChart(stream, d.plan.exceptions)
+		if err != nil {
+			return nil, err
+		}
+		return result.Stream, d.report(result)
+	}, show)
+}
