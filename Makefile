@@ -45,5 +45,8 @@ api-data:
 	go -C e2e test -count=1 -timeout=30m ./apidata -record
 	go -C e2e run ./apidata
 
+demo: build
+	bin/chartshim$(EXE) template web examples/old-chart --kube-version 1.34
+
 clean:
 	rm -rf bin dist

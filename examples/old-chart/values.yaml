@@ -1,0 +1,2 @@
+host: web.example.com
+logLevel: debug
