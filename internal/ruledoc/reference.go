@@ -1,0 +1,44 @@
+package ruledoc
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/chartshim/chartshim/transforms"
+)
+
+const introduction = "<!-- Generated from the rules in transforms/ by `make docs`. Edit them, not this page. -->\n" + `
+# Rules
+
+The rules run in this order. ` + "`--enable`, `--disable` and the `chartshim/skip` annotation" + ` take these
+names ([options](options.md)), and ` + "`chartshim rules NAME`" + ` prints a section of this page.
+Each "after" below is what that rule alone makes of its "before".
+
+| Rule | Does |
+| --- | --- |
+`
+
+// Reference returns docs/rules.md.
+func Reference() (string, error) {
+	var index, sections strings.Builder
+	for _, rule := range transforms.Rules() {
+		example, err := Run(rule)
+		if err != nil {
+			return "", err
+		}
+		summary := rule.Summary
+		if rule.OptIn {
+			summary += " (**off by default**)"
+		}
+		fmt.Fprintf(&index, "| [`%s`](#%[1]s) | %s |\n", rule.Name, summary)
+		fmt.Fprintf(&sections, "\n## %s\n\n%s.\n\n%s\n", rule.Name, summary, strings.TrimSpace(rule.Doc))
+		fmt.Fprintf(&sections, "\nBefore:\n\n```yaml\n%s```\n", example.Before)
+		if example.After == example.Before {
+			fmt.Fprintf(&sections, "\nFor Kubernetes %s, that passes through unchanged, with:\n", rule.Example.KubeVersion)
+		} else {
+			fmt.Fprintf(&sections, "\nAfter, for Kubernetes %s:\n\n```yaml\n%s```\n", rule.Example.KubeVersion, example.After)
+		}
+		fmt.Fprintf(&sections, "\n```text\n%s```\n\nUpstream: <%s>\n", example.Findings, rule.Link)
+	}
+	return introduction + index.String() + sections.String(), nil
+}
