@@ -67,6 +67,12 @@ func (d *Document) syntaxError(text []byte, failure error) *Error {
 		problem = "a tab in the indentation; YAML takes only spaces"
 	case bytes.ContainsRune(indentation, '\u00a0'):
 		problem = noBreakSpace
+	case bytes.Contains(text[:lineEnd(text, at)], []byte(":\u00a0")):
+		at, problem = bytes.LastIndex(text[:lineEnd(text, at)], []byte(":\u00a0")), "a no-break space after a colon; YAML takes only plain spaces"
+	case bytes.HasPrefix(line, []byte("```")):
+		problem = "a Markdown fence; remove the ``` lines"
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("//")):
+		at, problem = 0, "a // comment, which neither JSON nor YAML has"
 	case bytes.Contains(text, []byte("\n=======")) && bytes.Contains(text, []byte("<<<<<<< ")):
 		at, problem = bytes.Index(text, []byte("<<<<<<< ")), "the markers of a merge conflict"
 	case problem == "found unexpected end of stream":
