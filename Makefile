@@ -4,7 +4,7 @@
 MODULES := . e2e
 EXE := $(shell go env GOEXE)
 
-.PHONY: build test lint vet e2e helm-plugin demo api-data bench dist clean
+.PHONY: build test lint vet e2e helm-plugin demo docs api-data bench dist clean
 
 build:
 	go build -o bin/chartshim$(EXE) .
@@ -39,6 +39,10 @@ helm-plugin: build
 # The release archives. For one system: make dist TARGETS=linux_amd64
 dist:
 	.ci/dist
+
+# Regenerates docs/rules.md from the rules.
+docs:
+	go test -count=1 ./internal/ruledoc -update
 
 # Regenerates the API lifetimes and fields: see docs/targets.md.
 api-data:

@@ -138,6 +138,7 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 			changed, err = false, fmt.Errorf("cannot write the repairs: %w", safefile.Cause(err))
 		}
 	}
+	slices.SortStableFunc(result.Findings, func(a, b transforms.Finding) int { return a.Line - b.Line })
 	for _, finding := range result.Findings {
 		written := changed && c.Fix && finding.Outcome != transforms.Unfixed
 		c.report.Findings = append(c.report.Findings, report.Finding{Finding: finding, File: in.name(), Written: written})

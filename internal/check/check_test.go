@@ -106,10 +106,11 @@ func TestWhatMayBeABrokenManifestIsReported(t *testing.T) {
 		"e.yaml": old + "  labels: {{ .Values.labels }}\n",
 		"f.yaml": "-> nowhere.yaml",
 		"g.yaml": old,
+		"i.yaml": "a: &a [*a]\n",
 		"h.yaml": "plain words\n",
 	}
 	repository.create(t)
-	want(t, places(t, Options{Fix: true}, "."), "g.yaml:1 fixed", "f.yaml error", "a.yaml error", "b.yaml error", "c.yaml error", "d.json error", "e.yaml error")
+	want(t, places(t, Options{Fix: true}, "."), "g.yaml:1 fixed", "f.yaml error", "a.yaml error", "b.yaml error", "c.yaml error", "d.json error", "e.yaml error", "i.yaml error")
 	want(t, repository.changed(), "g.yaml")
 	want(t, places(t, Options{}, "h.yaml"), "h.yaml error")
 }

@@ -60,10 +60,26 @@ func isForeign(in input, data []byte) bool {
 	if len(data) > largest {
 		return false
 	}
+	foreign := false
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var node yaml.Node
 		if err := decoder.Decode(&node); err != nil {
-			return errors.Is(err, io.EOF)
+			return foreign && errors.Is(err, io.EOF)
+		}
+		foreign = foreign || goesBeyondJSON(&node)
+	}
+}
+
+// goesBeyondJSON reports whether YAML has a tag, a key or a number that JSON cannot hold.
+func goesBeyondJSON(n *yaml.Node) bool {
+	if n.Style&yaml.TaggedStyle != 0 || n.Tag == yaml.NodeTagFloat && strings.ContainsAny(n.Value, "nN") {
+		return true
+	}
+	for i, child := range n.Content {
+		isKey := n.Kind == yaml.MappingNode && i%2 == 0
+		if isKey && (child.Kind != yaml.ScalarNode || child.Tag == yaml.NodeTagNull) || goesBeyondJSON(child) {
+			return true
 		}
 	}
+	return false
 }
