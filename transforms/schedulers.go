@@ -32,6 +32,8 @@ type kubeScheduler struct {
 	podSpec  *tree.Node
 	// files is the one that --config names, or else all that the pod mounts.
 	files []*schedulerFile
+	// named says that its program or image has kube-scheduler's name.
+	named bool
 	// unread says that its flags are somewhere else, such as in a script file.
 	unread bool
 }
@@ -137,36 +139,44 @@ func (s *schedulers) addWorkload(p *pass, o *object) {
 			}
 		}
 	}
-	before := len(s.all)
+	var found []*kubeScheduler
 	for _, container := range containers(podSpec) {
-		k := s.recognize(o, podSpec, container, len(mounted) > 0)
-		if k == nil {
-			continue
+		if k := s.recognize(o, podSpec, container, len(mounted) > 0); k != nil {
+			found = append(found, k)
 		}
-		k.Release = schedulerRelease(p, container.Get("image").Text(), k.Line.Program)
-		if k.files == nil {
-			k.files = mounted // an init container may copy or fill in the config
-		}
-		takesConfig := k.Line.Flag("config") != nil || k.Line.Open
-		if len(k.files) == 1 && (takesConfig || k.Line.Program == "") {
-			k.Config = k.files[0].root
-		} else if len(k.files) == 0 && takesConfig && int(k.Release) != p.target.Minor() {
-			s.stray = k
-		}
-		for _, f := range k.files {
-			f.readers = append(f.readers, k)
-		}
-		s.all = append(s.all, k)
 	}
-	if len(s.all) > before {
-		for _, f := range referred {
-			f.spare = true
+	// Beside a scheduler that is beyond doubt, what else reads its config is a sidecar.
+	if slices.ContainsFunc(found, func(k *kubeScheduler) bool { return k.named }) {
+		found = slices.DeleteFunc(found, func(k *kubeScheduler) bool { return !k.named })
+	}
+	for _, k := range found {
+		s.add(p, k, mounted)
+	}
+	for _, f := range referred {
+		f.spare = f.spare || len(found) > 0
+	}
+	if len(found) == 0 {
+		for _, f := range mounted {
+			f.holders = append(f.holders, o)
 		}
-		return
 	}
-	for _, f := range mounted {
-		f.holders = append(f.holders, o)
+}
+
+func (s *schedulers) add(p *pass, k *kubeScheduler, mounted []*schedulerFile) {
+	k.Release = schedulerRelease(p, k.Container.Get("image").Text(), k.Line.Program)
+	if k.files == nil {
+		k.files = mounted // an init container may copy or fill in the config
 	}
+	takesConfig := k.Line.Flag("config") != nil || k.Line.Open
+	if len(k.files) == 1 && (takesConfig || k.Line.Program == "") {
+		k.Config = k.files[0].root
+	} else if len(k.files) == 0 && takesConfig && int(k.Release) != p.target.Minor() {
+		s.stray = k
+	}
+	for _, f := range k.files {
+		f.readers = append(f.readers, k)
+	}
+	s.all = append(s.all, k)
 }
 
 // recognize knows a scheduler by its program's name, by the config that it is
@@ -174,7 +184,8 @@ func (s *schedulers) addWorkload(p *pass, o *object) {
 func (s *schedulers) recognize(o *object, podSpec, container *tree.Node, mountsConfig bool) *kubeScheduler {
 	isImage := isSchedulerImage(container.Get("image").Text())
 	var found []*kubeScheduler
-	for _, line := range argv.Lines(container) {
+	lines := argv.Lines(container)
+	for _, line := range lines {
 		k := &kubeScheduler{Process: scheduler.Process{Container: container, Line: line}, workload: o, podSpec: podSpec}
 		if config := line.Flag("config").Value(); config.Known() {
 			volume, inVolume := mountedAt(podSpec, container, config.Text)
@@ -183,7 +194,10 @@ func (s *schedulers) recognize(o *object, podSpec, container *tree.Node, mountsC
 				k.files = append(k.files, slices.DeleteFunc(slices.Clone(s.filesOf(source, o.namespace)), func(f *schedulerFile) bool { return f.key != key })...)
 			}
 		}
-		if isSchedulerName(line.Program) || line.Program == "" && isImage || len(k.files) > 0 && k.files[0].err == nil {
+		// In another image's script, the bare name is likelier an item of a list.
+		isWord := !isImage && len(lines) > 1 && len(line.Flags) == 0 && !line.Open
+		k.named = isSchedulerName(line.Program) && !isWord || line.Program == "" && isImage
+		if k.named || len(k.files) > 0 && k.files[0].err == nil {
 			found = append(found, k)
 		}
 	}

@@ -37,11 +37,13 @@ func schedulerRelease(p *pass, image, program string) scheduler.Release {
 		return 0
 	}
 	const firstOwnScheduler = 6 // the release that let a cluster have several
-	release, upstream := releaseOf(version), isSchedulerImage(image) || strings.Contains(path.Base(repository), "hyperkube")
+	release, name := releaseOf(version), path.Base(repository)
+	upstream := isSchedulerName(name) && strings.HasPrefix(name, componentScheduler) || strings.HasPrefix(name, "hyperkube")
+	named := isSchedulerName(name) || isSchedulerName(program)
 	switch {
 	case version.Major() == 0 && strings.Contains(repository, "scheduler-plugins"),
 		version.Major() == 1 && upstream && release >= firstOwnScheduler,
-		version.Major() == 1 && isSchedulerName(program) && release >= lifecycle.Oldest && release <= lifecycle.Newest:
+		version.Major() == 1 && named && release >= lifecycle.Oldest && release <= lifecycle.Newest:
 		return release
 	}
 	return 0
