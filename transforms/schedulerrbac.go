@@ -80,7 +80,7 @@ func newGrantor(p *pass) *grantor {
 	var all []*rbac.Object
 	for _, o := range p.objects {
 		if o.group() == "rbac.authorization.k8s.io" {
-			role := &rbac.Object{Kind: o.kind, Namespace: o.namespace, Name: o.name, Root: o.root, Frozen: p.exempts(o)}
+			role := &rbac.Object{Kind: o.kind, Namespace: o.namespace, Name: o.name, Root: o.root, MayHold: o.mayHold, Frozen: p.exempts(o)}
 			all, g.roles[role] = append(all, role), o
 		}
 	}

@@ -79,17 +79,29 @@ func findSchedulers(p *pass, picked []*object) *schedulers {
 	for _, o := range picked {
 		s.addFiles(o)
 	}
+	// A scheduler of another name shows only by the config that it mounts.
+	var names []string
+	for key := range s.byOwner {
+		if key.namespace == anyNamespace {
+			names = append(names, key.name)
+		}
+	}
 	workloads := picked
-	if len(s.byOwner) > 0 {
-		// A scheduler of another name shows only by the config that it mounts.
+	if len(names) > 0 {
 		workloads = p.objects
 	}
+	const fewNames = 16 // searching for more would not be linear
 	for _, o := range workloads {
-		if o.node != nil || o.listed || bytes.Contains(o.document.text.Text(), []byte("volumes")) {
+		if o.mayHold("volumes") && (len(names) > fewNames || slices.ContainsFunc(names, o.mayHold)) || o.node != nil {
 			s.addWorkload(p, o)
 		}
 	}
 	return s
+}
+
+// mayHold is false where a word is not in o's text, so o need not be parsed again.
+func (o *object) mayHold(word string) bool {
+	return o.listed || bytes.Contains(o.document.text.Text(), []byte(word))
 }
 
 func (s *schedulers) addFiles(o *object) {

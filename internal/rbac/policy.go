@@ -11,7 +11,9 @@ import (
 // Object is a role or binding of the stream. An empty Namespace is the release's.
 type Object struct {
 	Kind, Namespace, Name string
-	Root                  func() *tree.Node
+	// Root is costly, and MayHold is a cheap search of the object's text.
+	Root    func() *tree.Node
+	MayHold func(word string) bool
 	// Frozen says that it must not be edited.
 	Frozen bool
 }
@@ -105,7 +107,9 @@ func accountOf(subject *tree.Node, binding *Object) (Account, bool) {
 	return Account{}, false
 }
 
-func isAggregator(role *Object) bool { return role.Root().Get("aggregationRule") != nil }
+func isAggregator(role *Object) bool {
+	return role.MayHold("aggregationRule") && role.Root().Get("aggregationRule") != nil
+}
 
 // selects reports whether an aggregated role takes in the rules of member.
 func selects(aggregator, member *Object) bool {
