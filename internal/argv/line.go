@@ -110,8 +110,8 @@ func newLine(container *tree.Node, program string, words []word) *Line {
 			continue
 		}
 		f := &Flag{Name: strings.ReplaceAll(strings.TrimLeft(name, "-"), "_", "-"), line: l, spelt: name, words: []word{w}, value: value}
-		// A boolean takes no separate value, but a program without operands would refuse one.
-		if !joined && i+1 < len(words) && !strings.HasPrefix(words[i+1].text, "-") && !(isComputed(words[i+1].text) && isSwitch(f.Name)) {
+		// These programs take no operands, so a word after a flag is its value.
+		if !joined && i+1 < len(words) && !strings.HasPrefix(words[i+1].text, "-") && (!isComputed(words[i+1].text) || !isSwitch(f.Name)) {
 			i++
 			f.words, f.value = append(f.words, words[i]), words[i].text
 		} else if !joined {

@@ -34,7 +34,7 @@ func readRules(role *tree.Node) []Rule {
 	return rules
 }
 
-// AnyName, as a right's Name, is met by a rule for any one object.
+// AnyName is a right's Name that a rule for any one object meets.
 const AnyName = "\x00"
 
 func (r Rule) allows(right Right) bool {

@@ -98,14 +98,12 @@ var locks = []struct {
 	{"configmapsleases", "", "configmaps", 27},
 }
 
-// fate is what becomes of a removed flag.
+// fate is what becomes of a removed flag. By default it is just dropped.
 type fate int
 
 const (
-	// unneeded is dropped.
-	unneeded fate = iota
 	// logTarget is dropped, which loses the log's file if it had one.
-	logTarget
+	logTarget fate = iota + 1
 	// nowInConfig is dropped beside a config file, which always overrode it.
 	nowInConfig
 	// irreplaceable is dropped only where it has its default.
