@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/chartshim/chartshim/internal/testfiles"
+)
+
+// inApp makes apps/web of a new repository the working folder. Beside the
+// repository lie files that must stay unread.
+func inApp(t *testing.T, layers ...testfiles.Files) {
+	top := testfiles.Write(t, testfiles.Files{
+		"outside.yaml": soundAccount, "config.yaml": configHeader,
+		"repo/values/prod.yaml": "a: file\nb: file\nc: file", "repo/shared.yaml": soundAccount, "repo/apps/web/.keep": "",
+	})
+	for _, files := range layers {
+		testfiles.WriteIn(t, filepath.Join(top, "repo/apps/web"), files)
+	}
+	t.Chdir(filepath.Join(top, "repo/apps/web"))
+}
+
+// generates runs the plugin. Neither parameters nor env may hold a blank.
+func generates(t *testing.T, parameters, env string) ending {
+	t.Helper()
+	return call{args: "argocd generate", env: "KUBE_VERSION=1.34 ARGOCD_APP_NAME=team_web ARGOCD_APP_NAMESPACE=shop " +
+		"ARGOCD_APP_SOURCE_PATH=apps/web ARGOCD_APP_PARAMETERS=" + parameters + " " + env}.run(t)
+}
+
+var pluginChart = testfiles.Files{"Chart.yaml": appChartYAML, "templates/seen.yaml": showsRelease, "crds/role.yaml": oldRole + "first"}
+
+func TestPluginReadsArgosVariables(t *testing.T) {
+	inApp(t, pluginChart, testfiles.Files{".chartshim.yaml": configHeader + "kubeVersion: 1.21\ndisable: [api-version]"})
+	for _, c := range [][3]string{
+		{"", "", "web shop v1.34.0 false {}"},
+		{"null", "KUBE_VERSION=1.28+ ARGOCD_APP_NAME=plain", "plain shop v1.28.0 false"},
+		{"[]", "KUBE_VERSION=1.27.3 KUBE_API_VERSIONS=v1,x.io/v1,x.io/v1/X", "v1.27.3 true"},
+		{"", "KUBE_VERSION= KUBE_API_VERSIONS=x.io/v1/X", "v1.21.0 true"},
+		{"", "", "k8s.io/v1beta1\nkind: Role"},
+		{`[{"name":"enable","array":["api-version"]}]`, "", "k8s.io/v1\nkind: Role"},
+		// A short list does not make batch/v1beta1 and the rest absent.
+		{`[{"name":"enable","array":["api-version"]}]`, "KUBE_VERSION=1.21 KUBE_API_VERSIONS=v1,rbac.authorization.k8s.io/v1", "k8s.io/v1beta1\nkind: Role"},
+		{`[{"name":"release-name","string":"own"},{"name":"values-files","array":[""]},{"name":"set"}]`, "", "own shop"},
+		{`[{"name":"values-files","array":["/values/prod.yaml"]}]`, "", `"a":"file"`},
+		{
+			`[{"name":"set","map":{"c":"x,y=z","d":"{1,2}"}},{"name":"values","string":"{\"b\":2,\"c\":2}"},{"name":"values-files","array":["../../values/prod.yaml"]}]`,
+			"", `{"a":"file","b":2,"c":"x,y=z","d":[1,2]}`,
+		},
+	} {
+		wantIn(t, generates(t, c[0], c[1]).exits(0).stdout, c[2])
+	}
+	if got := generates(t, `[{"name":"skip-crds","string":"true"}]`, "").exits(0).stdout; strings.Contains(got, "Role") {
+		t.Errorf("crds/ was not skipped:\n%s", got)
+	}
+}
+
+func TestPluginRefusesBadParameters(t *testing.T) {
+	inApp(t, pluginChart)
+	for parameters, want := range map[string]string{
+		`{`: "not a JSON list",
+
+		`[{"name":"value-files","array":["x"]}]`:                               `did you mean "values-files"`,
+		`[{"name":"values-files","string":"x"}]`:                               "takes `array:`",
+		`[{"name":"values","string":"{}"},{"name":"values","string":"{}"}]`:    "given twice",
+		`[{"name":"skip-crds","string":"maybe"}]`:                              "neither true nor false",
+		`[{"name":"disable","array":["nothing"]}]`:                             "unknown rule",
+		`[{"name":"values-files","array":["$values/prod.yaml"]}]`:              "another source",
+		`[{"name":"values-files","array":["../../../outside.yaml"]}]`:          "outside the repository",
+		`[{"name":"values-files","array":["/../outside.yaml"]}]`:               "outside.yaml",
+		`[{"name":"values-files","array":["http://127.0.0.1:1/values.yaml"]}]`: "cannot come from a URL",
+		`[{"name":"values-files","array":["-"]}]`:                              "standard input",
+	} {
+		generates(t, parameters, "").exits(2, want).prints("")
+	}
+	generates(t, "", "KUBE_VERSION=").exits(2, "no KUBE_VERSION")
+	call{args: "argocd"}.run(t).exits(2, "argocd generate")
+}
+
+func TestPluginRefusesBadFolders(t *testing.T) {
+	const outside, empty = "outside the repository", "no objects"
+	for name, c := range map[string]struct {
+		files testfiles.Files
+		want  string
+	}{
+		"linked config":   {testfiles.Files{"a.yaml": soundAccount, ".chartshim.yaml": "-> ../../../config.yaml"}, outside},
+		"linked manifest": {testfiles.Files{"a.yaml": "-> ../../../outside.yaml"}, outside},
+		"linked chart":    {testfiles.Files{"Chart.yaml": "-> ../../../outside.yaml"}, outside},
+		"capabilities":    {testfiles.Files{"a.yaml": soundAccount, ".chartshim.yaml": configHeader + "capabilities: ../../../outside.yaml"}, outside},
+		"nothing":         {nil, empty},
+		"empty list":      {testfiles.Files{"a.yaml": "{apiVersion: v1, kind: List, items: []}"}, empty},
+		"only comments":   {testfiles.Files{"Chart.yaml": appChartYAML, "templates/a.yaml": "# off"}, empty},
+		"broken":          {testfiles.Files{"a.yaml": soundAccount, "b.yaml": soundAccount + "\tlabels: {}"}, "b.yaml:5"},
+		"cut short":       {testfiles.Files{"a.yaml": soundAccount, "b.yaml": "apiVersion: v1\n"}, "b.yaml:1"},
+		"kustomization":   {testfiles.Files{"a.yaml": soundAccount, "kustomization.yaml": "resources: [a.yaml]"}, "another tool"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inApp(t, c.files)
+			env := ""
+			if name == "capabilities" {
+				env = "KUBE_VERSION=" // else that file is never needed
+			}
+			generates(t, "", env).exits(2, c.want).prints("")
+		})
+	}
+}
+
+func TestPluginRepairsPlainManifests(t *testing.T) {
+	inApp(t, testfiles.Files{
+		"a.yml":           "\uFEFF" + strings.ReplaceAll(oldRole, "\n", "\r\n") + "a",
+		"b.json":          `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}, "data": {"k": "\ud83d\ude00\/"}}`,
+		"c.yaml":          "-> ../../shared.yaml",
+		"values.yaml":     "replicas: 1",
+		"skipped.yaml":    "# +argocd:skip-file-rendering\n{{",
+		"README.md":       "# Web",
+		".chartshim.yaml": configHeader,
+		"more/d.yaml":     oldRole + "d",
+	})
+	names := func(stream string) string {
+		var found string
+		for _, document := range strings.Split(stream, "---\n") {
+			var object struct{ Metadata struct{ Name string } }
+			if err := yaml.Unmarshal([]byte(document), &object); err != nil || strings.Contains(document, "v1beta1") {
+				t.Errorf("%v in:\n%s", err, document)
+			}
+			found += " " + object.Metadata.Name
+		}
+		return strings.TrimSpace(found)
+	}
+	if got := names(generates(t, "", "").exits(0, "a.yml: Role/a: api-version", "more was left out").stdout); got != "a b web" {
+		t.Errorf("got %s", got)
+	}
+	if got := names(generates(t, `[{"name":"recurse","string":"true"}]`, "").exits(0).stdout); got != "a b web d" {
+		t.Errorf("with recurse, got %s", got)
+	}
+	generates(t, `[{"name":"set","map":{"a":"b"}}]`, "").exits(2, "no Chart.yaml")
+	generates(t, "", "CHARTSHIM_MAX_STREAM_SIZE=200").exits(2, "larger than the limit")
+}
