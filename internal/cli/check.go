@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartshim/chartshim/internal/check"
+	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/suggest"
 	"github.com/chartshim/chartshim/render"
@@ -87,6 +90,7 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 	if err != nil {
 		return err
 	}
+	p.warnOfUnreadConfigs(paths)
 	target, err := s.target(ctx)
 	if err != nil {
 		return err
@@ -129,6 +133,20 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 		return err
 	}
 	return verdict(s, &p.report)
+}
+
+// warnOfUnreadConfigs keeps a folder's own config from being ignored in silence.
+func (p *process) warnOfUnreadConfigs(paths []string) {
+	if p.flags.has("config") || p.getenv(variableOf("config")) != "" {
+		return
+	}
+	used, _ := os.Stat(config.FileName)
+	for _, path := range paths {
+		path = filepath.Join(path, config.FileName)
+		if info, err := os.Stat(path); err == nil && !os.SameFile(info, used) {
+			p.warn(path + " was not read, since it is not in the working folder; --config names it")
+		}
+	}
 }
 
 func (f *checkFlags) print(p *process, tally check.Tally) error {

@@ -62,6 +62,15 @@ func TestCheckWarnsWhereItFoundNothingToCheck(t *testing.T) {
 	call{args: "check values.yaml", env: for134}.run(t).exits(0, "values.yaml holds no Kubernetes object")
 }
 
+func TestCheckWarnsOfAConfigThatItDoesNotRead(t *testing.T) {
+	inFolder(t, map[string]string{"app/.chartshim.yaml": configHeader + "disable: [all]\n", "app/job.yaml": oldCronJob})
+	call{args: "check app", env: for134}.run(t).exits(1, ".chartshim.yaml was not read")
+	t.Chdir("app")
+	if got := (call{args: "check", env: for134}).run(t).exits(0); got.stderr != "" {
+		t.Errorf("stderr: %s", got.stderr)
+	}
+}
+
 // savedAs returns a stream in the forms in which people save one, by file name.
 func savedAs(stream string) map[string]string {
 	crlf := strings.ReplaceAll(stream, "\n", "\r\n")

@@ -219,6 +219,7 @@ func TestEveryRuleIsExplained(t *testing.T) {
 }
 
 func TestVersion(t *testing.T) {
+	wantIn(t, call{args: "version"}.run(t).exits(0).stdout, "chartshim v")
 	version = "v1.2.3"
 	t.Cleanup(func() { version = "" })
 	for _, args := range []string{"version", "--version"} {

@@ -9,6 +9,10 @@ import (
 // -ldflags "-X github.com/chartshim/chartshim/internal/cli.version=v1.2.3".
 var version string
 
+// nextRelease is what this source will be released as. It names a build that
+// has no record of its commit, as from an archive or under -buildvcs=false.
+const nextRelease = "v0.1.0"
+
 func versionCommand() command {
 	return command{
 		name:    "version",
@@ -28,5 +32,5 @@ func ownVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
-	return "v0.0.0-unknown"
+	return nextRelease + "-dev"
 }

@@ -18,8 +18,7 @@ const (
 	FileName = ".chartshim.yaml"
 	allRules = "all"
 
-	// APIVersion and Kind identify the format.
-	APIVersion, Kind = "chartshim/v1", "Config"
+	formatVersion, formatKind = "chartshim/v1", "Config"
 )
 
 // Config is what a config file can set. A zero field was not set.

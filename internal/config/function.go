@@ -12,10 +12,10 @@ import (
 func ParseFunction(stream string, node *tree.Node, line func(*tree.Node) int) (*Config, error) {
 	r := &reader{name: stream, dir: ".", line: line}
 	switch kind := node.Get("kind").Text(); {
-	case kind == Kind:
+	case kind == formatKind:
 		return r.file(node)
 	case kind != "ConfigMap" && node.Len() > 0:
-		return nil, r.errorAt(node, "functionConfig must be a ConfigMap, or a %s of %s", Kind, APIVersion)
+		return nil, r.errorAt(node, "functionConfig must be a ConfigMap, or a %s of %s", formatKind, formatVersion)
 	case node.Get("data") == nil:
 		return &Config{}, nil
 	}
