@@ -18,7 +18,9 @@ const (
 	FileName = ".chartshim.yaml"
 	allRules = "all"
 
-	formatVersion, formatKind = "chartshim/v1", "Config"
+	// APIVersion is that of the format.
+	APIVersion = "chartshim/v1"
+	formatKind = "Config"
 )
 
 // Config is what a config file can set. A zero field was not set.

@@ -15,7 +15,7 @@ func ParseFunction(stream string, node *tree.Node, line func(*tree.Node) int) (*
 	case kind == formatKind:
 		return r.file(node)
 	case kind != "ConfigMap" && node.Len() > 0:
-		return nil, r.errorAt(node, "functionConfig must be a ConfigMap, or a %s of %s", formatKind, formatVersion)
+		return nil, r.errorAt(node, "functionConfig must be a ConfigMap, or a %s of %s", formatKind, APIVersion)
 	case node.Get("data") == nil:
 		return &Config{}, nil
 	}

@@ -46,10 +46,10 @@ func (r *reader) errorAt(at *tree.Node, format string, args ...any) error {
 }
 
 func (r *reader) file(root *tree.Node) (*Config, error) {
-	for _, want := range [][2]string{{"apiVersion", formatVersion}, {"kind", formatKind}} {
+	for _, want := range [][2]string{{"apiVersion", APIVersion}, {"kind", formatKind}} {
 		switch value := root.Get(want[0]); {
 		case value == nil:
-			return nil, r.errorAt(root, "a config file starts with `apiVersion: %s` and `kind: %s`", formatVersion, formatKind)
+			return nil, r.errorAt(root, "a config file starts with `apiVersion: %s` and `kind: %s`", APIVersion, formatKind)
 		case value.Text() != want[1]:
 			return nil, r.errorAt(value, "%s is %q, but this chartshim reads only %q", want[0], value.Text(), want[1])
 		}
