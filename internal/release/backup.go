@@ -55,27 +55,36 @@ func (r *Release) backUp(ctx context.Context, record *Record) (*holder, error) {
 	return r.store.send(ctx, method, name, backup)
 }
 
+// Original returns a revision as it was before its first repair, or nil if it has had none.
+func (r *Release) Original(ctx context.Context, record *Record) (*Content, error) {
+	backup, err := r.store.send(ctx, http.MethodGet, r.backupName(record), nil)
+	if apierrors.IsNotFound(err) || err == nil && !backup.backsUp(record) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the original of %s: %w", record.holder, err)
+	}
+	original := &Content{}
+	return original, backup.decode(original)
+}
+
 // Restore puts a revision's original manifest and hooks back. Its status stays.
 func (r *Release) Restore(ctx context.Context, revision int) error {
 	record := r.Get(revision)
 	if record == nil {
 		return fmt.Errorf("release %s has no revision %d", r.Name, revision)
 	}
-	backup, err := r.store.send(ctx, http.MethodGet, r.backupName(record), nil)
-	if apierrors.IsNotFound(err) || err == nil && !backup.backsUp(record) {
-		return fmt.Errorf("revision %d of release %s was never repaired", revision, r.Name)
-	}
+	original, err := r.Original(ctx, record)
 	if err != nil {
 		return err
 	}
-	var original Content
-	if err := backup.decode(&original); err != nil {
-		return err
+	if original == nil {
+		return fmt.Errorf("revision %d of release %s was never repaired", revision, r.Name)
 	}
 	if err := r.CheckIdle(ctx); err != nil {
 		return err
 	}
-	return r.write(ctx, record, original)
+	return r.write(ctx, record, *original)
 }
 
 // DropBackups deletes the backups of a release that has no records any more.

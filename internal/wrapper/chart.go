@@ -88,10 +88,15 @@ func (c *chartCopy) edited(line commandLine) (commandLine, error) {
 	if err != nil {
 		return line, fmt.Errorf("write a repaired copy of the chart: %w", err)
 	}
-	if line = line.withChart(file); len(line.operands()) == 1 && c.name != "" {
-		line = line.without("generate-name name-template").with(operand(c.name))
+	return c.named(line.withChart(file)), nil
+}
+
+// named returns a line that keeps to the name that Helm made up in the rehearsal.
+func (c *chartCopy) named(line commandLine) commandLine {
+	if len(line.operands()) > 1 || c.name == "" {
+		return line
 	}
-	return line, nil
+	return line.without("generate-name name-template").with(operand(c.name))
 }
 
 // eachChart visits a chart and all its subcharts.

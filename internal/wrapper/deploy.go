@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/chartshim/chartshim/internal/cluster"
+	"github.com/chartshim/chartshim/internal/live"
 	"github.com/chartshim/chartshim/internal/release"
 	"github.com/chartshim/chartshim/transforms"
 )
@@ -18,6 +19,8 @@ type deployment struct {
 	chart   *chartCopy
 
 	plan transition
+	// lastMoment holds the dedupes that wait until Helm has rendered.
+	lastMoment writes
 	// aside holds the findings in crds/ and in Helm 3's hooks.
 	aside transforms.Result
 	// postRenders is false where Helm 4 can do without a post-renderer, and so
@@ -28,20 +31,15 @@ type deployment struct {
 // deploy rehearses the command, writes what must change beforehand, and runs it.
 // Whatever can be refused is refused before the first write.
 func (s *session) deploy(ctx context.Context) error {
-	if err := s.helm.readVersion(ctx); err != nil {
-		return err
-	}
 	if err := s.connect(ctx); err != nil {
-		offline := s.helm.major >= 4 && s.line.command == "install" && s.line.dryRun() && s.line.value("dry-run", "") != "server"
-		if !offline || ctx.Err() != nil {
-			return err
-		}
-		s.Note("nothing is repaired in this dry run: " + err.Error())
-		return s.helm.show(ctx, s.line.words())
+		return s.dryRunOffline(ctx, err)
 	}
 	d := &deployment{session: s}
 	preview, err := d.findBase(ctx)
 	if err != nil {
+		return err
+	}
+	if err := s.helm.readVersion(ctx); err != nil {
 		return err
 	}
 	if d.chart, err = s.fetchChart(ctx); err != nil {
@@ -64,6 +62,16 @@ func (s *session) deploy(ctx context.Context) error {
 		}
 	}
 	return d.run(ctx)
+}
+
+// dryRunOffline lets through the one such command that needs no cluster.
+func (s *session) dryRunOffline(ctx context.Context, unreachable error) error {
+	clientSide := s.line.command == "install" && s.line.dryRun() && s.line.value("dry-run", "") != "server"
+	if clientSide && s.helm.readVersion(ctx) == nil && s.helm.major >= 4 {
+		s.Note("nothing is repaired in this dry run: " + unreachable.Error())
+		return s.helm.show(ctx, s.line.words())
+	}
+	return unreachable
 }
 
 // findBase finds the revision that an upgrade starts from. If Helm could not read
@@ -136,7 +144,11 @@ func (d *deployment) prepare(ctx context.Context) error {
 		if result, err = d.planUpgrade(ctx, rehearsal.stream); err != nil {
 			return err
 		}
+		if !rehearsal.rendered && len(d.plan.objects) > 0 {
+			return rehearsal.failure // the unrepaired chart would undo the dedupe, with the wrong value
+		}
 		d.postRenders = d.postRenders || slices.ContainsFunc(result.Findings, repairs)
+		d.postponeDedupes(result.Findings)
 	}
 
 	// The real run's post-renderer tells its own findings.
@@ -167,6 +179,21 @@ func (d *deployment) planUpgrade(ctx context.Context, stream []byte) (*transform
 	return d.repairChart(stream, d.plan.exceptions)
 }
 
+// postponeDedupes holds back the dedupe of each object that the chart still has
+// duplicates for. Given that chart and a deduped object, plain Helm's patch brings
+// back the shadowed value, so a run that dies should leave the object as it was.
+func (d *deployment) postponeDedupes(findings []transforms.Finding) {
+	inChart := d.duplicatesIn(findings)
+	d.lastMoment.release = d.release
+	d.plan.objects = slices.DeleteFunc(d.plan.objects, func(object *live.Snapshot) bool {
+		waits := d.postRenders && slices.Contains(inChart, object.ID)
+		if waits {
+			d.lastMoment.objects = append(d.lastMoment.objects, object)
+		}
+		return waits
+	})
+}
+
 func (d *deployment) run(ctx context.Context) error {
 	line, err := d.chart.edited(d.line)
 	if err != nil {
@@ -181,6 +208,9 @@ func (d *deployment) run(ctx context.Context) error {
 		if err != nil {
 			return nil, err
 		}
-		return result.Stream, d.report(result)
+		if err := d.report(result); err != nil {
+			return nil, err
+		}
+		return result.Stream, d.commit(ctx, d.lastMoment)
 	}, show)
 }

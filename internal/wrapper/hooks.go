@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"helm.sh/helm/v3/pkg/chart"
 
@@ -18,60 +19,50 @@ import (
 // that the rehearsal saw by its repair. Any other text fails the render: a hook
 // that differs from run to run, by a random name or the time, is out of reach.
 
-// hookRepair is a hook that is about to run, with what the rules make of it.
+// hookRepair is a hook, with what the rules make of it.
 type hookRepair struct {
 	release.Hook
 	result *transforms.Result
 }
 
-// repairHooks repairs the hooks of this operation. The others are repaired in the
-// stored revision when their time comes.
+func (h hookRepair) isAmong(hooks []release.Hook) bool {
+	return slices.ContainsFunc(hooks, func(other release.Hook) bool { return other.Manifest == h.Manifest })
+}
+
+// repairHooks repairs the hooks that are in reach, and refuses the run if one of
+// the others would fail it.
 func (d *deployment) repairHooks(ctx context.Context, rehearsal *rehearsal) error {
 	operation := "install"
 	if d.upgrading() {
 		operation = "upgrade"
 	}
-	var faulty, repairable, fatal []hookRepair
+	var hooks, repairable []hookRepair
 	for _, hook := range rehearsal.Hooks {
-		if !hook.RunsOn(operation) {
-			continue
-		}
 		result, err := d.repairFile(hook.Path, []byte(hook.Manifest), d.Options)
 		if err != nil {
-			return err
+			d.aside.Warnings = append(d.aside.Warnings, fmt.Sprintf("not repaired: %v", err))
+			continue
 		}
-		repair := hookRepair{hook, result}
-		faulty = append(faulty, repair)
+		hooks = append(hooks, hookRepair{hook, result})
 		if slices.ContainsFunc(result.Findings, repairs) {
-			repairable = append(repairable, repair)
-		}
-		if slices.ContainsFunc(result.Findings, d.unserved) {
-			fatal = append(fatal, repair)
+			repairable = append(repairable, hookRepair{hook, result})
 		}
 	}
-
-	// One hook that is out of reach but harmless must not hold up those that would fail.
-	var reached []hookRepair
-	for _, attempt := range [][]hookRepair{repairable, fatal} {
-		if len(attempt) == 0 || reached != nil {
-			break
-		}
-		if ok, err := d.tryHooks(ctx, attempt); err != nil {
-			return err
-		} else if ok {
-			reached = attempt
-		}
+	reached, err := d.reachHooks(ctx, repairable)
+	if err != nil {
+		return err
 	}
 
 	var refused []string
-	for _, hook := range faulty {
+	for _, hook := range hooks {
 		inReach := slices.ContainsFunc(reached, func(other hookRepair) bool { return other.result == hook.result })
 		for _, finding := range hook.result.Findings {
 			if !inReach && repairs(finding) {
 				finding.Outcome = transforms.Unfixed
-				finding.Message = "not repaired, since Helm 3 gives no post-renderer its hooks and this one is out of reach; Helm 4 would have: " + finding.Message
+				finding.Message = "not repaired, since this hook is out of reach under Helm 3; under Helm 4: " + finding.Message
 			}
-			if !repairs(finding) && d.unserved(finding) {
+			// A hook of a later operation is repaired in the stored revision when its time comes.
+			if !repairs(finding) && d.unserved(finding) && hook.RunsOn(operation) {
 				refused = append(refused, fmt.Sprintf("%s/%s (%s, in %s)", finding.Kind, finding.Name, finding.APIVersion, hook.Path))
 			}
 			d.aside.Findings = append(d.aside.Findings, finding)
@@ -83,6 +74,30 @@ func (d *deployment) repairHooks(ctx context.Context, rehearsal *rehearsal) erro
 			"the same every time. Use Helm 4, switch the hook off in the values, or pass --no-hooks", strings.Join(refused, ", "))
 	}
 	return nil
+}
+
+// reachHooks repairs what it can of some hooks in the copy, and returns those.
+func (d *deployment) reachHooks(ctx context.Context, hooks []hookRepair) ([]hookRepair, error) {
+	if len(hooks) == 0 {
+		return nil, nil
+	}
+	// So that a hook with the time in it cannot render the same by luck.
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	if ok, err := d.tryHooks(ctx, hooks); ok || err != nil {
+		return hooks, err
+	}
+	again, err := d.rehearse(ctx, d.chart.named(d.chart.fetched(d.line)), d.upgrading())
+	if err != nil {
+		return nil, err
+	}
+	steady := slices.DeleteFunc(hooks, func(hook hookRepair) bool { return !hook.isAmong(again.Hooks) })
+	if len(steady) == 0 {
+		return nil, nil
+	}
+	if ok, err := d.tryHooks(ctx, steady); !ok {
+		return nil, err
+	}
+	return steady, nil
 }
 
 // tryHooks edits the copy, and keeps the edits if it still renders.
@@ -105,9 +120,7 @@ func (d *deployment) tryHooks(ctx context.Context, hooks []hookRepair) (bool, er
 	if err != nil {
 		return false, err
 	}
-	if again.failure == nil && !slices.ContainsFunc(hooks, func(hook hookRepair) bool {
-		return slices.ContainsFunc(again.Hooks, func(now release.Hook) bool { return now.Manifest == hook.Manifest })
-	}) {
+	if again.failure == nil && !slices.ContainsFunc(hooks, func(hook hookRepair) bool { return hook.isAmong(again.Hooks) }) {
 		return true, nil
 	}
 	for c, original := range templates {

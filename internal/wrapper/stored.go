@@ -40,7 +40,7 @@ func (s *session) repairRevision(record *release.Record, rules transforms.Option
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.repairPart(fmt.Sprintf("the manifest of revision %d", record.Revision), []byte(content.Manifest), rules, except)
+	result, err := s.repairPart(manifestName(record), []byte(content.Manifest), rules, except)
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +63,10 @@ func (s *session) repairRevision(record *release.Record, rules transforms.Option
 		}
 	}
 	return r, nil
+}
+
+func manifestName(record *release.Record) string {
+	return fmt.Sprintf("the manifest of revision %d", record.Revision)
 }
 
 // summary names what was repaired, rule by rule.
@@ -107,7 +111,8 @@ func (s *session) readRelease(ctx context.Context, name string) (*release.Releas
 	return store.Read(ctx, name)
 }
 
-// writes is all that has to change before Helm runs.
+// writes is what has to change before Helm applies anything. A deduped record is
+// not enough: a new value would land on the live object's shadowed entry.
 type writes struct {
 	release   *release.Release
 	objects   []*live.Snapshot
@@ -120,8 +125,7 @@ func (w *writes) add(r *revision) {
 	}
 }
 
-// commit makes the writes, or in a dry run only names them. Live objects go
-// first: against a deduped record, a new value would land on a shadowed entry.
+// commit makes the writes, or in a dry run only names them.
 func (s *session) commit(ctx context.Context, w writes) error {
 	dry := s.line.dryRun()
 	if len(w.objects) > 0 && !dry {

@@ -44,7 +44,7 @@ func (s *session) planTransition(ctx context.Context, rel *release.Release, from
 		}
 	}
 
-	suspects, err := s.withDuplicates(rel, from, slices.Concat(base.findings, repaired.Findings))
+	suspects, err := s.withDuplicates(ctx, rel, repaired.Findings)
 	if err != nil {
 		return nil, err
 	}
@@ -81,26 +81,37 @@ func (s *session) planTransition(ctx context.Context, rel *release.Release, from
 	return t, nil
 }
 
-// withDuplicates returns the objects whose live state may have duplicates: those
-// of some findings, and those that an upgrade that failed may have applied.
-func (s *session) withDuplicates(rel *release.Release, except *release.Record, findings []transforms.Finding) ([]live.ID, error) {
+// withDuplicates returns the objects whose live state may have duplicates: those of
+// some findings, and those that had any in a revision that was applied. That is read
+// as it was before any repair, since a run may have died before it reached the objects.
+func (s *session) withDuplicates(ctx context.Context, rel *release.Release, findings []transforms.Finding) ([]live.ID, error) {
 	for _, record := range rel.MaybeLive() {
-		if record == except {
-			continue
+		content, err := rel.Original(ctx, record)
+		if err == nil && content == nil {
+			content = new(release.Content)
+			*content, err = record.Content()
 		}
-		r, err := s.repairRevision(record, s.baseRules(), exceptions{}, noOperation)
 		if err != nil {
 			return nil, err
 		}
-		findings = append(findings, r.findings...)
+		result, err := s.repairPart(manifestName(record), []byte(content.Manifest), s.baseRules(), exceptions{})
+		if err != nil {
+			return nil, err
+		}
+		findings = slices.Concat(findings, result.Findings)
 	}
+	return s.duplicatesIn(findings), nil
+}
+
+func (s *session) duplicatesIn(findings []transforms.Finding) []live.ID {
 	var ids []live.ID
+	seen := map[live.ID]bool{}
 	for _, finding := range findings {
-		if id := live.Of(finding, s.namespace); live.IsDuplicate(finding) && !slices.Contains(ids, id) {
-			ids = append(ids, id)
+		if id := live.Of(finding, s.namespace); live.IsDuplicate(finding) && !seen[id] {
+			ids, seen[id] = append(ids, id), true
 		}
 	}
-	return ids, nil
+	return ids
 }
 
 // noOperation is one on which no hook runs.

@@ -1,0 +1,286 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chartshim/chartshim/e2e/harness"
+)
+
+// watchLevels returns a function that lists web's LEVEL entries in every state that it has been in since.
+func watchLevels(t *testing.T, cluster *harness.Cluster, helm *harness.Helm) func() string {
+	t.Helper()
+	version := func() string {
+		return helm.Kubectl("get", "deployment/web", "-o=jsonpath={.metadata.resourceVersion}").OK()
+	}
+	request, err := http.NewRequest(http.MethodGet,
+		fmt.Sprintf("%s/apis/apps/v1/namespaces/%s/deployments?watch=true&timeoutSeconds=600&resourceVersion=%s", cluster.URL, helm.Namespace, version()), nil)
+	harness.Check(t, err)
+	response, err := cluster.Do(request) //nolint:bodyclose // at the test's end
+	harness.Check(t, err)
+	t.Cleanup(func() { response.Body.Close() })
+	return func() string {
+		var states []string
+		for events, last, seen := json.NewDecoder(response.Body), version(), ""; seen != last; {
+			var event struct {
+				Object struct {
+					Metadata struct{ ResourceVersion string }
+					Spec     struct {
+						Template struct {
+							Spec struct {
+								Containers []struct {
+									Env []struct{ Name, Value string }
+								}
+							}
+						}
+					}
+				}
+			}
+			harness.Check(t, events.Decode(&event))
+			var levels []string
+			for _, entry := range event.Object.Spec.Template.Spec.Containers[0].Env {
+				if entry.Name == "LEVEL" {
+					levels = append(levels, entry.Value)
+				}
+			}
+			states, seen = append(states, strings.Join(levels, "+")), event.Object.Metadata.ResourceVersion
+		}
+		return strings.Join(slices.Compact(states), " ")
+	}
+}
+
+func TestWrapperUpgradeNeverLosesTheVariable(t *testing.T) {
+	cluster := harness.Shared(t, "1.34")
+	for _, c := range []struct{ name, driver, env, level, want string }{
+		{"same value", "secret", levelTwice, "debug", "debug"},
+		{"new value", "configmap", levelTwice, "warn", "debug warn debug"},
+		{"chart that was fixed", "secret", levelOnce, "warn", "debug warn debug"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {
+				driver := "HELM_DRIVER=" + c.driver
+				helm.Major3().Command("install", "app", envChart(t, levelTwice), "--labels=team=a").Env(driver).OK()
+				states := watchLevels(t, cluster, helm)
+
+				result := helm.Wrapped("upgrade", "app", envChart(t, c.env), "--set", "level="+c.level).Env(driver).Succeeds()
+				wantText(t, result.Stderr, "rolls its pods", "repaired revision 1")
+				wantLevels(t, helm, c.level)
+				wantField(t, helm, c.driver+"/sh.helm.release.v1.app.v1", "{.metadata.labels.team}", "a")
+				if stored := helm.Command("get", "manifest", "app", "--revision=1").Env(driver).OK(); strings.Count(stored, "LEVEL") != 1 {
+					t.Errorf("plain Helm reads revision 1 as:\n%s", stored)
+				}
+				helm.Wrapped("rollback", "app").Env(driver).OK()
+				if got := states(); got != c.want {
+					t.Errorf("LEVEL went through %q, want %q", got, c.want)
+				}
+			})
+		})
+	}
+}
+
+func TestWrapperRollbackRepairsBothRevisions(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		chart := envChart(t, levelTwice)
+		helm.Major3().Command("install", "app", chart).OK()
+		helm.Major3().Command("upgrade", "app", chart, "--set=level=warn", "--force").OK()
+		helm.Wrapped("rollback", "app", "1").OK()
+		wantLevels(t, helm, "debug")
+	})
+}
+
+func TestWrapperAtomicUpgradeFallsBackWhole(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		chart := envChart(t, levelTwice)
+		helm.Major3().Command("install", "app", chart).OK()
+		// With no controllers, both the upgrade and its rollback time out once they are applied.
+		helm.Wrapped("upgrade", "app", chart, "--set=level=warn", "--atomic", "--timeout", "1s").Fails("rolling back")
+		wantLevels(t, helm, "debug")
+	})
+}
+
+func TestWrapperWritesNothingUnlessItGoesAhead(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		chart := envChart(t, levelTwice)
+		helm.Major3().Command("install", "app", chart).OK()
+		before := objectVersions(helm)
+
+		for _, dry := range []string{"--dry-run", "--dry-run=client", "--dry-run=server"} {
+			wantText(t, helm.Wrapped("upgrade", dry, "app", chart).Succeeds().Stderr, "would dedupe", "would repair")
+		}
+		helm.Wrapped("rollback", "app", "1", "--dry-run").OK()
+		helm.Wrapped("upgrade", "app", envChart(t, `{{ fail "bad values" }}`)).Fails("bad values")
+		helm.Wrapped("upgrade", "app", chart).Env("HELM_DRIVER=memory").Fails("Secrets or ConfigMaps")
+		if result := helm.Wrapped("upgrade", "app", chart).Env("CHARTSHIM_FAIL_ON=fixed").Fails("duplicate-env", "--fail-on"); result.Code != 1 {
+			t.Errorf("exit %d at --fail-on", result.Code)
+		}
+		if after := objectVersions(helm); after != before {
+			t.Fatalf("from %s\nto   %s", before, after)
+		}
+
+		label := fmt.Sprintf("%s label -n %s secret/sh.helm.release.v1.app.v1 --overwrite", harness.Tool(t, "kubectl", "kubectl"), helm.Namespace)
+		helm.Wrapped("upgrade", "app", chart).Env(helmDoing(t, helm, "*--dry-run*) "+label+" touched=yes >&2 ;;")).Fails("changed by someone else")
+		helm.Program("sh", "-c", label+" status=pending-upgrade").OK()
+		helm.Wrapped("rollback", "app", "1").Fails("pending-upgrade")
+		wantLevels(t, helm, "info debug")
+	})
+}
+
+func TestKillAfterTheRepairLeavesAWorkingRelease(t *testing.T) {
+	cluster := harness.Shared(t, "1.34")
+	for _, c := range []struct{ name, killed, left, rerun string }{
+		{"same chart", levelTwice, "info debug", levelTwice},
+		{"chart that was fixed", levelOnce, "debug", levelOnce},
+		{"rerun with another chart", levelTwice, "info debug", levelOnce},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {
+				helm.Major3().Command("install", "app", envChart(t, levelTwice)).OK()
+				original := helm.Command("get", "manifest", "app").OK()
+
+				chart, dies := envChart(t, c.killed), helmDoing(t, helm, "*--dry-run*) ;;\nupgrade*) kill -KILL $PPID; exit 1 ;;")
+				helm.Wrapped("upgrade", "app", chart, "--set=level=warn").Env(dies, "TMPDIR="+t.TempDir()).Fails("repaired revision 1")
+				wantText(t, helm.Command("status", "app").OK(), "STATUS: deployed", "REVISION: 1")
+				wantLevels(t, helm, c.left)
+				if c.rerun == c.killed {
+					helm.Command("upgrade", "app", chart).OK()
+					wantLevels(t, helm, c.left)
+				}
+
+				helm.Wrapped("upgrade", "app", envChart(t, c.rerun), "--set=level=warn").OK()
+				wantLevels(t, helm, "warn")
+
+				helm.Wrapped("restore-original", "app", "1").OK()
+				if restored := helm.Command("get", "manifest", "app", "--revision=1").OK(); restored != original {
+					t.Errorf("restored:\n%s\nwant:\n%s", restored, original)
+				}
+				wantText(t, helm.Command("status", "app", "--revision=1").OK(), "STATUS: superseded")
+			})
+		})
+	}
+}
+
+func TestWrapperLeavesTheDuplicatesOfAnExistingJob(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		chart := appChart(t, map[string]string{"values.yaml": "level: debug", "templates/web.yaml": webDeployment(levelTwice), "templates/job.yaml": `
+apiVersion: batch/v1
+kind: Job
+metadata: {name: seed}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: seed, image: example.com/seed:1.0, env: [{name: LEVEL, value: a}, {name: LEVEL, value: b}]}]}}}
+`})
+		helm.Major3().Command("install", "app", chart).OK()
+		wantText(t, helm.Wrapped("upgrade", "app", chart, "--set=level=warn").Succeeds().Stderr, "its duplicates are kept")
+		wantField(t, helm, "job/seed", levelPath, "a b")
+		wantLevels(t, helm, "warn")
+	})
+}
+
+func TestWrapperRefusesToLoseWhatItCannotMerge(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		const fallback = `[{name: LEVEL, value: info}, {name: LEVEL, valueFrom: {secretKeyRef: {name: s, key: k, optional: true}}}]`
+		helm.Major3().Command("install", "app", envChart(t, fallback)).OK()
+		helm.Wrapped("upgrade", "app", envChart(t, levelOnce)).Fails("env LEVEL", "--force")
+		helm.Wrapped("upgrade", "app", envChart(t, levelOnce), "--force").OK()
+		wantLevels(t, helm, "debug")
+	})
+}
+
+const ingressByCapability = `{{- $new := .Values.newIngress }}
+apiVersion: {{ if $new }}networking.k8s.io/v1{{ else }}extensions/v1beta1{{ end }}
+kind: Ingress
+metadata: {name: web}
+spec:
+  rules:
+    - host: {{ .Values.host }}
+      http:
+        paths:
+          - path: /
+            pathType: Prefix
+            backend: {{ if $new }}{service: {name: web, port: {number: 80}}}{{ else }}{serviceName: web, servicePort: 80}{{ end }}
+`
+
+const podSecurityPolicy = `apiVersion: policy/v1beta1
+kind: PodSecurityPolicy
+metadata:
+  name: {{ .Release.Namespace }}-main
+spec: {runAsUser: {rule: RunAsAny}, seLinux: {rule: RunAsAny}, fsGroup: {rule: RunAsAny}, supplementalGroups: {rule: RunAsAny}}
+`
+
+func TestReleasesSurviveAClusterUpgrade(t *testing.T) {
+	cluster := harness.Start(t, "1.21")
+	chart := appChart(t, map[string]string{
+		"values.yaml":            "host: one.example.com\n",
+		"templates/ingress.yaml": ingressByCapability,
+		"templates/tidy.yaml":    oldCronJob,
+		"templates/psp.yaml":     podSecurityPolicy,
+		"templates/hooks.yaml": oldRoleHook("on-rollback", "pre-rollback") + "---\n" + oldRoleHook("on-delete", "post-delete") + "---\n" +
+			oldRoleHook("on-test", "test") + "---\n" + strings.Replace(podSecurityPolicy, "main", "hook\n  annotations: {helm.sh/hook: 'pre-delete,pre-upgrade'}", 1),
+	})
+	uidOf := func(helm *harness.Helm) string {
+		return helm.Kubectl("get", "ingress/web", "-o=jsonpath={.metadata.uid}").OK()
+	}
+	wantIngress := func(t *testing.T, helm *harness.Helm, host, uid string) {
+		t.Helper()
+		wantField(t, helm, "ingress/web", "{.spec.rules[0].host} {.metadata.uid}", host+" "+uid)
+	}
+
+	t.Run("an Ingress moves while both groups are served", func(t *testing.T) {
+		harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {
+			helm.Major3().Command("install", "app", chart).OK()
+			uid := uidOf(helm)
+			helm.Wrapped("upgrade", "app", chart, "--set=newIngress=true,host=two.example.com").OK()
+			wantIngress(t, helm, "two.example.com", uid)
+			helm.Wrapped("upgrade", "app", chart, "--set=newIngress=false,host=three.example.com").OK()
+			wantIngress(t, helm, "three.example.com", uid)
+			helm.Wrapped("rollback", "app", "1").OK()
+			wantIngress(t, helm, "one.example.com", uid)
+		})
+	})
+
+	type release struct {
+		upgraded, abandoned *harness.Helm
+		uid                 string
+	}
+	var releases []release
+	for _, major := range []int{3, 4} {
+		r := release{upgraded: harness.NewHelm(t, major, cluster), abandoned: harness.NewHelm(t, major, cluster)}
+		r.upgraded.Command("install", "app", chart).OK()
+		r.upgraded.Command("upgrade", "app", chart, "--set=host=two.example.com").OK()
+		r.abandoned.Command("install", "app", chart).OK()
+		r.uid = uidOf(r.upgraded)
+		releases = append(releases, r)
+	}
+	cluster.Upgrade(t, "1.34")
+
+	for _, r := range releases {
+		helm := r.upgraded
+		helm.Command("upgrade", "app", chart).With(helm.PostRenderer("--kube-version=1.34")...).Fails("current release manifest")
+		before := objectVersions(helm)
+		wantText(t, helm.Wrapped("upgrade", "app", chart, "--dry-run=server").OK(), "apiVersion: batch/v1\n")
+		if after := objectVersions(helm); after != before {
+			t.Fatalf("a dry run went from %s\nto %s", before, after)
+		}
+
+		helm.Wrapped("upgrade", "app", chart, "--set=host=three.example.com").OK()
+		wantIngress(t, helm, "three.example.com", r.uid)
+		helm.Wrapped("rollback", "app", "1").OK()
+		wantIngress(t, helm, "one.example.com", r.uid)
+		helm.Kubectl("get", "role/on-rollback").OK()
+		for revision := range 4 {
+			wantText(t, helm.Command("get", "all", "app", fmt.Sprint("--revision=", revision+1)).OK(), "apiVersion: batch/v1\n")
+		}
+
+		r.abandoned.Wrapped("test", "app").OK()
+		r.abandoned.Kubectl("get", "role/on-test").OK()
+		for _, helm := range []*harness.Helm{r.upgraded, r.abandoned} {
+			helm.Wrapped("del", "app").OK()
+			helm.Kubectl("get", "role/on-delete").OK()
+			if left := helm.Kubectl("get", "ingresses,cronjobs,secrets", "-o=name").OK(); left != "" {
+				t.Errorf("Helm %d left %s", helm.Major, left)
+			}
+		}
+	}
+}
