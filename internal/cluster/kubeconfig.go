@@ -14,8 +14,8 @@ import (
 // default: $KUBECONFIG, else ~/.kube/config, else the pod's service account.
 type Options struct {
 	Kubeconfig, Context, Namespace string
-	// Overrides replace single settings of the context, as Helm's --kube-token does.
-	Overrides clientcmd.ConfigOverrides
+	// Overrides, if set, replace single settings of the context, as Helm's --kube-token does.
+	Overrides *clientcmd.ConfigOverrides
 }
 
 // Connection is the cluster that Options chose.
@@ -32,10 +32,10 @@ func Load(options Options) (*Connection, error) {
 	rules.ExplicitPath = options.Kubeconfig
 	rules.MigrationRules = nil // they write to the home folder
 	rules.WarnIfAllMissing = false
-	overrides := &options.Overrides
+	overrides := *cmp.Or(options.Overrides, &clientcmd.ConfigOverrides{})
 	overrides.CurrentContext = options.Context
 	overrides.Context.Namespace = options.Namespace
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides)
 
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/client-go/tools/clientcmd"
+
 	"github.com/chartshim/chartshim/internal/cluster"
 	"github.com/chartshim/chartshim/transforms"
 )
@@ -19,6 +21,7 @@ func clusterOptions(line commandLine, getenv func(string) string) cluster.Option
 		Kubeconfig: line.value("kubeconfig", ""),
 		Context:    line.value("kube-context", getenv("HELM_KUBECONTEXT")),
 		Namespace:  line.value("namespace", getenv("HELM_NAMESPACE")),
+		Overrides:  &clientcmd.ConfigOverrides{},
 	}
 	server, user := &options.Overrides.ClusterInfo, &options.Overrides.AuthInfo
 	server.Server = line.value("kube-apiserver", getenv("HELM_KUBEAPISERVER"))

@@ -1,0 +1,113 @@
+package cluster
+
+import (
+	"bufio"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/chartshim/chartshim/capabilities"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// clientOf returns a client with a certificate, for a server under a path as Rancher's are.
+func clientOf(t *testing.T, handler http.HandlerFunc) *Client {
+	t.Helper()
+	server := httptest.NewUnstartedServer(http.StripPrefix("/clusters/one", handler))
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	own := must(loopbackCertificate())
+	return must(NewClient(&rest.Config{
+		Host:        server.URL + "/clusters/one",
+		Impersonate: rest.ImpersonationConfig{UserName: "deployer"},
+		TLSClientConfig: rest.TLSClientConfig{
+			CAData:   pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+			CertData: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: own.Certificate[0]}),
+			KeyData:  pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(own.PrivateKey))}),
+		},
+	}))
+}
+
+func TestProxy(t *testing.T) {
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case VersionPath:
+			fmt.Fprint(w, `{"gitVersion":"v1.27.3-eks-a5565ad","major":"1","minor":"27+","platform":"linux/arm64"}`)
+		case "/watch":
+			fmt.Fprintln(w, "first event")
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		default:
+			fmt.Fprintf(w, "%s as %s, authorization %q", r.TLS.PeerCertificates[0].Subject.CommonName, r.Header.Get("Impersonate-User"), r.Header.Get("Authorization"))
+		}
+	})
+	rewrite := must(client.VersionRewrite(t.Context(), must(capabilities.ForVersion("v1.27.3-eks-a5565ad"))))
+	proxy := must(client.Proxy(func(path string) Rewrite { return map[string]Rewrite{VersionPath: rewrite}[path] }))
+	defer proxy.Close()
+	config := must(clientcmd.RESTConfigFromKubeConfig(must(proxy.Kubeconfig("prod"))))
+	token := config.BearerToken
+
+	for _, c := range []struct{ token, path, want string }{
+		{token, VersionPath, `200 {"gitVersion":"v1.27.3+build-eks-a5565ad","major":"1","minor":"27","platform":"linux/arm64"}`},
+		{token, "/api", `200 chartshim as deployer, authorization ""`},
+		{token, "/watch", "200 first event"},
+		{"", VersionPath, "401 "},
+		{token + "x", "/api", "401 "},
+	} {
+		config.BearerToken = c.token
+		response, err := must(rest.HTTPClientFor(config)).Get(config.Host + c.path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		line, _ := bufio.NewReader(response.Body).ReadString('\n')
+		response.Body.Close()
+		if got := fmt.Sprint(response.StatusCode, " ", line); !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s: got %s, want %s", c.path, got, c.want)
+		}
+	}
+}
+
+func TestVersionRewriteIsOnlyForWhatChartsMisread(t *testing.T) {
+	for _, c := range []struct {
+		version, minor string
+		want           bool
+	}{
+		{"v1.34.3", "34", false},
+		{"v1.30.2+k3s1", "30", false},
+		{"v1.30.2", "30+", true},
+		{"v1.30.2-gke.100", "30", true},
+	} {
+		client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `{"gitVersion":%q,"major":"1","minor":%q}`, c.version, c.minor)
+		})
+		if got := must(client.VersionRewrite(t.Context(), must(capabilities.ForVersion(c.version)))) != nil; got != c.want {
+			t.Errorf("%s with minor %s: rewritten is %v", c.version, c.minor, got)
+		}
+	}
+}
+
+func TestARefusalQuotesNoValue(t *testing.T) {
+	client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusUnprocessableEntity)
+		fmt.Fprint(w, `{"reason":"Invalid","message":"Invalid value: hunter2","details":{"causes":[{"reason":"FieldValueInvalid","field":"spec.template","message":"hunter2"}]}}`)
+	})
+	_, err := client.Do(t.Context(), http.MethodPatch, "/job", nil)
+	if want := "the server finds it invalid; spec.template: FieldValueInvalid"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}

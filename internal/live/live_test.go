@@ -1,0 +1,80 @@
+package live
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/cluster"
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/tree"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestAtRisk(t *testing.T) {
+	pod := func(spec string) *tree.Node { return must(manifest.Open("pod", []byte("spec: {"+spec+"}"))).Root }
+	container := func(name, body string) string { return "containers: [{name: " + name + ", " + body + "}]" }
+	twice := container("web", "env: [{name: A}, {name: B}, {name: A}]")
+	for _, c := range []struct{ before, after, want string }{
+		{twice, container("web", "env: [{name: A}, {name: B}]"), "env A"},
+		{twice, twice, ""},
+		{twice, container("web", "env: [{name: B}]"), ""},
+		{twice, container("other", "env: [{name: A}]"), ""},
+		{container("web", "ports: [{containerPort: 80}, {containerPort: 80}]"), container("web", "ports: [{containerPort: 80}]"), "ports 80"},
+		{"imagePullSecrets: [{name: s}, {name: s}], hostAliases: [{ip: a}, {ip: a}]", "imagePullSecrets: [{name: s}], hostAliases: [{ip: a}]", "hostAliases a, imagePullSecrets s"},
+	} {
+		if got := strings.Join(AtRisk(ID{}, pod(c.before), pod(c.after)), ", "); got != c.want {
+			t.Errorf("from %s to %s: got %q, want %q", c.before, c.after, got, c.want)
+		}
+		if got := AtRisk(ID{Group: "example.com"}, pod(c.before), pod(c.after)); got != nil {
+			t.Errorf("a custom resource risks %q", got)
+		}
+	}
+}
+
+func TestDedupeReadsAgainAfterAConflict(t *testing.T) {
+	version := 1
+	var patches []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/apis/apps/v1":
+			fmt.Fprint(w, `{"resources":[{"name":"deployments/status","kind":"Deployment"},{"name":"deployments","kind":"Deployment","namespaced":true}]}`)
+		case r.URL.Path != "/apis/apps/v1/namespaces/prod/deployments/web":
+			w.WriteHeader(http.StatusNotFound)
+		case r.Method == http.MethodGet:
+			fmt.Fprintf(w, `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"web","resourceVersion":"%d"},"status":{},
+				"spec":{"template":{"spec":{"containers":[{"name":"web","env":[{"name":"A","value":"old"},{"name":"A","value":"%[1]d"}]}]}}}}`, version)
+		default:
+			patches = append(patches, string(must(io.ReadAll(r.Body))))
+			if version++; version == 2 {
+				w.WriteHeader(http.StatusConflict)
+			}
+		}
+	}))
+	defer server.Close()
+	c := Cluster{Client: must(cluster.NewClient(&rest.Config{Host: server.URL})), Target: must(capabilities.ForVersion("1.34"))}
+
+	if absent := must(c.Look(t.Context(), ID{Kind: "Deployment", Namespace: "prod", Name: "gone"}, "apps/v1")); absent != nil {
+		t.Errorf("found %+v", absent)
+	}
+	if err := c.Dedupe(t.Context(), must(c.Look(t.Context(), ID{Kind: "Deployment", Namespace: "prod", Name: "web"}, "apps/v1"))); err != nil {
+		t.Fatal(err)
+	}
+	const want = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"resourceVersion":"2"},` +
+		`"spec":{"template":{"spec":{"containers":[{"env":[{"name":"A","value":"2"}],"name":"web"}]}}}}`
+	if len(patches) != 2 || patches[1] != want {
+		t.Errorf("patches: %s", patches)
+	}
+}
