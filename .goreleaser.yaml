@@ -34,6 +34,7 @@ archives:
   # What `helm plugin install` takes without unpacking, on every system.
   - id: helm-plugin
     name_template: "chartshim-helm-plugin_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
+    wrap_in_directory: true # Helm looks in a folder named after the file
     builds_info: *program
     files: *files
 
