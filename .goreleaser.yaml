@@ -10,6 +10,7 @@ snapshot:
 builds:
   - targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
     env: [CGO_ENABLED=0]
+    mod_timestamp: "{{ .Env.RELEASE_SECONDS }}"
     flags: [-trimpath, -buildvcs=false]
     ldflags: ["-s -w -X github.com/chartshim/chartshim/internal/cli.version=v{{ .Version }}"]
 
@@ -24,13 +25,13 @@ archives:
       owner: root
       group: root
       mode: 0755
-      mtime: "{{ .Env.RELEASE_DATE }}"
     files: &files
       - src: .cache/staged/*
         strip_parent: true
         info:
           <<: *program
           mode: 0644
+          mtime: "{{ .Env.RELEASE_DATE }}"
   # What `helm plugin install` takes without unpacking, on every system.
   - id: helm-plugin
     name_template: "chartshim-helm-plugin_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
