@@ -82,6 +82,26 @@ func TestWrapperUpgradeNeverLosesTheVariable(t *testing.T) {
 	}
 }
 
+func TestWrapperKeepsOtherEntriesThatWereTwice(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		chart := appChart(t, map[string]string{
+			"templates/web.yaml": webDeployment("[]") + `          ports: [{containerPort: 80}, {containerPort: 80, name: http}]
+      imagePullSecrets: [{name: pull}, {name: pull}]
+      hostAliases: [{ip: 127.0.0.1, hostnames: [a]}, {ip: 127.0.0.1, hostnames: [b]}]
+`,
+			"templates/account.yaml": "{apiVersion: v1, kind: ServiceAccount, metadata: {name: web, finalizers: [example.com/a, example.com/a]}, secrets: [{name: s}, {name: s}]}",
+		})
+		helm.Major3().Command("install", "app", chart).OK()
+		upgrade := helm.Wrapped("upgrade", "app", chart)
+		if helm.Major == 4 {
+			upgrade.With("--server-side=true") // the live patch must not make us a rival field manager
+		}
+		upgrade.OK()
+		wantField(t, helm, "deployment/web", "{..ports[*].name} {..imagePullSecrets[*].name} {..hostAliases[*].hostnames}", `http pull ["a","b"]`)
+		wantField(t, helm, "serviceaccount/web", "{.secrets[*].name} {.metadata.finalizers[*]}", "s example.com/a")
+	})
+}
+
 func TestWrapperRollbackRepairsBothRevisions(t *testing.T) {
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := envChart(t, levelTwice)
@@ -153,6 +173,9 @@ func TestKillAfterTheRepairLeavesAWorkingRelease(t *testing.T) {
 				helm.Wrapped("upgrade", "app", envChart(t, c.rerun), "--set=level=warn").OK()
 				wantLevels(t, helm, "warn")
 
+				// The command in docs/helm.md.
+				backup := helm.Kubectl("get", "secret", "chartshim.original.v1.app.v1", "-o", "jsonpath={.data.release}").OK()
+				wantText(t, helm.Program("sh", "-c", "base64 -d | base64 -d | gunzip").Stdin(backup).OK(), "value: info")
 				helm.Wrapped("restore-original", "app", "1").OK()
 				if restored := helm.Command("get", "manifest", "app", "--revision=1").OK(); restored != original {
 					t.Errorf("restored:\n%s\nwant:\n%s", restored, original)

@@ -103,14 +103,28 @@ func (c Cluster) Dedupe(ctx context.Context, snapshot *Snapshot) error {
 	return nil
 }
 
-// patch restates the object's body: a merge patch replaces lists whole.
+// patch restates the object with its resourceVersion: a merge patch replaces lists whole.
 func (s *Snapshot) patch() ([]byte, error) {
-	var fields map[string]json.RawMessage
+	var fields, metadata map[string]json.RawMessage
 	text, err := yaml.YAMLToJSON(s.deduped)
-	if err != nil || json.Unmarshal(text, &fields) != nil {
+	if err != nil || json.Unmarshal(text, &fields) != nil || json.Unmarshal(fields["metadata"], &metadata) != nil {
 		return nil, fmt.Errorf("the deduped %s cannot be written as JSON", s.ID)
 	}
 	delete(fields, "status")
-	fields["metadata"] = fmt.Appendf(nil, `{"resourceVersion":%q}`, s.Now.Get("metadata", "resourceVersion").Text())
+	delete(metadata, "managedFields")
+	if fields["metadata"], err = json.Marshal(metadata); err != nil {
+		return nil, err
+	}
 	return json.Marshal(fields)
+}
+
+// String names the object, and what its patch does to pods.
+func (s *Snapshot) String() string {
+	switch kind := s.ID.Kind; {
+	case s.ID.Group != "":
+		return s.ID.String() + ", which may roll its pods"
+	case kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet":
+		return s.ID.String() + ", which rolls its pods"
+	}
+	return s.ID.String()
 }

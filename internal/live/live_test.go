@@ -72,7 +72,7 @@ func TestDedupeReadsAgainAfterAConflict(t *testing.T) {
 	if err := c.Dedupe(t.Context(), must(c.Look(t.Context(), ID{Kind: "Deployment", Namespace: "prod", Name: "web"}, "apps/v1"))); err != nil {
 		t.Fatal(err)
 	}
-	const want = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"resourceVersion":"2"},` +
+	const want = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"web","resourceVersion":"2"},` +
 		`"spec":{"template":{"spec":{"containers":[{"env":[{"name":"A","value":"2"}],"name":"web"}]}}}}`
 	if len(patches) != 2 || patches[1] != want {
 		t.Errorf("patches: %s", patches)

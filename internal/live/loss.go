@@ -11,7 +11,7 @@ import (
 // the API lets hold duplicates, or "".
 func mergeKey(list string) string {
 	switch list {
-	case "env", "imagePullSecrets":
+	case "env", "imagePullSecrets", "secrets":
 		return "name"
 	case "ports":
 		return "containerPort"

@@ -135,13 +135,13 @@ func (s *session) commit(ctx context.Context, w writes) error {
 	}
 	for _, object := range w.objects {
 		if dry {
-			s.Note(fmt.Sprintf("dry run: would dedupe the live %s, which rolls its pods", object.ID))
+			s.Note("dry run: would dedupe the live " + object.String())
 			continue
 		}
 		if err := s.live().Dedupe(ctx, object); err != nil {
 			return err
 		}
-		s.Note(fmt.Sprintf("deduped the live %s, which rolls its pods", object.ID))
+		s.Note("deduped the live " + object.String())
 	}
 	for _, r := range w.revisions {
 		what := fmt.Sprintf("revision %d of release %s (%s)", r.record.Revision, w.release.Name, r.summary())
