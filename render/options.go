@@ -60,7 +60,7 @@ type Source struct {
 	// CertFile and KeyFile identify the client, and CAFile the server.
 	CertFile, KeyFile, CAFile string
 	InsecureSkipTLSVerify     bool
-	// PlainHTTP reaches an OCI registry without TLS.
+	// PlainHTTP reaches an OCI registry without TLS. One on loopback does not need it.
 	PlainHTTP bool
 
 	// Keyring, if set, is a file of public keys, one of which must have signed the chart.

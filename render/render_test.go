@@ -101,6 +101,14 @@ func TestValuesOverrideInOrder(t *testing.T) {
 	}}))
 }
 
+func TestASecondDocumentOfValuesGetsAWarning(t *testing.T) {
+	result, err := renderFor(t, "", testfiles.Write(t, printing("{{ .Values.v }}")), render.Options{Values: render.Values{YAML: []byte("v: 1\n---\nv: 2")}})
+	expect(t, "1")(result, err)
+	if len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "values:3") {
+		t.Errorf("got the warnings %q", result.Warnings)
+	}
+}
+
 func TestOrderAndSelection(t *testing.T) {
 	hook := func(event string) string { return "kind: Pod\nmetadata: {annotations: {helm.sh/hook: " + event + "}}" }
 	chart := testfiles.Write(t, files{

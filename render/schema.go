@@ -90,7 +90,7 @@ func (r *renderer) readSchema(ctx context.Context, address string) ([]byte, erro
 		}
 		return r.source.Get(ctx, address)
 	default:
-		return nil, fmt.Errorf("a $ref cannot use %s:", scheme)
+		return nil, fmt.Errorf("a $ref cannot use the scheme %q", scheme)
 	}
 }
 

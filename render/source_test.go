@@ -86,6 +86,7 @@ func TestOCI(t *testing.T) {
 		expect(t, want)(fetch(t, url+"/db", source))
 	}
 
+	expect(t, "db-1.10.0")(fetch(t, url+"/db", render.Source{Username: "me", Password: "pw"})) // on loopback, with no PlainHTTP
 	expect(t, "error: credential")(fetch(t, url+"/db", render.Source{PlainHTTP: true}))
 	host := strings.Split(url, "/")[2]
 	testfiles.WriteIn(t, os.Getenv("HELM_CONFIG_HOME"), files{"registry/config.json": `{"auths": {"` + host + `": {"auth": "bWU6cHc="}}}`})

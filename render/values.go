@@ -111,7 +111,7 @@ func (r *renderer) mergeYAML(into table, name string, data []byte) error {
 	case err != nil:
 		return fmt.Errorf("%s: values must be a mapping with plain keys; is a {{ }} left unquoted?", name)
 	case fault != nil:
-		r.warn("%v; only the first document was read, as in Helm 3", fault)
+		r.warn("%v; as in Helm 3, its first document alone was used", fault)
 	}
 	merge(into, parsed)
 	return nil

@@ -2,7 +2,9 @@ package chartsource
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -15,6 +17,23 @@ func ociRef(repository, name string) string { return withSlash(repository) + nam
 
 // pull fetches a chart by tag, digest, or the newest tag within a range.
 func (c *Client) pull(ctx context.Context, ref, version string, access repository, withProvenance bool) (*archive, error) {
+	packed, err := c.pullOver(ctx, c.options.PlainHTTP, ref, version, access, withProvenance)
+	if !errors.Is(err, http.ErrSchemeMismatch) {
+		return packed, err
+	}
+	// Helm 3 falls back for any host, which sends a password in the clear.
+	if !isLoopback(ref) {
+		return nil, fmt.Errorf("%w; if that registry has no TLS, use --plain-http", err)
+	}
+	return c.pullOver(ctx, true, ref, version, access, withProvenance)
+}
+
+func isLoopback(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && (parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback())
+}
+
+func (c *Client) pullOver(ctx context.Context, plainHTTP bool, ref, version string, access repository, withProvenance bool) (*archive, error) {
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
 	parsed, err := url.Parse(ref)
@@ -32,7 +51,7 @@ func (c *Client) pull(ctx context.Context, ref, version string, access repositor
 		registry.ClientOptBasicAuth(access.Username, access.Password),
 		registry.ClientOptHTTPClient(&http.Client{Transport: boundTransport{ctx, retry.NewTransport(transport)}}),
 	}
-	if c.options.PlainHTTP {
+	if plainHTTP {
 		options = append(options, registry.ClientOptPlainHTTP())
 	}
 	client, err := registry.NewClient(options...)
