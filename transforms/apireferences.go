@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/convert"
+	"github.com/chartshim/chartshim/internal/lifecycle"
 	"github.com/chartshim/chartshim/internal/tree"
 )
 
@@ -19,6 +20,10 @@ func followMovedAPIs(p *pass, o *object) {
 	case "Role", "ClusterRole":
 		if o.group() == "rbac.authorization.k8s.io" {
 			checkGrants(p, o)
+		}
+	case "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":
+		if o.group() == "admissionregistration.k8s.io" {
+			checkWebhookRules(p, o)
 		}
 	}
 }
@@ -72,78 +77,68 @@ func checkDescribedObjects(p *pass, o *object) {
 	}
 }
 
-// movedResource is a resource that left the extensions group.
-type movedResource struct{ resource, kind, group string }
-
-var movedResources = []movedResource{
-	{"daemonsets", "DaemonSet", "apps"},
-	{"deployments", "Deployment", "apps"},
-	{"replicasets", "ReplicaSet", "apps"},
-	{"ingresses", "Ingress", "networking.k8s.io"},
-	{"networkpolicies", "NetworkPolicy", "networking.k8s.io"},
-	{"podsecuritypolicies", "PodSecurityPolicy", "policy"},
-}
-
-// checkGrants reports each rule that has stopped granting something.
-func checkGrants(p *pass, o *object) {
-	const oldVersion = "extensions/v1beta1"
-	rules := o.root().All("rules[]")
-	var granted map[groupResource]bool
-	for _, rule := range rules {
-		if !slices.Contains(rule.Get("apiGroups").Texts(), "extensions") {
-			continue
-		}
-		if granted == nil {
-			granted = grantedResources(rules)
-		}
-		// The admission plugin honours the verb use under either group.
-		onlyUse := slices.Equal(rule.Get("verbs").Texts(), []string{"use"})
-		var lost, groups []string
-		for _, name := range rule.Get("resources").Texts() {
-			for _, moved := range movedResources {
-				if moved.isLost(name, granted) && !onlyUse &&
-					!p.target.Serves(oldVersion, moved.kind) && convert.Successor(moved.kind, oldVersion, p.target) != "" {
-					lost, groups = append(lost, name), append(groups, moved.group)
-				}
+// checkWebhookRules reports a webhook that the target would never call for a kind.
+// It only reports, since the webhook's code may not understand the new version.
+func checkWebhookRules(p *pass, o *object) {
+	for _, webhook := range o.root().All("webhooks[]") {
+		rules := parseWebhookRules(webhook)
+		var missed []string
+		for kind, from := range convert.Sources() {
+			resource := resourceOf(kind)
+			names := func(rule webhookRule) bool { return slices.Contains(rule.resources, resource) && rule.covers(from) }
+			if !slices.ContainsFunc(rules, names) || slices.Contains(missed, kind) {
+				continue
 			}
-		}
-		if lost != nil {
-			slices.Sort(groups)
-			p.unfixed(o, rule, "a rule grants %s only in the group extensions, where the target does not serve that: if the access is needed, add %s to its apiGroups",
-				strings.Join(slices.Compact(lost), ", "), strings.Join(slices.Compact(groups), " and "))
-		}
-	}
-}
-
-// groupResource is a resource as a rule names it. The empty resource stands for any in the group.
-type groupResource struct{ group, resource string }
-
-// grantedResources returns what rules grant in the groups that resources moved to.
-func grantedResources(rules []*tree.Node) map[groupResource]bool {
-	granted := map[groupResource]bool{}
-	for _, rule := range rules {
-		groups := rule.Get("apiGroups").Texts()
-		for _, moved := range movedResources {
-			if slices.Contains(groups, moved.group) || slices.Contains(groups, "*") {
-				for _, resource := range append(rule.Get("resources").Texts(), "") {
-					granted[groupResource{moved.group, resource}] = true
-				}
+			called := slices.ContainsFunc(lifecycle.Versions(kind), func(version string) bool {
+				return p.target.Serves(version, kind) && slices.ContainsFunc(rules, func(rule webhookRule) bool {
+					return holds(rule.resources, resource) && rule.covers(version)
+				})
+			})
+			if to := convert.Successor(kind, from, p.target); !called && to != "" {
+				missed = append(missed, kind)
+				p.unfixed(o, webhook.Key("rules"), "the webhook %s is never called for %s, as its rules name no version that the target serves: if it understands %s, add that",
+					webhook.Get("name").Text(), resource, to)
 			}
 		}
 	}
-	return granted
 }
 
-// isLost reports whether name, in a rule for the old group, stands for this
-// resource and nothing grants it in the new one.
-func (m movedResource) isLost(name string, granted map[groupResource]bool) bool {
-	if name == "*" { // its author knew of the move if the role has any of the new groups
-		return !slices.ContainsFunc(movedResources, func(other movedResource) bool {
-			return other.group != "policy" && granted[groupResource{other.group, ""}]
-		}) && m.group != "policy"
+// webhookRule holds resources without their subresources.
+type webhookRule struct{ groups, versions, resources []string }
+
+func parseWebhookRules(webhook *tree.Node) []webhookRule {
+	var rules []webhookRule
+	for _, rule := range webhook.All("rules[]") {
+		resources := rule.Get("resources").Texts()
+		for i, name := range resources {
+			resources[i], _, _ = strings.Cut(name, "/")
+		}
+		rules = append(rules, webhookRule{rule.Get("apiGroups").Texts(), rule.Get("apiVersions").Texts(), resources})
 	}
-	resource, subresource, _ := strings.Cut(name, "/")
-	return resource == m.resource && subresource != "rollback" && // which did not move
-		!granted[groupResource{m.group, name}] && !granted[groupResource{m.group, "*"}] &&
-		!granted[groupResource{m.group, "*/" + subresource}]
+	return rules
+}
+
+func (r webhookRule) covers(apiVersion string) bool {
+	group, version, named := strings.Cut(apiVersion, "/")
+	if !named {
+		group, version = "", apiVersion
+	}
+	return holds(r.groups, group) && holds(r.versions, version)
+}
+
+// holds reports whether a rule's list has a name, or the wildcard.
+func holds(list []string, name string) bool {
+	return slices.Contains(list, name) || slices.Contains(list, "*")
+}
+
+// resourceOf returns the plural by which rules name a built-in kind that has moved.
+func resourceOf(kind string) string {
+	name := strings.ToLower(kind)
+	if stem, ok := strings.CutSuffix(name, "y"); ok {
+		return stem + "ies"
+	}
+	if strings.HasSuffix(name, "s") {
+		return name + "es"
+	}
+	return name + "s"
 }

@@ -19,7 +19,7 @@ var apiVersion = Rule{
 		"object means what the old server would have stored. What the target still serves is left alone. An API that is " +
 		"too new, switched off, or gone with no successor is `unfixed`.\n\n" +
 		"An autoscaler's `scaleTargetRef` follows its workload. A grant is never changed: a Role that names a moved " +
-		"resource only under its old group is `unfixed`.\n\n" +
+		"resource only under its old group is `unfixed`, and so is a webhook whose rules name only versions that are gone.\n\n" +
 		"Custom resources are left alone, unless the configuration lists their apiVersion as renamed.",
 	Link: "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
 	Example: Example{KubeVersion: "1.34", Input: `apiVersion: extensions/v1beta1

@@ -5,6 +5,7 @@ package convert
 
 import (
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 
@@ -27,6 +28,19 @@ func Successor(kind, from string, target Target) string {
 		return steps[len(steps)-1].to
 	}
 	return ""
+}
+
+// Sources yields each kind and apiVersion that there is a conversion from.
+func Sources() iter.Seq2[string, string] {
+	return func(yield func(kind, apiVersion string) bool) {
+		for _, step := range steps {
+			for _, kind := range step.kinds {
+				if !yield(kind, step.from) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Upgrade converts an object to its Successor. After an error other than

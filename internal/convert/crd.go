@@ -119,7 +119,7 @@ func moveIntoVersions(c *Changes, spec *tree.Node) {
 		{"validation", "schema"},
 	} {
 		shared := spec.Take(move.from).As(move.to)
-		if isUnset(shared.Value()) {
+		if value := shared.Value(); !value.IsMap() && isUnset(value) {
 			continue
 		}
 		size := 0
@@ -147,9 +147,9 @@ func moveIntoVersions(c *Changes, spec *tree.Node) {
 }
 
 // unfold replaces {a: b} or [a] by a new node with the same content. That is
-// written in block style, which has room for a schema's comments.
+// written in block style, which has room for a schema's comments, but loses its own.
 func unfold(n *tree.Node) {
-	if n != nil && n.Style == yaml.FlowStyle {
+	if n != nil && n.Style == yaml.FlowStyle && n.HeadComment+n.LineComment == "" {
 		*n = tree.Node{Kind: n.Kind, Tag: n.Tag, Content: n.Content}
 	}
 }

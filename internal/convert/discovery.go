@@ -13,10 +13,11 @@ func moveTopology(c *Changes, root *tree.Node) {
 		c.did(at, "replaced topology by zone and nodeName")
 		for _, move := range [][2]string{{"kubernetes.io/hostname", "nodeName"}, {"topology.kubernetes.io/zone", "zone"}} {
 			label, field := move[0], move[1]
-			if endpoint.Get(field) == nil {
-				endpoint.PutBefore("topology", takeSet(topology, label).As(field))
-			} else if tree.Equal(endpoint.Get(field), topology.Get(label)) {
+			switch value := topology.Get(label); {
+			case isUnset(value), tree.Equal(value, endpoint.Get(field)):
 				topology.Delete(label)
+			case endpoint.Get(field) == nil:
+				endpoint.PutBefore("topology", topology.Take(label).As(field))
 			}
 		}
 		for label := range topology.Fields() {

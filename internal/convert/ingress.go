@@ -12,7 +12,9 @@ import (
 const ingressPaths = "spec.rules[].http.paths[]"
 
 func ingressFromV1beta1(c *Changes, root *tree.Node) {
-	if spec := root.Get("spec"); spec.Get("backend") == nil && spec.Get("defaultBackend") != nil {
+	if spec := root.Get("spec"); isUnset(spec.Get("defaultBackend")) {
+		spec.Delete("defaultBackend")
+	} else if spec.Get("backend") == nil {
 		c.lost(spec.Key("defaultBackend"), "defaultBackend, which v1beta1 ignored, now takes effect")
 	}
 	mendIngress(c, root)
@@ -20,7 +22,7 @@ func ingressFromV1beta1(c *Changes, root *tree.Node) {
 	for _, rule := range root.All("spec.rules[]") {
 		if http := rule.Get("http"); http.IsMap() && isUnset(http.Get("paths")) {
 			rule.Delete("http")
-			c.did(rule, "dropped an http block with no paths")
+			c.lost(rule, "dropped an http block with no paths, so its host's requests go to the default backend")
 		}
 	}
 	for _, path := range root.All(ingressPaths) {

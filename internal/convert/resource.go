@@ -1,10 +1,29 @@
 package convert
 
-import "github.com/chartshim/chartshim/internal/tree"
+import (
+	"slices"
+
+	"github.com/chartshim/chartshim/internal/tree"
+)
 
 // exactFields moved from a device request to its field exactly.
 var exactFields = []string{
 	"deviceClassName", "selectors", "allocationMode", "count", "adminAccess", "tolerations", "capacity", "derivedAttributes",
+}
+
+func devicesFromV1alpha3(c *Changes, root *tree.Node) {
+	for _, path := range []string{"spec.controller", "spec.spec.controller", "spec.suitableNodes"} {
+		if slices.ContainsFunc(root.All(path), func(value *tree.Node) bool { return !isUnset(value) }) {
+			c.fail("%s needs allocation by a driver's own controller, which 1.32 removed: use a driver that publishes ResourceSlices", path)
+		}
+	}
+	for _, quantity := range root.All("spec.devices[].basic.capacity.*") {
+		if quantity.IsScalar() {
+			value := quantity.Clone()
+			*quantity = *tree.Map(tree.F("value", value))
+			c.did(value, "moved each capacity under value")
+		}
+	}
 }
 
 func devicesFromV1beta1(c *Changes, root *tree.Node) {

@@ -83,6 +83,7 @@ var steps = []step{
 	{flowControlKinds, flowControl + "v1beta2", flowControl + "v1beta3", renameShares},
 	{flowControlKinds, flowControl + "v1beta3", flowControl + "v1", sharesFromV1beta3},
 
+	{deviceKinds, resource + "v1alpha3", resource + "v1beta1", devicesFromV1alpha3},
 	{deviceKinds, resource + "v1beta1", resource + "v1beta2", devicesFromV1beta1},
 	{deviceKinds, resource + "v1beta2", resource + "v1", nil},
 	{[]string{"DeviceTaintRule"}, resource + "v1beta2", resource + "v1", nil},
