@@ -35,7 +35,7 @@ var conversionJudges = []struct {
 		[]string{everyAPI, "--feature-gates=HPAContainerMetrics=true"},
 	},
 	{"1.24", `autoscaling/v2beta|flowcontrol\S+v1beta1|v1beta1 CSIStorageCapacity`, []string{"--feature-gates=HPAContainerMetrics=true"}},
-	{"1.29", `flowcontrol\S+v1beta3`, nil},
+	{"1.29", `flowcontrol\S+v1beta[23]`, []string{everyAPI, "KUBE_APISERVER_SERVE_REMOVED_APIS_FOR_ONE_RELEASE=true"}},
 	{
 		"1.31", `v1(alpha|beta)1 ValidatingAdmissionPolicy|v1alpha1 VolumeAttributesClass`,
 		[]string{everyAPI, "--feature-gates=VolumeAttributesClass=true"},
@@ -165,4 +165,37 @@ func TestConvertedObjectsAreAccepted(t *testing.T) {
 	if sent < 100 {
 		t.Errorf("only %d objects were repaired", sent)
 	}
+}
+
+// TestRecoveryFromAChartLabelInTheSelector follows docs/conversions.md.
+func TestRecoveryFromAChartLabelInTheSelector(t *testing.T) {
+	chart := func(version string) string {
+		return harness.Files(t, map[string]string{
+			"Chart.yaml": "{apiVersion: v2, name: web, version: " + version + "}",
+			"templates/web.yaml": `apiVersion: extensions/v1beta1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  template:
+    metadata:
+      labels: {app: web, chart: "web-{{ .Chart.Version }}"}
+    spec:
+      containers: [{name: web, image: web}]
+`,
+		})
+	}
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		shim := helm.PostRenderer("--kube-version=1.34")
+		helm.Command("install", "web", chart("1.2.3")).With(shim...).OK()
+		helm.Command("upgrade", "web", chart("1.2.4")).With(shim...).Fails("field is immutable")
+
+		helm.Kubectl("delete", "deployment", "web", "--cascade=orphan", "--wait=false").OK()
+		// The garbage collector would do this.
+		helm.Kubectl("patch", "deployment", "web", "--type=merge", `--patch={"metadata":{"finalizers":null}}`).OK()
+		helm.Command("upgrade", "web", chart("1.2.4")).With(shim...).OK()
+		if got := helm.Kubectl("get", "deployment/web", "-o=jsonpath={.spec.selector.matchLabels.chart}").OK(); got != "web-1.2.4" {
+			t.Errorf("the selector holds %q", got)
+		}
+	})
 }

@@ -94,10 +94,18 @@ func (c *Cluster) startAPIServer(t testing.TB, version string, flags []string) {
 	})
 }
 
+// launch takes an argument of the form NAME=value as a variable.
 func (s *servers) launch(t testing.TB, program string, args ...string) *Process {
 	t.Helper()
-	cmd := exec.Command(program, args...)
+	cmd := exec.Command(program)
 	cmd.Env = []string{"HTTP_PROXY=" + s.deadEnd.URL, "HTTPS_PROXY=" + s.deadEnd.URL}
+	for _, arg := range args {
+		if !strings.HasPrefix(arg, "-") && strings.Contains(arg, "=") {
+			cmd.Env = append(cmd.Env, arg)
+		} else {
+			cmd.Args = append(cmd.Args, arg)
+		}
+	}
 	process, err := start(cmd, s.folder)
 	Check(t, err)
 	return process

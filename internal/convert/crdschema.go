@@ -3,6 +3,7 @@ package convert
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/chartshim/chartshim/internal/tree"
 )
@@ -52,10 +53,12 @@ type schemaPath struct {
 func (p *schemaPath) child(name string) *schemaPath { return &schemaPath{p, name} }
 
 func (p *schemaPath) String() string {
-	if p == nil {
-		return ""
+	var names []string
+	for ; p != nil; p = p.parent {
+		names = append(names, p.name)
 	}
-	return join(p.parent.String(), p.name)
+	slices.Reverse(names)
+	return strings.Join(names, ".")
 }
 
 // unchecked drops a keyword, and with it a check of custom resources.
