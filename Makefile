@@ -4,7 +4,7 @@
 MODULES := . e2e
 EXE := $(shell go env GOEXE)
 
-.PHONY: build test lint vet e2e helm-plugin demo docs api-data bench dist clean
+.PHONY: build test lint vet e2e helm-plugin demo docs api-data fuzz bench dist clean
 
 build:
 	go build -o bin/chartshim$(EXE) .
@@ -24,6 +24,12 @@ vet:
 # One test: make e2e RUN=TestName
 e2e:
 	go -C e2e test -count=1 -timeout=20m -run='$(RUN)' ./...
+
+FUZZTIME := 1m
+fuzz:
+	git grep -o 'func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=: read -r file target; do \
+		go test -run='^$$' -fuzz="^$${target#func }$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=20x "./$${file%/*}" || exit; \
+	done
 
 # Ratios to other tools: see docs/figures.md. STREAMS, a folder of rendered
 # streams, and CHART replace the generated inputs.
