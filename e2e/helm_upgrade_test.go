@@ -20,7 +20,7 @@ func watchLevels(t *testing.T, cluster *harness.Cluster, helm *harness.Helm) fun
 	request, err := http.NewRequest(http.MethodGet,
 		fmt.Sprintf("%s/apis/apps/v1/namespaces/%s/deployments?watch=true&timeoutSeconds=600&resourceVersion=%s", cluster.URL, helm.Namespace, version()), nil)
 	harness.Check(t, err)
-	response, err := cluster.Do(request) //nolint:bodyclose // at the test's end
+	response, err := cluster.Do(request)
 	harness.Check(t, err)
 	t.Cleanup(func() { response.Body.Close() })
 	return func() string {

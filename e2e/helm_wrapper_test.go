@@ -56,6 +56,11 @@ func TestWrapperInstallsASoundChartAsPlainHelmDoes(t *testing.T) {
 			}
 		}
 
+		// Helm copes with a repeated key, so that is no reason to put the script at risk.
+		repeated := strings.Replace(foldedScript, "  name: backup\n", "  name: backup\n  labels: {tier: a, tier: b}\n", 1)
+		wantText(t, helm.Wrapped("upgrade", "app", appChart(t, map[string]string{"templates/backup.yaml": repeated})).Succeeds().Stderr, "duplicate-key")
+		wantField(t, helm, "cronjob/backup", "{.metadata.labels.tier} {.spec}", "b "+plain.Kubectl("get", "cronjob/backup", "-o=jsonpath={.spec}").OK())
+
 		// Helm 4 refuses an empty stream from a post-renderer.
 		empty := appChart(t, nil)
 		helm.Wrapped("upgrade", "-i", "empty", empty).OK()

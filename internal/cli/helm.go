@@ -63,7 +63,7 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 	p.reports = true
 	for _, name := range []string{"kubeconfig", "kube-context", "namespace"} {
 		if p.flags.has(name) {
-			return wrapper.Settings{}, errors.New("Helm's own flags choose the cluster: put --" + name + " after the word helm") //nolint:staticcheck // Helm is a name
+			return wrapper.Settings{}, errors.New("Helm's own flags choose the cluster: put --" + name + " after the word helm")
 		}
 	}
 	s, err := p.settings(surroundings{})

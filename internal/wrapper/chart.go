@@ -44,7 +44,7 @@ func (s *session) fetchChart(ctx context.Context) (*chartCopy, error) {
 	}
 	pull := commandLine{command: "pull", arguments: s.line.only(fetchFlags + " " + fetchSwitches + " " + homeFlags)}
 	_, err = s.helm.ask(ctx, pull.with(flag("destination", folder), operand(reference)).words()...)
-	if _, failed := errors.AsType[*quietFailure](err); failed {
+	if _, failed := errors.AsType[*quietError](err); failed {
 		return c, nil // the rehearsal tells why, in the words of the user's own command
 	}
 	entries, _ := os.ReadDir(folder)
@@ -112,10 +112,10 @@ func eachChart(root *chart.Chart, visit func(*chart.Chart)) {
 
 // repairCRDs repairs crds/ in the copy, and reports whether there are any. Helm
 // still chooses which of them to install, and how.
-func (d *deployment) repairCRDs() (bool, error) {
+func (d *deployment) repairCRDs() bool {
 	root := d.chart.load()
 	if root == nil {
-		return false, nil
+		return false
 	}
 	crds := root.CRDObjects()
 	for _, crd := range crds {
@@ -126,7 +126,7 @@ func (d *deployment) repairCRDs() (bool, error) {
 			continue
 		}
 		d.aside.Findings = append(d.aside.Findings, result.Findings...)
-		if !slices.ContainsFunc(result.Findings, repairs) {
+		if !slices.ContainsFunc(result.Findings, matters) {
 			continue
 		}
 		crd.File.Data, d.chart.changed = result.Stream, true
@@ -136,5 +136,5 @@ func (d *deployment) repairCRDs() (bool, error) {
 			})
 		}
 	}
-	return len(crds) > 0, nil
+	return len(crds) > 0
 }

@@ -104,17 +104,12 @@ func (d *deployment) prepare(ctx context.Context) error {
 		return err
 	}
 	d.chart.name = rehearsal.Name
-	hasCRDs := false
-	if !d.upgrading() && !d.line.on("skip-crds") {
-		if hasCRDs, err = d.repairCRDs(); err != nil {
-			return err
-		}
-	}
+	hasCRDs := !d.upgrading() && !d.line.on("skip-crds") && d.repairCRDs()
 	result, err := d.repairChart(rehearsal.stream, exceptions{})
 	if err != nil {
 		return err
 	}
-	d.postRenders = d.helm.major < 4 || slices.ContainsFunc(result.Findings, repairs)
+	d.postRenders = d.helm.major < 4 || slices.ContainsFunc(result.Findings, matters)
 
 	switch failure := rehearsal.failure; {
 	case failure == nil:
@@ -147,7 +142,7 @@ func (d *deployment) prepare(ctx context.Context) error {
 		if !rehearsal.rendered && len(d.plan.objects) > 0 {
 			return rehearsal.failure // the unrepaired chart would undo the dedupe, with the wrong value
 		}
-		d.postRenders = d.postRenders || slices.ContainsFunc(result.Findings, repairs)
+		d.postRenders = d.postRenders || slices.ContainsFunc(result.Findings, matters)
 		d.postponeDedupes(result.Findings)
 	}
 

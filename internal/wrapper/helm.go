@@ -120,18 +120,18 @@ func (h *helm) show(ctx context.Context, words []string) error {
 	return h.run(ctx, words, h.Stdout, h.Stderr)
 }
 
-// quietFailure is an ExitError whose reason the user has not seen.
-type quietFailure struct {
+// quietError is an ExitError whose reason the user has not seen.
+type quietError struct {
 	*ExitError
 	stderr []byte
 }
 
-// ask runs Helm out of the user's sight. Helm's own failure is a *quietFailure.
+// ask runs Helm out of the user's sight. Helm's own failure is a *quietError.
 func (h *helm) ask(ctx context.Context, words ...string) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	err := h.run(ctx, words, &stdout, &stderr)
 	if exit, ok := errors.AsType[*ExitError](err); ok && ctx.Err() == nil {
-		return nil, &quietFailure{exit, stderr.Bytes()}
+		return nil, &quietError{exit, stderr.Bytes()}
 	}
 	return stdout.Bytes(), cmp.Or(context.Cause(ctx), err)
 }

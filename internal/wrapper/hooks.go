@@ -44,7 +44,7 @@ func (d *deployment) repairHooks(ctx context.Context, rehearsal *rehearsal) erro
 			continue
 		}
 		hooks = append(hooks, hookRepair{hook, result})
-		if slices.ContainsFunc(result.Findings, repairs) {
+		if slices.ContainsFunc(result.Findings, matters) {
 			repairable = append(repairable, hookRepair{hook, result})
 		}
 	}
@@ -57,7 +57,7 @@ func (d *deployment) repairHooks(ctx context.Context, rehearsal *rehearsal) erro
 	for _, hook := range hooks {
 		inReach := slices.ContainsFunc(reached, func(other hookRepair) bool { return other.result == hook.result })
 		for _, finding := range hook.result.Findings {
-			if !inReach && repairs(finding) {
+			if !inReach && matters(finding) {
 				finding.Outcome = transforms.Unfixed
 				finding.Message = "not repaired, since this hook is out of reach under Helm 3; under Helm 4: " + finding.Message
 			}

@@ -20,7 +20,7 @@ type rehearsal struct {
 	Name  string
 	Hooks []release.Hook
 	// failure is Helm's, if it failed.
-	failure *quietFailure
+	failure *quietError
 }
 
 // rehearse runs an install or upgrade as a dry run, out of the user's sight.

@@ -34,6 +34,12 @@ type exceptions struct {
 
 func repairs(finding transforms.Finding) bool { return finding.Outcome != transforms.Unfixed }
 
+// matters reports whether a repair changes what Helm applies. Of a repeated key,
+// Helm keeps the last by itself.
+func matters(finding transforms.Finding) bool {
+	return repairs(finding) && finding.Rule != ruleRepeatedKey
+}
+
 // repair applies rules to a stream, but for the exceptions.
 func (s *session) repair(stream []byte, options transforms.Options, except exceptions) (*transforms.Result, error) {
 	result, err := transforms.Apply(stream, s.target, options)

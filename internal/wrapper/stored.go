@@ -44,7 +44,6 @@ func (s *session) repairRevision(record *release.Record, rules transforms.Option
 	if err != nil {
 		return nil, err
 	}
-	matters := func(f transforms.Finding) bool { return repairs(f) && f.Rule != ruleRepeatedKey }
 	r := &revision{record: record, findings: result.Findings, needed: slices.ContainsFunc(result.Findings, matters)}
 	r.content = release.Content{Manifest: string(result.Stream), ApplyMethod: content.ApplyMethod}
 	for _, hook := range content.Hooks {

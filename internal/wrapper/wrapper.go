@@ -89,7 +89,7 @@ func Run(ctx context.Context, args []string, process Process, load func() (Setti
 	if err = s.spoolInputs(ctx); err == nil {
 		err = sub.run(s, ctx)
 	}
-	if failure, ok := errors.AsType[*quietFailure](err); ok {
+	if failure, ok := errors.AsType[*quietError](err); ok {
 		_, _ = process.Stderr.Write(failure.stderr) // there is nowhere else to tell
 		return failure.ExitError
 	}
