@@ -109,6 +109,17 @@ func TestSplice(t *testing.T) {
 	}
 }
 
+func TestWhatCannotBeSplicedIsWrittenAnew(t *testing.T) {
+	draft, err := Open("in.yaml", []byte("# top\na: [{b: {} # a lone CR ends this\r  },\n  2]\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	draft.Root.Get("a").Append(tree.Int(3))
+	if got, err := draft.Bytes(); string(got) != "# top\na:\n  - b: {}\n  - 2\n  - 3\n" || !draft.Restyled() {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestCommitRefusesWhatItCannotWrite(t *testing.T) {
 	draft, err := Open("in.yaml", []byte("a: 1\n"))
 	if err != nil {

@@ -50,3 +50,9 @@ func indentOf(line []byte) int {
 }
 
 func isBlank(text []byte) bool { return len(bytes.Trim(text, " \t\r\n")) == 0 }
+
+// hasRareLineBreak spots a lone CR, or one of the three Unicode line breaks of YAML 1.1.
+func hasRareLineBreak(text []byte) bool {
+	return bytes.Count(text, []byte("\r")) > bytes.Count(text, []byte("\r\n")) || bytes.Contains(text, []byte("\u0085")) ||
+		bytes.Contains(text, []byte("\u2028")) || bytes.Contains(text, []byte("\u2029"))
+}

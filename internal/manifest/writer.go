@@ -46,7 +46,13 @@ type comment struct {
 	above bool
 }
 
+// write returns the draft's text, which is still to be verified.
 func write(d *Draft, syntax *yaml.Node, care care) []byte {
+	if care != keepNothing && hasRareLineBreak(d.text) {
+		// layout knows only LF and CRLF. Inside a scalar the others do no harm, but
+		// between nodes they can put its offsets out of order: that try has failed.
+		defer func() { _ = recover() }()
+	}
 	w := &writer{
 		layout:   layout{text: d.text, root: syntax, entries: map[*yaml.Node][]entry{}},
 		output:   newOutput(d.text),
@@ -63,7 +69,7 @@ func write(d *Draft, syntax *yaml.Node, care care) []byte {
 	switch block := isBlock(syntax) && d.Root.Len() > 0 && d.Root.Kind == syntax.Kind; {
 	case care == keepNothing:
 		w.root = nil
-		w.copy(d.text[:lineStart(d.text, skipBlank(d.text, 0))], 0)
+		w.copy(d.text[:lineStart(d.text, offset(syntax))], 0)
 		if block {
 			w.block(d.Root, nil, 0)
 		} else {
