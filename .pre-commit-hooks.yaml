@@ -5,7 +5,8 @@
   description: Report removed APIs and duplicates in Kubernetes manifests and Helm charts.
   entry: chartshim check
   language: golang
-  files: \.(ya?ml|json|tpl)$
+  # Terraform has .tpl files too, but only Helm's start with an underscore.
+  files: \.(ya?ml|json)$|(^|/)_[^/]*\.tpl$
   # Many files lead to one chart, which is then rendered once.
   require_serial: true
 
@@ -14,5 +15,5 @@
   description: Repair Kubernetes manifests in place, and report on Helm charts.
   entry: chartshim check --fix
   language: golang
-  files: \.(ya?ml|json|tpl)$
+  files: \.(ya?ml|json)$|(^|/)_[^/]*\.tpl$
   require_serial: true

@@ -46,10 +46,13 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 			source = loadTemplate(chart, finding.Source)
 			templates[finding.Source] = source
 		}
+		if c.excluded.match(source.path) {
+			continue
+		}
+		c.tally.InCharts++
 		finding.Line = source.lineOf(stream, finding.Line, finding.Kind)
 		c.report.Findings = append(c.report.Findings, report.Finding{Finding: finding, File: source.path})
 	}
-	c.tally.InCharts += len(result.Findings)
 	return nil
 }
 

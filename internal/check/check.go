@@ -54,19 +54,22 @@ type Tally struct {
 // checker is the state of one run.
 type checker struct {
 	Options
-	report *report.Report
-	tally  Tally
-	layout *layout
+	report   *report.Report
+	tally    Tally
+	usage    *usage
+	excluded exclusions
 }
 
 // Run examines files, folders and charts, and adds what it finds to a report.
 // What is wrong with one file is an error in there, and the run goes on.
 func Run(ctx context.Context, paths []string, options Options, into *report.Report) (Tally, error) {
-	c := &checker{Options: options, report: into, layout: newLayout()}
-	inputs, err := c.collect(paths)
+	excluded, err := newExclusions(options.Exclude)
 	if err != nil {
-		return c.tally, err
+		return Tally{}, err
 	}
+	c := &checker{Options: options, report: into, excluded: excluded}
+	inputs := c.collect(paths)
+	c.usage = usageOf(inputs)
 	for done, in := range inputs {
 		if c.Progress != nil {
 			c.Progress(done, len(inputs))
@@ -98,7 +101,7 @@ func (c *checker) fail(path string, err error) {
 
 // checkFile returns the file's patch, where one was asked for.
 func (c *checker) checkFile(in input) ([]byte, error) {
-	use := c.layout.useOf(in.path)
+	use := c.usage.of(in.path)
 	if use == asData {
 		return nil, nil
 	}
@@ -106,7 +109,10 @@ func (c *checker) checkFile(in input) ([]byte, error) {
 	if err != nil {
 		return nil, safefile.Cause(err)
 	}
-	if use == asPatch || isKustomization(in.path) || hasPatchDirective(data) {
+	if in.path == Stdin && len(data) == 0 {
+		c.Warn("stdin is empty: did the command before the pipe fail?")
+	}
+	if use == asPatch || isKustomization(in.path) || c.hasPatchDirective(data) {
 		c.tally.Files++
 		return nil, c.checkReferences(in.name(), data)
 	}
@@ -133,6 +139,12 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 	}
 
 	changed := !bytes.Equal(data, result.Stream)
+	if changed {
+		if reason := c.whyNotToEdit(data); reason != "" {
+			changed = false
+			leaveToHand(result.Findings, reason)
+		}
+	}
 	if changed && c.Fix {
 		if err = safefile.Write(in.path, result.Stream); err != nil {
 			changed, err = false, fmt.Errorf("cannot write the repairs: %w", safefile.Cause(err))
@@ -142,6 +154,9 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 	for _, finding := range result.Findings {
 		written := changed && c.Fix && finding.Outcome != transforms.Unfixed
 		c.report.Findings = append(c.report.Findings, report.Finding{Finding: finding, File: in.name(), Written: written})
+		if changed && (c.Fix || c.Diff != nil) && dropsListEntry(finding) {
+			c.Warn(applyTrap)
+		}
 	}
 	if changed {
 		c.tally.Repairable++
@@ -150,6 +165,24 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	return diff.Unified(patchPath(in), data, result.Stream), nil
+}
+
+// leaveToHand turns repairs into advice.
+func leaveToHand(findings []transforms.Finding, reason string) {
+	for i, f := range findings {
+		if f.Outcome != transforms.Unfixed {
+			findings[i].Outcome = transforms.Unfixed
+			findings[i].Message = "this file is not edited, since " + reason + "; do by hand what the filter would have done: " + f.Message
+		}
+	}
+}
+
+// applyTrap is https://github.com/kubernetes/kubernetes/issues/58477.
+const applyTrap = "where a duplicate env name, port or other entry is live already, the first `kubectl apply` of its repair " +
+	"deletes every copy: make that one change with `kubectl replace --save-config`"
+
+func dropsListEntry(f transforms.Finding) bool {
+	return f.Outcome != transforms.Unfixed && (f.Rule == "duplicate-env" || f.Rule == "duplicate-entry")
 }
 
 func (c *checker) limits() manifest.Limits { return manifest.Limits(c.Repair.Limits) }

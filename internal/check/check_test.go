@@ -206,3 +206,59 @@ func TestTemplateLineIsRightOrAbsent(t *testing.T) {
 		}
 	}
 }
+
+func TestAPatchIsKnownWhereverItsKustomizationIs(t *testing.T) {
+	repository := files{
+		"prod/kustomization.yaml": "patches: [{path: ../common/far.yaml}]\ngenerators: [seeds.yaml]\ntransformers:\n- one.yaml\n" +
+			"- |\n  {apiVersion: builtin, kind: PatchStrategicMergeTransformer, paths: [inline.yaml]}\n",
+		"prod/one.yaml":    "kind: Other\n---\napiVersion: builtin\nkind: PatchTransformer\npath: patch.yaml\ntarget: {kind: Ingress, group: extensions}\n",
+		"prod/seeds.yaml":  "apiVersion: builtin\nkind: ConfigMapGenerator\nfiles: [seed.yaml]\n",
+		"prod/seed.yaml":   old,
+		"prod/patch.yaml":  old,
+		"prod/inline.yaml": old,
+		"common/far.yaml":  old,
+		"stray.json":       `{"apiVersion": "batch/v1beta1", "kind": "CronJob", "spec": {"$patch": "replace"}}`,
+	}
+	repository.create(t)
+	want(t, places(t, Options{Fix: true}, "."),
+		"common/far.yaml:1 unfixed", "prod/inline.yaml:1 unfixed", "prod/one.yaml:6 unfixed", "prod/patch.yaml:1 unfixed", "stray.json:1 unfixed")
+	want(t, repository.changed())
+
+	repository[".git"] = ""
+	repository.create(t)
+	want(t, places(t, Options{Fix: true}, "common/far.yaml"), "common/far.yaml:1 unfixed")
+}
+
+func TestWhatAnEditWouldBreakIsOnlyReported(t *testing.T) {
+	repository := files{
+		"plain.yaml": "# @param a\n#@author b\n" + old + "  labels: {sops: mac}\n",
+		"sops.yaml":  old + "sops:\n  mac: ENC[AES256_GCM,data:a]\n",
+		"sound.yaml": "apiVersion: v1\nkind: Secret\nsops: {mac: a}\n",
+		"ytt.yaml":   old + "  namespace: #@ data.values.namespace\n",
+	}
+	repository.create(t)
+	want(t, places(t, Options{Fix: true}, "."), "plain.yaml:3 fixed", "sops.yaml:1 unfixed", "ytt.yaml:1 unfixed")
+	want(t, repository.changed(), "plain.yaml")
+}
+
+// pre-commit names every JSON file that changed.
+func TestNamedJSONWithCommentsIsPassedOver(t *testing.T) {
+	files{"tsconfig.json": "{\n  // strict: on\n  \"a\": [1,], /* b */\n}", "cut.json": `{"kind": "Pod", "url": "http://a`}.create(t)
+	want(t, places(t, Options{}, "tsconfig.json", "cut.json"), "cut.json error")
+}
+
+func TestExclude(t *testing.T) {
+	files{"a/b/c/job.yaml": old, "app/Chart.yaml": chartYAML, "app/templates/tests/job.yaml": old}.create(t)
+	here, _ := os.Getwd()
+	for pattern, excluded := range map[string]bool{
+		"b": true, "b/c/": true, "./a": true, "a/**/*.yaml": true, "**/a/**": true, "a/b/c/**/job.yaml": true, "/a/b": true, filepath.Join(here, "a"): true,
+		"/b": false, "a/c": false, "a/*.yaml": false, "b/**/a": false, filepath.Base(here): false,
+	} {
+		for _, path := range []string{"a", "a/b/c/job.yaml", filepath.Join(here, "a")} {
+			if got := places(t, Options{Exclude: []string{pattern}}, path); (len(got) == 0) != excluded {
+				t.Errorf("%s without %s: got %q", path, pattern, got)
+			}
+		}
+	}
+	want(t, places(t, Options{Exclude: []string{"tests"}}, "app"))
+}

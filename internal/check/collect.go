@@ -2,10 +2,8 @@ package check
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,12 +27,7 @@ func (in input) name() string {
 }
 
 // collect turns paths into inputs, each once, however many ways lead to it.
-func (c *checker) collect(paths []string) ([]input, error) {
-	for _, pattern := range c.Exclude {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return nil, fmt.Errorf("--exclude %q: %w", pattern, err)
-		}
-	}
+func (c *checker) collect(paths []string) []input {
 	var inputs []input
 	for _, given := range paths {
 		found, err := c.expand(given)
@@ -49,7 +42,7 @@ func (c *checker) collect(paths []string) ([]input, error) {
 		repeated := seen[key]
 		seen[key] = true
 		return repeated
-	}), nil
+	})
 }
 
 func (c *checker) expand(given string) ([]input, error) {
@@ -63,7 +56,7 @@ func (c *checker) expand(given string) ([]input, error) {
 	if given = filepath.Clean(given); given == Stdin {
 		given = "." + string(filepath.Separator) + given
 	}
-	if c.excludes(given) {
+	if c.excluded.match(given) {
 		return nil, nil
 	}
 	if chart := chartOf(given); chart != "" {
@@ -92,7 +85,7 @@ func (c *checker) walk(dir string) []input {
 	for _, entry := range entries {
 		name, below := entry.Name(), filepath.Join(dir, entry.Name())
 		switch {
-		case strings.HasPrefix(name, "."), name == "node_modules", c.excludes(below):
+		case isTuckedAway(name), c.excluded.match(below):
 		case entry.IsDir():
 			inputs = append(inputs, c.walk(below)...)
 		case !isKustomization(name) && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
@@ -108,20 +101,4 @@ func (c *checker) walk(dir string) []input {
 		}
 	}
 	return inputs
-}
-
-// excludes reports whether a pattern matches any run of a path's parts, so that
-// "tests", "*.tpl.yaml" and "deploy/old" all work at any depth.
-func (c *checker) excludes(file string) bool {
-	parts := strings.Split(filepath.ToSlash(file), "/")
-	for _, pattern := range c.Exclude {
-		pattern = path.Clean(filepath.ToSlash(pattern))
-		length := strings.Count(pattern, "/") + 1
-		for i := 0; i+length <= len(parts); i++ {
-			if matched, _ := path.Match(pattern, strings.Join(parts[i:i+length], "/")); matched {
-				return true
-			}
-		}
-	}
-	return false
 }

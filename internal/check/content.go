@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"iter"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -46,6 +49,9 @@ func resemblesObject(root *tree.Node) bool {
 	return marks >= 2
 }
 
+// looseJSON matches a comment or a trailing comma, as in tsconfig.json.
+var looseJSON = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|\s)/[/*]|,\s*[\]}]`) })
+
 // isForeign reports whether a file that Kubernetes cannot read is in another
 // program's dialect: YAML with its own tags or keys, or JSON with comments.
 func isForeign(in input, data []byte) bool {
@@ -54,7 +60,7 @@ func isForeign(in input, data []byte) bool {
 	if bytes.Contains(text, []byte("apiVersion")) {
 		return false
 	}
-	if !in.named && strings.EqualFold(filepath.Ext(in.path), ".json") {
+	if strings.EqualFold(filepath.Ext(in.path), ".json") && (!in.named || looseJSON().Match(text)) {
 		return true
 	}
 	if len(data) > largest {
@@ -82,4 +88,50 @@ func goesBeyondJSON(n *yaml.Node) bool {
 		}
 	}
 	return false
+}
+
+// roots yields the documents that parse. The others are reported where the file is examined.
+func roots(data []byte, limits manifest.Limits) iter.Seq[*tree.Node] {
+	return func(yield func(*tree.Node) bool) {
+		stream, err := manifest.Split("", data, limits)
+		if err != nil {
+			return
+		}
+		for _, document := range stream.Documents {
+			if draft, err := document.Parse(); err == nil && !yield(draft.Root) {
+				return
+			}
+		}
+	}
+}
+
+// hasPatchDirective knows a strategic merge patch that no kustomization names.
+func (c *checker) hasPatchDirective(data []byte) bool {
+	found := false
+	if bytes.Contains(data, []byte("$patch")) {
+		for root := range roots(data, c.limits()) {
+			if root.Get("kind").Text() != "CustomResourceDefinition" {
+				root.Walk(func(n *tree.Node) { found = found || n.Get("$patch").IsScalar() })
+			}
+		}
+	}
+	return found
+}
+
+var yttCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|\s)#@( |(overlay|data|yaml)/)`) })
+
+// whyNotToEdit says why a file that reads as a manifest would be broken by a
+// repair, or is empty.
+func (c *checker) whyNotToEdit(data []byte) string {
+	if bytes.Contains(data, []byte("#@")) && yttCode().Match(data) {
+		return "its comments are ytt code"
+	}
+	if bytes.Contains(data, []byte("sops")) {
+		for root := range roots(data, c.limits()) {
+			if root.Get("sops", "mac").IsScalar() {
+				return "SOPS would no longer decrypt it"
+			}
+		}
+	}
+	return ""
 }

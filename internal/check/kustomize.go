@@ -1,88 +1,18 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/safefile"
 	"github.com/chartshim/chartshim/internal/tree"
 	"github.com/chartshim/chartshim/transforms"
 )
-
-// use is what a kustomization does with a file.
-type use int
-
-const (
-	asManifest use = iota
-	// asPatch is part of an object. Repaired like a whole one, it would get
-	// defaults that override its base.
-	asPatch
-	// asData is the content of a ConfigMap, a Secret or a chart's values.
-	asData
-)
-
-var kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
-
-func isKustomization(path string) bool {
-	return slices.Contains(kustomizationNames, filepath.Base(path))
-}
-
-// hasPatchDirective knows a strategic merge patch that no kustomization names.
-func hasPatchDirective(data []byte) bool {
-	if !bytes.Contains(data, []byte("$patch:")) {
-		return false
-	}
-	stream, err := manifest.Split("", data, manifest.Limits{})
-	if err != nil {
-		return false
-	}
-	found := false
-	for _, document := range stream.Documents {
-		if draft, err := document.Parse(); err == nil && draft.Root.Get("kind").Text() != "CustomResourceDefinition" {
-			draft.Root.Walk(func(n *tree.Node) { found = found || n.Get("$patch").IsScalar() })
-		}
-	}
-	return found
-}
-
-// usesIn reads a folder's kustomization. A broken one is reported where it is
-// examined itself.
-func usesIn(dir string) map[string]use {
-	const largest = 16 << 20
-	uses := map[string]use{}
-	for _, name := range kustomizationNames {
-		data, err := safefile.ReadRegular(filepath.Join(dir, name), largest)
-		if err != nil {
-			continue
-		}
-		draft, err := manifest.Open(name, data)
-		if err != nil {
-			continue
-		}
-		note := func(how use, fields ...string) {
-			for _, field := range fields {
-				for _, value := range draft.Root.All(field) {
-					file := value.Text()
-					if _, keyed, ok := strings.Cut(file, "="); ok && how == asData {
-						file = keyed
-					}
-					uses[realPath(filepath.Join(dir, file))] = how
-				}
-			}
-		}
-		note(asData, "configMapGenerator[].files[]", "secretGenerator[].files[]", "helmCharts[].valuesFile", "helmCharts[].additionalValuesFiles[]")
-		note(asPatch, "patches[]", "patches[].path", "patchesStrategicMerge[]", "patchesJson6902[].path", "replacements[].path")
-	}
-	return uses
-}
 
 const apiVersionRule = "api-version"
 
@@ -104,7 +34,7 @@ func (c *checker) checkReferences(file string, data []byte) error {
 		for _, field := range []string{
 			"patches[].target", "patchesJson6902[].target", "vars[].objref",
 			"replacements[].source", "replacements[].targets[].select", "replacements[].targets[].reject[]",
-			"source", "targets[].select", "[].source", "[].targets[].select",
+			"target", "source", "targets[].select", "[].source", "[].targets[].select",
 		} {
 			for _, selector := range root.All(field) {
 				c.checkReference(file, selector, draft.Line)

@@ -8,15 +8,6 @@ import (
 	"strings"
 )
 
-// layout tells what a file is part of, from the folders above it. So a file is
-// treated alike whether it was named, as by pre-commit, or found in a folder.
-type layout struct {
-	// uses holds, by a kustomization's folder, what it does with each file.
-	uses map[string]map[string]use
-}
-
-func newLayout() *layout { return &layout{uses: map[string]map[string]use{}} }
-
 // realPath is the one name of a file: absolute, and through no symbolic link.
 func realPath(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
@@ -31,7 +22,7 @@ func realPath(path string) string {
 // foldersAbove yields the folders that hold a real path, up to its repository's root.
 func foldersAbove(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for path != filepath.Dir(path) && !exists(filepath.Join(path, ".git")) {
+		for path != filepath.Dir(path) && !isRepository(path) {
 			if path = filepath.Dir(path); !yield(path) {
 				return
 			}
@@ -43,6 +34,11 @@ func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
+
+func isRepository(dir string) bool { return exists(filepath.Join(dir, ".git")) }
+
+// isTuckedAway reports whether a search passes over a file or a folder.
+func isTuckedAway(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
 
 const chartFile = "Chart.yaml"
 
@@ -74,21 +70,4 @@ func chartOf(path string) string {
 func isChartPart(name string) bool {
 	parts := []string{"templates", "charts", "crds", "files", "ci", chartFile, "Chart.lock", "requirements.yaml"}
 	return slices.Contains(parts, name) || strings.HasPrefix(name, "values")
-}
-
-// useOf returns what a kustomization above a file does with it.
-func (l *layout) useOf(path string) use {
-	if path == Stdin {
-		return asManifest
-	}
-	resolved := realPath(path)
-	for dir := range foldersAbove(resolved) {
-		if _, known := l.uses[dir]; !known {
-			l.uses[dir] = usesIn(dir)
-		}
-		if use := l.uses[dir][resolved]; use != asManifest {
-			return use
-		}
-	}
-	return asManifest
 }
