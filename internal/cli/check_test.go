@@ -116,3 +116,30 @@ func TestFixAndDiffKeepHowAFileWasSaved(t *testing.T) {
 		wantRepaired(t)
 	})
 }
+
+func TestRepairingDuplicatesWarnsOfTheNextApply(t *testing.T) {
+	const pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a, env: [{name: A}, {name: A}]}]}\n"
+	inFolder(t, map[string]string{"pod.yaml": pod, "job.yaml": oldCronJob})
+	call{args: "check --diff pod.yaml", env: for134}.run(t).exits(1, "kubectl replace")
+	call{args: "check --fix pod.yaml", env: for134}.run(t).exits(0, "kubectl replace")
+	if got := (call{args: "check --fix", env: for134}).run(t).exits(0); got.stderr != "" {
+		t.Errorf("stderr: %s", got.stderr)
+	}
+}
+
+func TestCheckWarnsOfAnEmptyPipe(t *testing.T) {
+	call{args: "check -", env: for134}.run(t).exits(0, "stdin is empty")
+}
+
+// Whoever takes --report for a switch gives it the next word.
+func TestReportReplacesNoManifest(t *testing.T) {
+	inFolder(t, map[string]string{"a.yaml": oldCronJob, "b.yaml": soundAccount, "r.json": "stale"})
+	call{args: "check --report a.yaml b.yaml", env: for134}.run(t).exits(2, "a.yaml: it holds a manifest")
+	call{args: "check --report --fix", env: for134}.run(t).exits(2, "--report needs a file")
+	if textOf(t, "a.yaml") != oldCronJob {
+		t.Error("the manifest was replaced")
+	}
+	for range 2 {
+		call{args: "check --report r.json b.yaml", env: for134}.run(t).exits(0)
+	}
+}

@@ -78,7 +78,7 @@ func (p *process) dispatch(ctx context.Context, args []string) error {
 	if *showVersion {
 		args = []string{"version"}
 	}
-	if len(args) > 0 && args[0] == "help" {
+	for len(args) > 0 && args[0] == "help" {
 		help, args = true, args[1:]
 	}
 	if len(args) > 0 {
@@ -140,8 +140,21 @@ func (p *process) parse(c command, flags *pflag.FlagSet, args []string) error {
 	var known []string
 	flags.VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
 	hint := suggest.Hint(given, known)
-	if hint == "" {
+	if owner := commandWithFlag(unknown.GetSpecifiedName()); c.name == "" && owner != "" {
+		hint = fmt.Sprintf(" here; it goes after `%s`", owner)
+	} else if hint == "" {
 		hint = fmt.Sprintf("; `%s --help` lists the flags", c.path())
 	}
 	return fmt.Errorf("unknown flag %s%s", given, hint)
+}
+
+// commandWithFlag returns the first command that has a flag of its own by that name, or "".
+func commandWithFlag(name string) string {
+	for _, c := range commands() {
+		own := newFlagSet()
+		if c.setup(own); own.Lookup(name) != nil {
+			return c.path()
+		}
+	}
+	return ""
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/suggest"
 	"github.com/chartshim/chartshim/transforms"
 )
 
@@ -29,6 +30,7 @@ const (
 	flagKeepKubeVersion = "keep-kube-version"
 	// variableAnnotation marks a flag that has a CHARTSHIM_ variable.
 	variableAnnotation = "variable"
+	variablePrefix     = "CHARTSHIM_"
 )
 
 // sharedFlags holds the flags that several commands take, as one source gave
@@ -103,7 +105,29 @@ func giveVariable(flag *pflag.Flag) {
 }
 
 func variableOf(flag string) string {
-	return "CHARTSHIM_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// warnOfMisspeltVariables speaks only of near misses: a script may well have a
+// CHARTSHIM_VERSION of its own.
+func (p *process) warnOfMisspeltVariables() {
+	const shortest = 5 // a shorter name is near to anything
+	var known []string
+	for _, group := range []*pflag.FlagSet{p.flags.target, p.flags.repair} {
+		group.VisitAll(func(flag *pflag.Flag) {
+			known = append(known, strings.TrimPrefix(variableOf(flag.Name), variablePrefix))
+		})
+	}
+	for _, entry := range p.environ {
+		variable, value, _ := strings.Cut(entry, "=")
+		name, ours := strings.CutPrefix(variable, variablePrefix)
+		if !ours || value == "" || len(name) < shortest {
+			continue
+		}
+		if meant := suggest.Nearest(name, known); meant != "" && meant != name {
+			p.warn(fmt.Sprintf("%s is not read; did you mean %q?", variable, variablePrefix+meant))
+		}
+	}
 }
 
 // readVariables sets each flag that has a variable from it, unless overridden

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -81,10 +83,25 @@ func (p *process) saveReport() error {
 		p.tell(string(p.report.JSON()))
 		return nil
 	}
+	if strings.HasPrefix(path, "--") {
+		return fmt.Errorf("%w: --report needs a file, but %s follows it", errReport, path)
+	}
+	if holdsManifest(path) {
+		return fmt.Errorf("%w %s: it holds a manifest, and --report needs a file of its own", errReport, path)
+	}
 	if err := safefile.Write(path, p.report.JSON()); err != nil {
 		return fmt.Errorf("%w %s: %w", errReport, path, safefile.Cause(err))
 	}
 	return nil
+}
+
+// holdsManifest keeps `check --report deploy/*.yaml` from replacing the first file.
+func holdsManifest(path string) bool {
+	if !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+		return false
+	}
+	data, _ := readRegularFile(path) // the start of a large file tells enough
+	return bytes.Contains(data, []byte("apiVersion")) && !bytes.Contains(data, []byte(`"Report"`))
 }
 
 func isTerminal[Stream any](stream Stream) bool {

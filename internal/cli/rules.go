@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,7 @@ func runRules(_ context.Context, p *process, args []string) error {
 		rows = append(rows, [2]string{rule.Name, rule.Summary})
 	}
 	if len(args) == 1 {
-		return fmt.Errorf("unknown rule %q%s", args[0], suggest.Hint(args[0], ruleNames()))
+		return fmt.Errorf("unknown rule %q%s", args[0], cmp.Or(suggest.Hint(args[0], ruleNames()), "; `chartshim rules` lists them"))
 	}
 	return p.write([]byte(table(rows)))
 }

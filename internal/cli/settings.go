@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/cluster"
@@ -53,10 +54,14 @@ func (p *process) settings(around surroundings) (*settings, error) {
 	if err := errors.Join(p.readVariables(variables.target, overridden), p.readVariables(variables.repair, overridden)); err != nil {
 		return nil, err
 	}
+	p.warnOfMisspeltVariables()
+	if err := validateVariables(variables); err != nil {
+		return nil, err
+	}
 	if around.readFile == nil {
 		around.readFile = readRegularFile
 	}
-	file, err := around.loadConfig(cmp.Or(flags.configFile, variables.configFile))
+	file, err := around.loadConfig(cmp.Or(flags.configFile, variables.configFile), p.warn)
 	if err != nil {
 		return nil, err
 	}
@@ -101,14 +106,32 @@ func (p *process) settings(around surroundings) (*settings, error) {
 	return s, nil
 }
 
+// validateVariables names the variable behind a bad value, since it is not on
+// the command line that the user is looking at.
+func validateVariables(variables *sharedFlags) error {
+	blame := func(flag string, err error) error {
+		if err == nil {
+			return nil
+		}
+		return fmt.Errorf("%s: %w", variableOf(flag), err)
+	}
+	return cmp.Or(
+		blame("enable", transforms.Options{Enable: variables.Enable}.Validate()),
+		blame("disable", transforms.Options{Disable: variables.Disable}.Validate()),
+	)
+}
+
 // loadConfig reads the config file that the user named, or else the usual one.
-func (around surroundings) loadConfig(named string) (*config.Config, error) {
+func (around surroundings) loadConfig(named string, warn func(...string)) (*config.Config, error) {
 	path, read := named, readNamedFile
 	if named == "" {
 		path, read = filepath.Join(around.configDir, config.FileName), around.readFile
 	}
 	data, err := read(path)
 	if named == "" && errors.Is(err, fs.ErrNotExist) {
+		if _, err := read(strings.TrimSuffix(path, "yaml") + "yml"); err == nil {
+			warn(".chartshim.yml is not read: name it " + config.FileName)
+		}
 		return &config.Config{}, nil
 	}
 	if err != nil {

@@ -124,3 +124,21 @@ func TestHostConfinesWhatAConfigNames(t *testing.T) {
 		t.Errorf("got %v, %v, want the host's target", got, err)
 	}
 }
+
+func TestAMisspeltSettingIsNotIgnoredInSilence(t *testing.T) {
+	inFolder(t, map[string]string{"job.yaml": soundAccount})
+	call{env: for134 + " CHARTSHIM_FAILON=lossy"}.run(t).exits(0, `CHARTSHIM_FAILON is not read; did you mean "CHARTSHIM_FAIL_ON"?`)
+	others := " CHARTSHIM_VERSION=1 CHARTSHIM_BIN=a CHARTSHIM_PORT=1 CHARTSHIM_OUTPUT=text CHARTSHIM_EXCLUDE=a CHARTSHIM_FAIL_ON=lossy"
+	if got := (call{args: "check", env: for134 + others}).run(t).exits(0); got.stderr != "" {
+		t.Errorf("stderr: %s", got.stderr)
+	}
+	inFolder(t, map[string]string{".chartshim.yml": configHeader})
+	call{env: for134}.run(t).exits(0, ".chartshim.yml is not read")
+}
+
+func TestASlipIsToldItsWayOut(t *testing.T) {
+	call{args: "--fix check"}.run(t).exits(2, "it goes after `chartshim check`")
+	call{args: "rules env"}.run(t).exits(2, "`chartshim rules` lists")
+	call{env: for134 + " CHARTSHIM_DISABLE=abc"}.run(t).exits(2, `CHARTSHIM_DISABLE: unknown rule "abc"`)
+	wantIn(t, call{args: "help help"}.run(t).exits(0).stdout, "Usage:")
+}

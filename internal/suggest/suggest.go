@@ -9,6 +9,14 @@ import (
 // Hint returns `; did you mean "NAME"?` for the known name nearest to given, or
 // "" where none is near.
 func Hint(given string, known []string) string {
+	if nearest := Nearest(given, known); nearest != "" {
+		return fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return ""
+}
+
+// Nearest returns the known name nearest to given, or "" where none is near.
+func Nearest(given string, known []string) string {
 	const longest = 100 // beyond any name, and it bounds the work
 	if len(given) > longest {
 		return ""
@@ -19,10 +27,7 @@ func Hint(given string, known []string) string {
 			nearest, least = name, d
 		}
 	}
-	if nearest == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", nearest)
+	return nearest
 }
 
 // distance is the Levenshtein distance, in bytes.
