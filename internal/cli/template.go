@@ -64,6 +64,9 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 	if err != nil {
 		return err
 	}
+	if i := slices.IndexFunc(connectionFlags, t.flags.Changed); i >= 0 && s.source.fromCluster {
+		return fmt.Errorf("--from-cluster goes by only the kubeconfig, not by --%s: set that there, or use `chartshim helm template`", connectionFlags[i])
+	}
 	s.source.kubeContext = cmp.Or(s.source.kubeContext, p.getenv("HELM_KUBECONTEXT"))
 	target, err := s.target(ctx)
 	if err != nil {
@@ -114,14 +117,15 @@ func (t *templateRun) repairFiles(s *settings, rendered *render.Result, target *
 	}
 	options := s.options
 	options.Name = renderedName
-	result, err := transforms.Apply(rendered.Stream, target, options)
+	stream := withSpareHeaders(splitBySource(rendered.Stream, rendered.Sources))
+	result, err := transforms.Apply(stream, target, options)
 	if err != nil {
 		return err
 	}
-	parts := splitBySource(result.Stream, rendered.Sources)
+	parts := slices.DeleteFunc(splitBySource(result.Stream, rendered.Sources), part.isOnlyHeader)
 	if len(t.showOnly) > 0 {
 		parts = pickParts(parts, sources)
-		shown := linesFrom(splitBySource(rendered.Stream, rendered.Sources), sources)
+		shown := linesFrom(splitBySource(stream, rendered.Sources), sources)
 		result.Findings = slices.DeleteFunc(result.Findings, func(f transforms.Finding) bool { return !shown(f.Line) })
 	}
 	s.record(renderedName, target, result)

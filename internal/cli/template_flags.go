@@ -54,6 +54,11 @@ func (t *templateRun) declareFlags() {
 	t.declareInertFlags()
 }
 
+// connectionFlags are those with which Helm overrides a kubeconfig.
+var connectionFlags = []string{
+	"kube-apiserver", "kube-as-group", "kube-as-user", "kube-ca-file", "kube-insecure-skip-tls-verify", "kube-tls-server-name", "kube-token",
+}
+
 // declareInertFlags accepts what `helm template` takes only because it shares
 // its flags with `helm install`, and what settleFlags refuses with a reason.
 func (t *templateRun) declareInertFlags() {
@@ -68,6 +73,10 @@ func (t *templateRun) declareInertFlags() {
 	for _, name := range []string{"burst-limit", "description", "dry-run", "post-renderer", "post-renderer-args", "qps", "timeout", "wait"} {
 		inert.String(name, "", "")
 	}
+	for _, name := range connectionFlags {
+		inert.String(name, "", "")
+	}
+	inert.Lookup("kube-insecure-skip-tls-verify").NoOptDefVal = "true"
 	inert.Lookup("dry-run").NoOptDefVal = "client"
 	inert.Lookup("wait").NoOptDefVal = "true"
 	inert.BoolP("generate-name", "g", false, "")

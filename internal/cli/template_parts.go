@@ -47,6 +47,24 @@ func splitBySource(stream []byte, sources []string) []part {
 	return parts
 }
 
+// withSpareHeaders joins parts, and puts a document that is only the header
+// before each that has several. Where a repair drops the first, header and all,
+// the others would else be taken for the previous file's.
+func withSpareHeaders(parts []part) []byte {
+	var stream []byte
+	for _, p := range parts {
+		if bytes.Contains(p.text, []byte("\n---")) {
+			stream = append(stream, p.header()...)
+		}
+		stream = append(stream, p.text...)
+	}
+	return stream
+}
+
+func (p part) header() string { return sourceHeader + p.source + "\n" }
+
+func (p part) isOnlyHeader() bool { return string(p.text) == p.header() }
+
 func setOf(items []string) map[string]bool {
 	set := make(map[string]bool, len(items))
 	for _, item := range items {

@@ -82,12 +82,29 @@ func TestOutputDir(t *testing.T) {
 	}
 }
 
+func TestAFileOutlivesItsFirstDocument(t *testing.T) {
+	inOutdatedChart(t, testfiles.Files{
+		"app/crds/a.yaml":     oldPolicy + "---\n" + oldRole + "after-policy\n",
+		"app/crds/twice.yaml": oldRole + "after-policy\n---\n" + oldRole + "after-copy\n",
+		"app/crds/void.yaml":  oldRole + "after-policy\n---\n" + oldRole + "after-copy\n",
+	})
+	renders(t, "--output-dir out").exits(0)
+	for file, name := range map[string]string{"crds/a.yaml": "after-policy", "crds/twice.yaml": "after-copy"} {
+		for _, got := range []string{textOf(t, "out/app/"+file), renders(t, "-s "+file).exits(0).stdout} {
+			if !strings.Contains(got, name) || strings.Count(got, "kind:") != 1 || strings.Count(got, "# Source:") != 1 {
+				t.Errorf("%s holds:\n%s", file, got)
+			}
+		}
+	}
+	renders(t, "-s crds/void.yaml").exits(2, "nothing to show")
+}
+
 func TestTemplateSettings(t *testing.T) {
 	t.Setenv("KUBECONFIG", os.DevNull)
 	inOutdatedChart(t, testfiles.Files{"app/templates/seen.yaml": showsRelease})
 	const eks = "template app --kube-version v1.27.3-eks-a5565ad "
 	for want, c := range map[string]call{
-		"release-name default v1.27.3+build-eks-a5565ad false {}": {args: eks},
+		"release-name default v1.27.3+build-eks-a5565ad false {}": {args: eks + "--kube-token t --kube-as-group g --kube-insecure-skip-tls-verify"},
 		"release-name helm v1.27.3-eks-a5565ad true {}":           {args: eks + "--keep-kube-version -a x.io/v1/X", env: "HELM_NAMESPACE=helm"},
 		`n2 own v1.27.3+build-eks-a5565ad false {"a":1}`:          {args: eks + "--name-template n{{1|add1}} -n own -f -", env: "HELM_NAMESPACE=helm", stdin: "a: 1"},
 	} {
@@ -96,6 +113,7 @@ func TestTemplateSettings(t *testing.T) {
 	for want, args := range map[string]string{
 		"needs a chart": "template", "3 arguments": eks + "b c", "no target": "template app",
 		"chartshim helm template": eks + "--validate", "pipe its output": eks + "--post-renderer cat",
+		"only the kubeconfig": "template app --from-cluster --kube-as-user me",
 	} {
 		call{args: args}.run(t).exits(2, want).prints("")
 	}
