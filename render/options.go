@@ -78,7 +78,8 @@ const (
 	// RequireDependencies makes it an error.
 	RequireDependencies Dependencies = iota
 	// BuildDependencies fetches what is missing, at the versions in Chart.lock if
-	// there is one. It writes no file.
+	// there is one, and then also what charts/ holds at another version. It
+	// writes no file.
 	BuildDependencies
 	// UpdateDependencies saves the newest allowed version of each in charts/ and
 	// writes Chart.lock, as `helm dependency update` does.

@@ -140,12 +140,13 @@ func TestOrderAndSelection(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, layer := range map[string]files{
-		"library chart":               {"Chart.yaml": chartYAML("app", "1.0.0") + "type: library"},
-		"missing in charts/: db":      {"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: db, version: 1.0.0}]"},
-		"a folder that holds it":      {"files/deep/loop": "-> .."},
-		"app/templates/bad.yaml:2":    {"templates/bad.yaml": "\n{{ nonsense }}"},
-		"at '/size': got string":      {"values.yaml": "size: big", "values.schema.json": `{"properties": {"size": {"type": "integer"}}}`},
-		"db at '/': missing property": {"charts/db/Chart.yaml": chartYAML("db", "1.0.0"), "charts/db/values.schema.json": `{"required": ["x"]}`},
+		"library chart":                 {"Chart.yaml": chartYAML("app", "1.0.0") + "type: library"},
+		"missing in charts/: db":        {"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: db, version: 1.0.0}]"},
+		"a folder that holds it":        {"files/deep/loop": "-> .."},
+		"app/templates/bad.yaml:2":      {"templates/bad.yaml": "\n{{ nonsense }}"},
+		"schema.json:2: not valid JSON": {"values.schema.json": "{\n,}"},
+		"at '/size': got string":        {"values.yaml": "size: big", "values.schema.json": `{"properties": {"size": {"type": "integer"}}}`},
+		"db at '/': missing property":   {"charts/db/Chart.yaml": chartYAML("db", "1.0.0"), "charts/db/values.schema.json": `{"required": ["x"]}`},
 	} {
 		expect(t, "error: "+want)(renderFor(t, "", testfiles.Write(t, printing("x"), layer), render.Options{}))
 	}
@@ -164,19 +165,20 @@ func TestErrorsHideValues(t *testing.T) {
 		values render.Values
 		says   string
 	}{
-		"tpl parse":   {printing(`{{ tpl .Values.v . }}`), set("v=a " + secret + " {{"), "out.yaml:3"},
-		"tpl run":     {printing(`{{ tpl .Values.v . }}`), set("v=a " + secret + " {{ .no.such }}"), "nil pointer"},
-		"range":       {printing(`{{ range .Values.v }}{{ end }}`), set("v=" + secret), "can't iterate"},
-		"fail":        {printing(`{{ fail (print "weak: " .Values.db.password) }}`), set("db.password=" + secret), "weak: "},
-		"alias":       {files{"templates/s.yaml": "v: {{ .Values.v }}"}, set("v=*" + secret), "s.yaml"},
-		"map key":     {files{"templates/s.yaml": "v: { {{ .Values.v }} }"}, render.Values{SetLiteral: []string{"v={" + secret + "}"}}, "s.yaml"},
-		"tag":         {files{"templates/s.yaml": "v: !!int {{ .Values.v }}"}, set("v=" + secret), "s.yaml"},
-		"set":         {nil, set("v=a," + secret), `--set "v"`},
-		"set-json":    {nil, render.Values{SetJSON: []string{"v=" + secret}}, `--set-json "v"`},
-		"values":      {nil, render.Values{YAML: []byte("a: b\nv: *" + secret)}, "values:2"},
-		"values key":  {nil, render.Values{YAML: []byte("v: {{" + secret + "}}")}, "values"},
-		"values.yaml": {files{"values.yaml": "v: *" + secret}, render.Values{}, "values.yaml"},
-		"pattern":     {files{"values.schema.json": `{"properties": {"v": {"pattern": "^x"}}}`}, set("v=" + secret), "'/v'"},
+		"tpl parse":     {printing(`{{ tpl .Values.v . }}`), set("v=a " + secret + " {{"), "out.yaml:3"},
+		"tpl run":       {printing(`{{ tpl .Values.v . }}`), set("v=a " + secret + " {{ .no.such }}"), "nil pointer"},
+		"range":         {printing(`{{ range .Values.v }}{{ end }}`), set("v=" + secret), "can't iterate"},
+		"fail":          {printing(`{{ fail (print "weak: " .Values.db.password) }}`), set("db.password=" + secret), "weak: "},
+		"alias":         {files{"templates/s.yaml": "v: {{ .Values.v }}"}, set("v=*" + secret), "s.yaml"},
+		"map key":       {files{"templates/s.yaml": "v: { {{ .Values.v }} }"}, render.Values{SetLiteral: []string{"v={" + secret + "}"}}, "s.yaml"},
+		"tag":           {files{"templates/s.yaml": "v: !!int {{ .Values.v }}"}, set("v=" + secret), "s.yaml"},
+		"set":           {nil, set("v=a," + secret), `--set "v"`},
+		"set-json":      {nil, render.Values{SetJSON: []string{"v=" + secret}}, `--set-json "v"`},
+		"values":        {nil, render.Values{YAML: []byte("a: b\nv: *" + secret)}, "values:2"},
+		"values escape": {nil, render.Values{YAML: []byte("{\n\"v\": \"" + secret + "\\/\"}")}, "line 2: found unknown escape"},
+		"values key":    {nil, render.Values{YAML: []byte("v: {{" + secret + "}}")}, "values"},
+		"values.yaml":   {files{"values.yaml": "v: *" + secret}, render.Values{}, "values.yaml"},
+		"pattern":       {files{"values.schema.json": `{"properties": {"v": {"pattern": "^x"}}}`}, set("v=" + secret), "'/v'"},
 	} {
 		_, err := renderFor(t, "", testfiles.Write(t, printing("x"), c.chart), render.Options{Values: c.values})
 		if err == nil || strings.Contains(err.Error(), secret) || !strings.Contains(err.Error(), c.says) {

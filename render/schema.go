@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,6 +29,10 @@ func (r *renderer) checkSchemas(ctx context.Context, loaded *chart.Chart, values
 func (r *renderer) schemaFaults(ctx context.Context, loaded *chart.Chart, values table) ([]string, error) {
 	var faults []string
 	schema, err := r.compileSchema(ctx, loaded)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && !json.Valid(loaded.Schema) {
+		line := 1 + bytes.Count(loaded.Schema[:min(int(syntax.Offset), len(loaded.Schema))], []byte("\n"))
+		return nil, fmt.Errorf("%s/values.schema.json:%d: not valid JSON: %w", loaded.ChartFullPath(), line, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s/values.schema.json: %w", loaded.ChartFullPath(), err)
 	}

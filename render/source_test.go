@@ -166,6 +166,64 @@ func TestBuildKeepsToTheLock(t *testing.T) {
 	expect(t, "db-1.10.0")(renderFor(t, "", chart, render.Options{Dependencies: render.UpdateDependencies}))
 }
 
+func TestBuildReplacesAStaleDependency(t *testing.T) {
+	isolate(t)
+	dir := repositoryFolder(t, "")
+	url := serve(t, folder(dir))
+	held, err := os.ReadFile(filepath.Join(dir, "db-1.2.0.tgz"))
+	check(t, err)
+	app := func(version string) string {
+		return filepath.Join(testfiles.Write(t, files{
+			"lib/Chart.yaml": chartYAML("lib", "1.0.0"),
+			"app/Chart.yaml": chartYAML("app", "1.0.0") +
+				"dependencies: [{name: lib, version: 1.x, repository: 'file://../lib'}, {name: db, version: " + version + ", repository: '" + url + "'}]",
+			"app/charts/db-1.2.0.tgz": string(held),
+		}), "app")
+	}
+	build := render.Options{Dependencies: render.BuildDependencies}
+	expect(t, "db-1.2.0")(renderFor(t, "", app("^1"), build))
+	expect(t, "db-1.10.0")(renderFor(t, "", app("1.10.0"), build))
+
+	locked := app("^1")
+	expect(t, "db-1.10.0")(renderFor(t, "", locked, render.Options{Dependencies: render.UpdateDependencies}))
+	check(t, os.RemoveAll(filepath.Join(locked, "charts")))
+	testfiles.WriteIn(t, locked, files{"charts/db-1.2.0.tgz": string(held)})
+	expect(t, "db-1.10.0")(renderFor(t, "", locked, build))
+}
+
+func TestNoDependencyIsLostSilently(t *testing.T) {
+	isolate(t)
+	dir := repositoryFolder(t, "")
+	url := serve(t, folder(dir))
+	app := func(dependency string) files {
+		return files{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{" + dependency + ", repository: '" + url + "'}]"}
+	}
+	update := render.Options{Dependencies: render.UpdateDependencies}
+	expect(t, "error: .helmignore")(renderFor(t, "", testfiles.Write(t, app("name: db, version: ^1"), files{".helmignore": "*.tgz"}), update))
+
+	testfiles.WriteIn(t, dir, files{"index.yaml": "{apiVersion: v1, entries: {db: &all [{version: 1.2.0, urls: [db-1.2.0.tgz]}], cache: *all}}"})
+	for _, options := range []render.Options{update, {Dependencies: render.BuildDependencies}} {
+		expect(t, "error: has no version")(renderFor(t, "", testfiles.Write(t, app("name: db, alias: store")), options))
+		expect(t, "error: holds the chart db")(renderFor(t, "", testfiles.Write(t, app("name: cache, version: ^1")), options))
+	}
+}
+
+func TestGivenAndStoredAccess(t *testing.T) {
+	isolate(t)
+	url := serve(t, guarded(folder(repositoryFolder(t, ""))))
+	store := func(password string) {
+		testfiles.WriteIn(t, os.Getenv("HELM_CONFIG_HOME"), files{"repositories.yaml": "repositories: [{name: stable, url: '" + url + "', username: me, password: " + password + "}]"})
+	}
+	store("expired")
+	expect(t, "db-1.2.0")(fetch(t, url+"/db-1.2.0.tgz", render.Source{Username: "me", Password: "pw"}))
+	expect(t, "db-1.10.0")(fetch(t, "db", render.Source{Repository: url, Username: "me", Password: "pw"}))
+	store("pw")
+	expect(t, "db-1.10.0")(fetch(t, "db", render.Source{Repository: url}))
+	for _, repository := range []string{"stable", strings.TrimPrefix(url, "http://")} {
+		expect(t, "error: must be a URL")(fetch(t, "db", render.Source{Repository: repository}))
+	}
+}
+
 func TestValuesFromURLs(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the plugin is a shell script")

@@ -108,6 +108,9 @@ func (r *renderer) mergeYAML(into table, name string, data []byte) error {
 	switch err := yaml.Unmarshal(data, &parsed); {
 	case err != nil && fault != nil:
 		return fault
+	case err != nil && strings.Contains(err.Error(), "found unknown escape"):
+		// JSON's \/, which our parser takes and Helm's does not.
+		return fmt.Errorf("%s: %w", name, err)
 	case err != nil:
 		return fmt.Errorf("%s: values must be a mapping with plain keys; is a {{ }} left unquoted?", name)
 	case fault != nil:

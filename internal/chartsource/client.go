@@ -119,18 +119,24 @@ func (c *Client) download(ctx context.Context, ref string) (*archive, error) {
 	case registry.IsOCI(c.options.Repository):
 		return c.pull(ctx, ociRef(c.options.Repository, ref), c.options.Version, c.givenAccess(""), c.verifies())
 	case c.options.Repository != "":
-		repo := c.givenAccess(c.options.Repository)
+		if !IsURL(c.options.Repository) {
+			return nil, errors.New("--repo must be a URL, such as https://charts.example.com; for one that Helm has stored, write REPOSITORY/CHART")
+		}
+		repo, err := c.accessTo(c.options.Repository)
+		if err != nil {
+			return nil, err
+		}
 		index, err := c.fetchIndex(ctx, repo)
 		if err != nil {
 			return nil, err
 		}
 		return c.fromIndex(ctx, repo, index, ref, c.options.Version, c.verifies())
 	case IsURL(ref):
-		repo, err := c.repositoryHolding(ref)
+		repo, err := c.accessTo(ref)
 		if err != nil {
 			return nil, err
 		}
-		return c.fetchArchive(ctx, repo.or(c.givenAccess(ref)), ref, c.verifies())
+		return c.fetchArchive(ctx, repo, ref, c.verifies())
 	}
 	repoName, name, ok := strings.Cut(ref, "/")
 	if !ok {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/registry"
 )
 
@@ -28,15 +29,15 @@ func (ch *Chart) Missing() []string {
 }
 
 // Build adds the missing dependencies, at the versions in the chart's lock file
-// if it has one. It writes nothing.
+// if it has one. Like `helm dependency build`, it then also replaces those held
+// at another version. It writes nothing.
 func (c *Client) Build(ctx context.Context, ch *Chart) error { return c.build(ctx, ch, 0) }
 
 // maxLocalDepth ends a circle of file:// dependencies.
 const maxLocalDepth = 16
 
 func (c *Client) build(ctx context.Context, ch *Chart, depth int) error {
-	missing := ch.Missing()
-	if len(missing) == 0 {
+	if len(ch.Missing()) == 0 {
 		return nil
 	}
 	if depth > maxLocalDepth {
@@ -46,9 +47,11 @@ func (c *Client) build(ctx context.Context, ch *Chart, depth int) error {
 	if err != nil {
 		return err
 	}
+	held := withoutStale(ch.Dependencies(), wanted)
+	ch.SetDependencies(held...)
 	added := map[string]bool{}
 	for _, dependency := range wanted {
-		if !slices.Contains(missing, dependency.Name) {
+		if slices.ContainsFunc(held, func(sub *chart.Chart) bool { return serves(sub, dependency) }) {
 			continue
 		}
 		sub, _, err := c.dependency(ctx, ch, dependency)
@@ -65,6 +68,19 @@ func (c *Client) build(ctx context.Context, ch *Chart, depth int) error {
 		}
 	}
 	return nil
+}
+
+// serves reports whether a chart in charts/ spares fetching a dependency.
+func serves(held *chart.Chart, wanted *chart.Dependency) bool {
+	return held.Name() == wanted.Name && (wanted.Repository == "" || chartutil.IsCompatibleRange(wanted.Version, held.Metadata.Version))
+}
+
+// withoutStale leaves out the charts that are wanted, but only at other versions.
+func withoutStale(held []*chart.Chart, wanted []*chart.Dependency) []*chart.Chart {
+	return slices.DeleteFunc(slices.Clone(held), func(sub *chart.Chart) bool {
+		return slices.ContainsFunc(wanted, func(d *chart.Dependency) bool { return d.Name == sub.Name() }) &&
+			!slices.ContainsFunc(wanted, func(d *chart.Dependency) bool { return serves(sub, d) })
+	})
 }
 
 // lockedDependencies refuses a stale lock file, as `helm dependency build` does.
@@ -111,6 +127,9 @@ func (c *Client) dependency(ctx context.Context, parent *Chart, wanted *chart.De
 	switch {
 	case wanted.Repository == "":
 		return nil, nil, errors.New("it is not in charts/ and names no repository")
+	case wanted.Version == "":
+		// Helm's engine would match no chart to it, and so ignore its alias.
+		return nil, nil, errors.New(`it has no version: give one, or "*" for the newest`)
 	case strings.HasPrefix(wanted.Repository, "file://"):
 		sub, err := c.localDependency(parent, wanted)
 		return sub, nil, err
@@ -125,6 +144,9 @@ func (c *Client) dependency(ctx context.Context, parent *Chart, wanted *chart.De
 		return nil, nil, err
 	}
 	loaded, err := packed.load()
+	if err == nil && loaded.Name() != wanted.Name {
+		err = fmt.Errorf("%s holds the chart %s", packed.name, loaded.Name())
+	}
 	return &Chart{Chart: loaded}, packed, err
 }
 

@@ -90,12 +90,13 @@ func (c *Client) repositoryNamed(name string) (repository, error) {
 	return repo, err
 }
 
-// repositoryHolding returns the stored repository at or above address, if any.
-func (c *Client) repositoryHolding(address string) (repository, error) {
-	repo, _, err := c.findRepository(func(r repository) bool {
+// accessTo is the way in that the options give, else that of the stored
+// repository at or above address.
+func (c *Client) accessTo(address string) (repository, error) {
+	stored, _, err := c.findRepository(func(r repository) bool {
 		return r.URL != "" && strings.HasPrefix(withSlash(address), withSlash(r.URL))
 	})
-	return repo, err
+	return c.givenAccess(address).or(stored), err
 }
 
 func withSlash(address string) string { return strings.TrimSuffix(address, "/") + "/" }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -61,8 +62,15 @@ func (c *Client) Update(ctx context.Context, ch *Chart) (*Chart, error) {
 			return nil, err
 		}
 	}
-	updated, err := c.loadDir(ch.Dir)
-	return &Chart{Chart: updated, Dir: ch.Dir}, err
+	loaded, err := c.loadDir(ch.Dir)
+	if err != nil {
+		return nil, err
+	}
+	updated := &Chart{Chart: loaded, Dir: ch.Dir}
+	if missing := updated.Missing(); len(missing) > 0 {
+		return nil, fmt.Errorf("the .helmignore of %s hides what was saved in charts/: %s", ch.Name(), strings.Join(missing, ", "))
+	}
+	return updated, nil
 }
 
 func pack(loaded *chart.Chart) (*archive, error) {
