@@ -83,9 +83,10 @@ func (f *folder) read(dir string) error {
 	for _, entry := range entries {
 		name, extension := path.Join(dir, entry.Name()), path.Ext(entry.Name())
 		switch {
-		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
+		case entry.Name() == ".git":
 		case entry.IsDir() && f.recurse:
 			err = f.read(name)
+		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
 		case entry.IsDir():
 			f.warn(fmt.Sprintf("the folder %s was left out; the parameter recurse takes it in", name))
 		case extension == ".jsonnet", slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, entry.Name()):

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/argocd"
@@ -33,6 +36,12 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 	if len(args) != 1 || args[0] != "generate" {
 		return errors.New("argocd has one command: chartshim argocd generate")
 	}
+	// Argo CD puts this prefix before the names in an Application's plugin.env.
+	for _, entry := range p.environ {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "ARGOCD_ENV_CHARTSHIM_") {
+			return fmt.Errorf("%s in the Application's env would do nothing: use a parameter, or %s", strings.TrimPrefix(name, "ARGOCD_ENV_"), config.FileName)
+		}
+	}
 	dir, err := os.Getwd()
 	if err != nil {
 		return err
@@ -56,6 +65,7 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 		return err
 	}
 	s.options.ArgoCD = true
+	app.Chart.Namespace = cmp.Or(s.namespace, app.Chart.Namespace)
 	target, err := s.target(ctx)
 	if errors.Is(err, errNoTarget) {
 		return errors.New("no target: Argo CD set no KUBE_VERSION, and no " + config.FileName + " gives a kubeVersion")

@@ -38,6 +38,7 @@ func TestPluginReadsArgosVariables(t *testing.T) {
 		{"", "", "web shop v1.34.0 false {}"},
 		{"null", "KUBE_VERSION=1.28+ ARGOCD_APP_NAME=plain", "plain shop v1.28.0 false"},
 		{"[]", "KUBE_VERSION=1.27.3 KUBE_API_VERSIONS=v1,x.io/v1,x.io/v1/X", "v1.27.3 true"},
+		{"", "CHARTSHIM_NAMESPACE=own", "web own"},
 		{"", "KUBE_VERSION= KUBE_API_VERSIONS=x.io/v1/X", "v1.21.0 true"},
 		{"", "", "k8s.io/v1beta1\nkind: Role"},
 		{`[{"name":"enable","array":["api-version"]}]`, "", "k8s.io/v1\nkind: Role"},
@@ -55,6 +56,13 @@ func TestPluginReadsArgosVariables(t *testing.T) {
 	if got := generates(t, `[{"name":"skip-crds","string":"true"}]`, "").exits(0).stdout; strings.Contains(got, "Role") {
 		t.Errorf("crds/ was not skipped:\n%s", got)
 	}
+}
+
+func TestPluginRunsInALinkedCheckout(t *testing.T) {
+	top := testfiles.Write(t, testfiles.Files{"link": "-> repo", "repo/prod.yaml": "a: file"})
+	testfiles.WriteIn(t, filepath.Join(top, "repo/apps/web"), pluginChart)
+	t.Chdir(filepath.Join(top, "link/apps/web"))
+	wantIn(t, generates(t, `[{"name":"values-files","array":["../../prod.yaml"]}]`, "").exits(0).stdout, `"a":"file"`)
 }
 
 func TestPluginRefusesBadParameters(t *testing.T) {
@@ -76,6 +84,7 @@ func TestPluginRefusesBadParameters(t *testing.T) {
 		generates(t, parameters, "").exits(2, want).prints("")
 	}
 	generates(t, "", "KUBE_VERSION=").exits(2, "no KUBE_VERSION")
+	generates(t, "", "ARGOCD_ENV_CHARTSHIM_FAIL_ON=lossy").exits(2, "CHARTSHIM_FAIL_ON", ".chartshim.yaml").prints("")
 	call{args: "argocd"}.run(t).exits(2, "argocd generate")
 }
 
@@ -117,6 +126,7 @@ func TestPluginRepairsPlainManifests(t *testing.T) {
 		"README.md":       "# Web",
 		".chartshim.yaml": configHeader,
 		"more/d.yaml":     oldRole + "d",
+		".hidden/e.yaml":  oldRole + "e",
 	})
 	names := func(stream string) string {
 		var found string
@@ -132,7 +142,7 @@ func TestPluginRepairsPlainManifests(t *testing.T) {
 	if got := names(generates(t, "", "").exits(0, "a.yml: Role/a: api-version", "more was left out").stdout); got != "a b web" {
 		t.Errorf("got %s", got)
 	}
-	if got := names(generates(t, `[{"name":"recurse","string":"true"}]`, "").exits(0).stdout); got != "a b web d" {
+	if got := names(generates(t, `[{"name":"recurse","string":"true"}]`, "").exits(0).stdout); got != "e a b web d" {
 		t.Errorf("with recurse, got %s", got)
 	}
 	generates(t, `[{"name":"set","map":{"a":"b"}}]`, "").exits(2, "no Chart.yaml")

@@ -29,7 +29,7 @@ func Open(dir string) (*Files, error) {
 	if dir == "" {
 		return nil, nil
 	}
-	given, err := filepath.Abs(dir)
+	given, err := absolute(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -113,14 +113,27 @@ func within[T any](f *Files, path string, anywhere func(string) (T, error), inRo
 }
 
 func (f *Files) local(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
+	path, err := absolute(path)
 	if err != nil {
 		return "", err
 	}
 	for _, root := range f.names {
-		if local, err := filepath.Rel(root, absolute); err == nil && filepath.IsLocal(local) {
+		if local, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(local) {
 			return local, nil
 		}
 	}
 	return "", ErrOutside
+}
+
+// absolute starts from where the working folder really is. filepath.Abs would
+// start from $PWD, which may lead there through a symlink.
+func absolute(path string) (string, error) {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path), nil
+	}
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	return filepath.Join(dir, path), err
 }
