@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/kyaml/yaml"
-
 	"github.com/chartshim/chartshim/internal/tree"
 )
 
@@ -108,9 +106,9 @@ func listVersions(c *Changes, spec *tree.Node) {
 // moveIntoVersions gives each version what v1beta1 let all of them share.
 func moveIntoVersions(c *Changes, spec *tree.Node) {
 	versions := spec.All("versions[]")
-	unfold(spec.Get("versions"))
+	spec.Get("versions").Unfold() // to make room for a schema's comments
 	for _, version := range versions {
-		unfold(version)
+		version.Unfold()
 	}
 	for _, move := range []struct{ from, to string }{
 		{"subresources", "subresources"},
@@ -143,14 +141,6 @@ func moveIntoVersions(c *Changes, spec *tree.Node) {
 			tree.F("type", tree.String("object")),
 			tree.F(preserveUnknown, tree.Bool(true)),
 		))
-	}
-}
-
-// unfold replaces {a: b} or [a] by a new node with the same content. That is
-// written in block style, which has room for a schema's comments, but loses its own.
-func unfold(n *tree.Node) {
-	if n != nil && n.Style == yaml.FlowStyle && n.HeadComment+n.LineComment == "" {
-		*n = tree.Node{Kind: n.Kind, Tag: n.Tag, Content: n.Content}
 	}
 }
 

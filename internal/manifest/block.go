@@ -11,8 +11,7 @@ import (
 // block writes a collection in block style, starting from written, which may be nil.
 func (w *writer) block(want *tree.Node, written *yaml.Node, indent int) {
 	for _, s := range w.plan(want, written) {
-		// The comments above a moved entry go with it.
-		if e := s.from; e != nil && len(w.above(e)) > 0 && (s.value != nil || !w.wanted()[identify(e.leadNode())]) && w.tell(comment{e, true}) {
+		if e := s.from; e != nil && len(w.above(e)) > 0 && (s.value != nil || w.leavesAbove(e)) && w.tell(comment{e, true}) {
 			w.comments(w.above(e), e.lead, indent-e.indent, indent)
 		}
 		if s.value != nil {
@@ -22,6 +21,13 @@ func (w *writer) block(want *tree.Node, written *yaml.Node, indent int) {
 			w.endLine()
 		}
 	}
+}
+
+// leavesAbove reports whether the lines above an entry stay where it is gone.
+// They go with one that moved, and blank lines need not double those below.
+func (w *writer) leavesAbove(e *entry) bool {
+	doubled := isBlank(w.above(e)) && isBlank(w.text[e.end:lineEnd(w.text, e.end)])
+	return !doubled && !w.wanted()[identify(e.leadNode())]
 }
 
 func (w *writer) blockEntry(s step, indent int) {
@@ -64,6 +70,8 @@ func (w *writer) inBlockStyle(want *tree.Node, holder *entry) bool {
 		return false
 	case holder == nil || holder.value.Kind != want.Kind:
 		return !isFlow(want.YAML()) || want.Column != 0
+	case isFlow(holder.value) && isBlock(want.YAML()) && want.Column == holder.value.Column: // unfolded
+		return !w.holdsComments(holder.value)
 	}
 	// What fills a {} is a block, but a [] takes scalars on its line.
 	return isBlock(holder.value) || len(holder.value.Content) == 0 && (want.IsMap() || isCollection(want.Content[0]))

@@ -27,8 +27,25 @@ func (d *Document) Text() []byte {
 // Line is the line of the stream at which the document's text starts.
 func (d *Document) Line() int { return d.line }
 
-// Drop leaves the document out of the stream.
-func (d *Document) Drop() { d.dropped = true }
+// Drop leaves the document out of the stream, but for the file's header.
+func (d *Document) Drop() {
+	d.edited = d.fileHeader()
+	d.dropped = d.edited == nil
+}
+
+// fileHeader returns the comments, such as a license, that open a file and that
+// a blank line parts from its first object.
+func (d *Document) fileHeader() (header []byte) {
+	if d.index > 0 || d.Source() != "" {
+		return nil
+	}
+	for at, content := 0, lineStart(d.text, skipBlank(d.text, 0)); at < content; at = lineEnd(d.text, at) {
+		if end := lineEnd(d.text, at); isBlank(d.text[at:end]) && (header != nil || !isBlank(d.text[:at])) {
+			header = d.text[:end]
+		}
+	}
+	return header
+}
 
 // Source returns the template that Helm's comment above the document names, or "".
 func (d *Document) Source() string {

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"sort"
@@ -10,17 +9,12 @@ import (
 	"strings"
 )
 
-// ErrNotObject is behind the Error for a well-formed document that is no Kubernetes object.
-var ErrNotObject = errors.New("not a Kubernetes object")
-
 // Error is a fault in the input. It never quotes the input, which may be secret.
 type Error struct {
 	File string
 	// Line counts from 1, and is 0 for a fault of the whole file.
 	Line  int
 	Cause string
-
-	kind error
 }
 
 func (e *Error) Error() string {
@@ -29,8 +23,6 @@ func (e *Error) Error() string {
 	}
 	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause)
 }
-
-func (e *Error) Unwrap() error { return e.kind }
 
 // errorAfter is a fault on the line in which before ends.
 func errorAfter(name string, before []byte, cause string) *Error {

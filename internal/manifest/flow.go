@@ -74,8 +74,26 @@ func (w *writer) flow(want *tree.Node, written *yaml.Node) {
 	plain := w.plainSeparator(opening, separators[&entries[0]])
 
 	w.copy(opening, shift)
-	steps := slices.DeleteFunc(w.plan(want, written), func(s step) bool { return s.value == nil })
+	var steps []step
+	orphans := map[int][][]byte{} // by the step that they go above
+	for _, s := range w.plan(want, written) {
+		if s.value != nil {
+			steps = append(steps, s)
+			continue
+		}
+		orphans[len(steps)] = append(orphans[len(steps)], w.orphanedComments(s.from, separators[s.from])...)
+	}
+	orphans[len(steps)-1] = append(orphans[len(steps)-1], orphans[len(steps)]...)
 	for i, s := range steps {
+		for _, comment := range orphans[i] {
+			column := len(w.out) - w.line
+			if !isSpace(w.out[len(w.out)-1]) {
+				w.write(" ")
+			}
+			w.copy(comment, 0)
+			w.breakLine()
+			w.padTo(column)
+		}
 		w.flowEntry(s)
 		separator, found := separators[s.from]
 		switch last := i == len(steps)-1; {
@@ -103,6 +121,18 @@ func (w *writer) flow(want *tree.Node, written *yaml.Node) {
 	if !w.anchored[written] {
 		w.noteAnchor(written, want)
 	}
+}
+
+// orphanedComments returns the comments that follow an entry which is gone: those
+// on lines of their own and, if it only moved, the one beside it.
+func (w *writer) orphanedComments(e *entry, separator []byte) (comments [][]byte) {
+	for i, line := range bytes.Split(separator, newline) {
+		hash := bytes.IndexByte(line, '#')
+		if hash >= 0 && (i > 0 || w.wanted()[identify(e.leadNode())] || w.wanted()[identify(e.value)]) {
+			comments = append(comments, bytes.TrimRight(line[hash:], "\r"))
+		}
+	}
+	return comments
 }
 
 // plainSeparator is a comma with the white space that the collection has between entries.

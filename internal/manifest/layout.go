@@ -172,7 +172,12 @@ func (l *layout) end(n *yaml.Node) int {
 }
 
 func (l *layout) holdsOnlyComments(n *yaml.Node) bool {
-	return isFlow(n) && len(n.Content) == 0 && bytes.ContainsRune(l.text[offset(n):l.end(n)], '#')
+	return isFlow(n) && len(n.Content) == 0 && l.holdsComments(n)
+}
+
+// holdsComments errs towards true: a quoted "#" counts too.
+func (l *layout) holdsComments(n *yaml.Node) bool {
+	return bytes.ContainsRune(l.text[offset(n):l.end(n)], '#')
 }
 
 // isBarePair spots the mapping in [a: b], which has no braces.

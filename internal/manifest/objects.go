@@ -59,9 +59,7 @@ func (d *Draft) checkObject(n *tree.Node) error {
 	if bytes.HasPrefix(d.text[at:], []byte("```")) {
 		cause = "it is a Markdown fence"
 	}
-	err := d.document.errorAt(at, "not a Kubernetes object: "+cause)
-	err.kind = ErrNotObject
-	return err
+	return d.document.errorAt(at, "not a Kubernetes object: "+cause)
 }
 
 // RemoveItems takes objects out of the List that the document is.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"strconv"
 	"strings"
@@ -19,7 +20,10 @@ func (w *writer) scalarText(n *tree.Node, inFlow bool) string {
 		return n.Canonical()
 	case !n.IsString():
 		return n.Value
-	case w.document.json || n.Style&yaml.DoubleQuotedStyle != 0:
+	case w.document.json:
+	case !utf8.ValidString(n.Value):
+		return "!!binary " + base64.StdEncoding.EncodeToString([]byte(n.Value))
+	case n.Style&yaml.DoubleQuotedStyle != 0:
 	case n.Style&yaml.SingleQuotedStyle != 0 && isPrintable(n.Value) && !strings.Contains(n.Value, "\n"):
 		return "'" + strings.ReplaceAll(n.Value, "'", "''") + "'"
 	case canBePlain(n.Value, inFlow):
@@ -42,7 +46,9 @@ func canBePlain(text string, inFlow bool) bool {
 		!strings.HasSuffix(text, ":") && !strings.HasSuffix(text, " ") && (!inFlow || !strings.ContainsAny(text, ",[]{}:?"))
 }
 
-func isPrintable(text string) bool { return !strings.ContainsFunc(text, needsEscape) }
+func isPrintable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, needsEscape)
+}
 
 // needsEscape is true for what YAML forbids, or reads as a line break.
 func needsEscape(r rune) bool {

@@ -96,6 +96,18 @@ func TestSplice(t *testing.T) {
 		{"the first field of an item", "l:\n- b: 1\n  a: 1\n", "l:\n- a: 1\n", func(root *tree.Node) { deleteB(root.All("l[]")[0]) }},
 		{"a block scalar at the very end", "b: |\n  x", "b: |-\n  x\na: 2\n", setA},
 		{"an embedded file", "a: |  # config\n    x: 1\n    \n    y: 1\n", "a: |  # config\n    x: 1\n    \n    y: 2\n", func(root *tree.Node) { root.Get("a").SetText("x: 1\n\ny: 2\n") }},
+		{"a move in flow style keeps comments", "m: {\n  b: 1, # moved\n  c: 1, # gone\n  # free\n  d: 1,\n}\n", "m: {\n  # moved\n  # free\n  d: 1,\n  e: {b: 1},\n}\n",
+			func(root *tree.Node) { m := root.Get("m"); m.Delete("c"); m.Set("e", tree.Map(m.Take("b"))) }},
+		{"unfolding keeps comments", "b: {c: 1} # beside\nd: {c: 1, # inside\n}\n", "b: # beside\n  c: 1\n  a: 2\nd: {c: 1, # inside\na: 2\n}\n",
+			func(root *tree.Node) {
+				for _, n := range root.All("*") {
+					n.Unfold()
+					setA(n)
+				}
+			}},
+		{"one blank line stays of two", "a: 1\n\nb: 1\n\nc: 1\n", "a: 1\n\nc: 1\n", deleteB},
+		{"bytes that are no text", "a: 1\nb: !!binary kGk=\n", "a: 1\nb: !!binary kGk=\nc: !!binary kGk=\n",
+			func(root *tree.Node) { root.Set("c", tree.String(root.Get("b").Text())) }},
 		{"a long key", "? long\n: x\na: 1\n", "? long\n: x\na: 2\n", setA},
 		{"Unicode line breaks above", "b: \"x\u2028y\"\na: 1\n", "b: \"x\u2028y\"\na: 2\n", setA},
 		{"a move keeps comments and habits", "l:\n- 1\nm:\n    # why\n    b: 'x' # so\n    c: 1\n", "l:\n- 1\nm:\n    c: 1\nk:\n-\n  # why\n  d: 'x' # so\n",
@@ -120,13 +132,30 @@ func TestWhatCannotBeSplicedIsWrittenAnew(t *testing.T) {
 	}
 }
 
+func TestADroppedDocumentLeavesTheFilesHeader(t *testing.T) {
+	for text, want := range map[string]string{
+		"# License\n\n# about a\na: 1\n---\nb: 1\n":   "# License\n\n---\nb: 1\n",
+		"---\r\n# License\r\n\r\na: 1\r\n---\r\nb: 1": "---\r\n# License\r\n\r\n---\r\nb: 1",
+		"\n# about a\na: 1\n---\nb: 1\n":              "---\nb: 1\n",
+		"---\n# Source: a.yaml\n\na: 1\n---\nb: 1\n":  "---\nb: 1\n",
+	} {
+		stream, _, err := roots(t, text, Limits{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if stream.Documents[0].Drop(); string(stream.Bytes()) != want {
+			t.Errorf("%q became %q", text, stream.Bytes())
+		}
+	}
+}
+
 func TestCommitRefusesWhatItCannotWrite(t *testing.T) {
-	draft, err := Open("in.yaml", []byte("a: 1\n"))
+	draft, err := Open("in.json", []byte(`{"a": 1}`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	draft.Root.Set("a", tree.String("\xff")) // no YAML spells it
-	if err := draft.Commit(); err == nil || string(draft.document.Text()) != "a: 1\n" {
+	draft.Root.Set("a", tree.String("\xff")) // no JSON spells it
+	if err := draft.Commit(); err == nil || string(draft.document.Text()) != `{"a": 1}` {
 		t.Errorf("got %v and %q", err, draft.document.Text())
 	}
 }
@@ -224,7 +253,7 @@ func TestObjects(t *testing.T) {
 		}
 		objects, err := drafts[0].Objects()
 		var got strings.Builder
-		if errors.Is(err, ErrNotObject) {
+		if err != nil {
 			got.WriteString(err.Error())
 			objects = nil
 		}

@@ -46,6 +46,13 @@ func List(items ...*Node) *Node {
 	return n
 }
 
+// Unfold has {a: b} or [a] written in block style once it changes, unless it holds a comment.
+func (n *Node) Unfold() {
+	if n != nil {
+		n.Style &^= yaml.FlowStyle
+	}
+}
+
 // Strings makes a sequence of strings, written on one line.
 func Strings(texts ...string) *Node {
 	n := List()
