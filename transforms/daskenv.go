@@ -13,7 +13,7 @@ import (
 var daskEnv = Rule{
 	Name:    "dask-env",
 	Summary: "Makes your DASK_SCHEDULER_ADDRESS win over the one that an old Dask operator appends",
-	Doc: "Before 2024.4.0 the Dask operator appends its own `DASK_SCHEDULER_ADDRESS` to every worker, and before 2024.4.1 to every job runner. " +
+	Doc: "Before 2024.4.1 the Dask operator appends its own `DASK_SCHEDULER_ADDRESS` to workers or job runners. " +
 		"Yours is then ignored, and on a cluster whose DNS domain is not `cluster.local` no worker finds its scheduler.\n\n" +
 		"The operator adds the duplicate after rendering, so it cannot be removed. The rule also passes your address as the worker's argument, which beats the variable. " +
 		"That is harmless on a fixed operator, so it is also done where the version is unknown. Your entry always stays. " +
@@ -40,20 +40,20 @@ spec:
 `},
 	picks: func(o *object) bool { return o.group() == daskGroup },
 	across: func(p *pass, picked []*object) {
-		workers, runners := p.exposureTo(daskFault("2024.4.0")), p.exposureTo(daskFault(daskFixed))
+		operator := p.exposureTo(operatorFault{
+			title: "the Dask operator", component: componentDask,
+			images: []string{"dask-kubernetes-operator"},
+			first:  "2022.5.1", fixed: daskFixed,
+		})
 		for _, o := range picked {
-			if p.exempts(o) {
+			if !operator.affected || p.exempts(o) {
 				continue
 			}
-			if workers.affected {
-				for _, c := range daskOverrides(o, "spec.worker.spec", "spec.cluster.spec.worker.spec") {
-					c.report(p, o, workers, c.passAddress)
-				}
+			for _, c := range daskOverrides(o, "spec.worker.spec", "spec.cluster.spec.worker.spec") {
+				c.report(p, o, operator, c.passAddress)
 			}
-			if runners.affected {
-				for _, c := range daskOverrides(o, "spec.job.spec") {
-					c.report(p, o, runners, c.leaveRunner)
-				}
+			for _, c := range daskOverrides(o, "spec.job.spec") {
+				c.report(p, o, operator, c.leaveRunner)
 			}
 		}
 	},
@@ -65,14 +65,6 @@ const (
 	daskAddressCopy = "CHARTSHIM_SCHEDULER_ADDRESS"
 	daskFixed       = "2024.4.1"
 )
-
-func daskFault(fixed string) operatorFault {
-	return operatorFault{
-		title: "the Dask operator", component: componentDask,
-		images: []string{"dask-kubernetes-operator"},
-		first:  "2022.5.1", fixed: fixed,
-	}
-}
 
 // daskOverride is a container that sets a scheduler address of its own.
 type daskOverride struct {
@@ -105,7 +97,7 @@ func daskOverrides(o *object, podSpecs ...string) []daskOverride {
 func (c daskOverride) address() kubeenv.Entry { return envEntry(c.env[c.at]) }
 
 func (c daskOverride) report(p *pass, o *object, operator exposure, repair func() (bool, error)) {
-	fault := operator.subject + " overrides " + daskAddress + ofContainer(c.container.Get("name").Text())
+	fault := operator.subject + " can override " + daskAddress + ofContainer(c.container.Get("name").Text())
 	if changed, err := repair(); err != nil {
 		p.unfixed(o, c.env[c.at], "%s; %v: upgrade the operator to %s or later", fault, err, daskFixed)
 	} else if changed {

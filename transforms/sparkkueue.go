@@ -12,7 +12,7 @@ var sparkKueue = Rule{
 	Doc: "With `spark.kubernetes.operator.kueue.enabled`, Apache's Spark operator hands each resource that has the label `kueue.x-k8s.io/queue-name` to Kueue. " +
 		"One whose size it cannot state beforehand ends in `SchedulingFailure`: an application with dynamic allocation or a pod template file, " +
 		"or a cluster whose `minWorkers` is below its `maxWorkers`.\n\n" +
-		"Any repair would change capacity, so the rule only reports, and names the setting to change. Releases up to 1.0 have no Kueue support, and get no report.",
+		"Any repair would change capacity, so the rule only reports, and names the setting to change. Releases before 1.1 have no Kueue support, and get no report.",
 	Link: "https://github.com/apache/spark-kubernetes-operator/blob/main/spark-operator/src/main/java/org/apache/spark/k8s/operator/kueue/KueueWorkloadFactory.java",
 	Example: Example{KubeVersion: "1.34", Input: `apiVersion: spark.apache.org/v1
 kind: SparkApplication
