@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,7 +56,10 @@ func TestSchedulerWorksAfterRepair(t *testing.T) {
 
 // Each config that the rule's cases convert for 1.34 must be one that 1.34 loads.
 func TestSchedulerLoadsConvertedConfigs(t *testing.T) {
-	for _, name := range []string{"v1alpha1", "algorithm-source", "scorers", "removed-plugins", "bumped-version", "json", "repeated-key"} {
+	// The scheduler wants a server's address, though it only writes its config out.
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	for _, name := range []string{"v1alpha1", "algorithm-source", "scorers", "heavy-resources", "removed-plugins", "bumped-version", "json", "repeated-key"} {
 		t.Run(name, func(t *testing.T) {
 			archive, err := os.ReadFile(harness.Path("transforms/testdata/scheduler-config/" + name + ".txtar"))
 			harness.Check(t, err)
@@ -67,7 +71,7 @@ func TestSchedulerLoadsConvertedConfigs(t *testing.T) {
 			load := func(stream string) *harness.Cmd {
 				config := harness.Command(t, harness.Tool(t, "yq", "yq"), `select(di == 0) | (select(.kind == "ConfigMap") | .data[]) // .`).Stdin(stream).OK()
 				return harness.Command(t, harness.Tool(t, "kubernetes-1.34", "kube-scheduler"),
-					"--config=config.yaml", "--write-config-to=loaded.yaml", "--secure-port=0", "--master=http://127.0.0.1:1").
+					"--config=config.yaml", "--write-config-to=loaded.yaml", "--secure-port=0", "--master="+server.URL).
 					Dir(harness.Files(t, map[string]string{"config.yaml": config}))
 			}
 			load(stream).Fails()

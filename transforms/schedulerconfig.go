@@ -12,8 +12,9 @@ var schedulerConfig = Rule{
 	Doc: `A KubeSchedulerConfiguration applies cleanly, and then the scheduler refuses it. This rule converts
 it step by step, in a ConfigMap, in a Secret or as a document of its own, where the binary refuses
 its version, or deprecates it and the step is exact. Plugins, their args and changed default weights
-move with it, so a scheduler that packed pods still does. It also drops removed flags, moves probes
-to the secure port, and annotates the pods so that they restart with a changed config.
+move with it, so a scheduler that packed pods still does. It also drops removed flags and feature
+gates, moves probes to the secure port, and annotates the pods so that they restart with a changed
+config.
 
 The binary decides, not the cluster. Its version is that of ` + "`--component kube-scheduler=`" + `, else the
 image tag of the workload that mounts the config, else, with no such workload, the target's. Where

@@ -122,13 +122,13 @@ func (g *grantor) grantLock(k *kubeScheduler, lock scheduler.Lock) {
 	}
 	access := g.policy.Access(k.account(), rbac.Scope{Namespace: lock.Namespace.Text})
 	missing := access.Missing(lock.Needs())
-	hadLock := func(resource string) bool {
-		return access.Allows(rbac.Right{Resource: resource, Name: lock.Name.Text, Verb: "update"})
-	}
+	rivals := k.RivalsDefault(lock)
 	switch rights := rbac.Describe(missing, name); {
-	case len(missing) == 0:
-	case k.RivalsDefault(lock) && !hadLock("endpoints") && !hadLock("configmaps"):
+	case rivals && len(missing) > 0:
 		g.unfixed(k.workload, nil, "the scheduler has the lock of the cluster's own, and would stop that one if it were granted it: set leaderElection.resourceName")
+	case rivals && !k.Line.Open:
+		g.unfixed(k.workload, nil, "the scheduler has the lock of the cluster's own, so only one of the two will run: set leaderElection.resourceName")
+	case len(missing) == 0:
 	case !certain:
 		g.reportMissing(k, access, rights+", in its lock's namespace")
 	default:

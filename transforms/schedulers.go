@@ -197,7 +197,7 @@ func (s *schedulers) recognize(o *object, podSpec, container *tree.Node, mountsC
 	isImage := isSchedulerImage(container.Get("image").Text())
 	var found []*kubeScheduler
 	lines := argv.Lines(container)
-	for _, line := range lines {
+	for _, line := range schedulerLines(lines, isImage, mountsConfig) {
 		k := &kubeScheduler{Process: scheduler.Process{Container: container, Line: line}, workload: o, podSpec: podSpec}
 		if config := line.Flag("config").Value(); config.Known() {
 			volume, inVolume := mountedAt(podSpec, container, config.Text)
@@ -224,4 +224,21 @@ func (s *schedulers) recognize(o *object, podSpec, container *tree.Node, mountsC
 		line.Program = found[0].Line.Program
 	}
 	return &kubeScheduler{Process: scheduler.Process{Container: container, Line: line}, workload: o, podSpec: podSpec, unread: true}
+}
+
+// schedulerLines leaves out what only asks for a version. Where no line runs a
+// scheduler itself, it looks for one behind a wrapper that argv does not know.
+func schedulerLines(lines []*argv.Line, isImage, mountsConfig bool) []*argv.Line {
+	lines = slices.DeleteFunc(slices.Clone(lines), func(line *argv.Line) bool { return line.Flag("version").Value().Text == "true" })
+	if slices.ContainsFunc(lines, func(line *argv.Line) bool { return line.Program == "" || isSchedulerName(line.Program) }) {
+		return lines
+	}
+	isLong := func(f *argv.Flag) bool { return len(f.Name) > 1 }
+	for i, line := range lines {
+		inner := line.Wrapped(isSchedulerName)
+		if inner != nil && (isImage && slices.ContainsFunc(inner.Flags, isLong) || mountsConfig && inner.Flag("config") != nil) {
+			lines[i] = inner
+		}
+	}
+	return lines
 }

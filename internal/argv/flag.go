@@ -117,7 +117,7 @@ func (f *Flag) Drop() {
 // Rename gives the flag another name, at the next Commit, and reports whether it can.
 func (f *Flag) Rename(name string) bool { return f.replace(f.words[0], f.spelt, "--"+name) }
 
-// SetValue replaces a literal value by one that needs no quoting, at the next
+// SetValue replaces a literal value by one that needs no further quoting, at the next
 // Commit, and reports whether it can.
 func (f *Flag) SetValue(value string) bool {
 	return !isComputed(f.value) && f.replace(f.words[len(f.words)-1], f.value, value)

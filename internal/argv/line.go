@@ -31,6 +31,7 @@ type Line struct {
 	Flags []*Flag
 
 	container *tree.Node
+	words     []word
 	edits     []edit
 }
 
@@ -83,16 +84,33 @@ func unwrap(words []word) (program string, arguments []word) {
 	return "", nil
 }
 
+// Wrapped returns what the line would run if its program were a wrapper: the
+// first operand that isProgram knows, with the arguments after it. Else it is nil.
+func (l *Line) Wrapped(isProgram func(name string) bool) *Line {
+	isValue := false
+	for i, w := range l.words {
+		if name := path.Base(w.text); isProgram(name) && !isValue && !strings.Contains(w.text, "=") {
+			return newLine(l.container, name, l.words[i+1:])
+		}
+		isValue = isFlag(w.text) && !strings.Contains(w.text, "=")
+	}
+	return nil
+}
+
 // shellScript finds the script of `sh -c SCRIPT NAME ARGS...`, and its ARGS.
 func shellScript(program string, words []word) (script *tree.Node, positional []word, ok bool) {
 	if !slices.Contains([]string{"sh", "bash", "ash", "dash", "ksh", "zsh"}, program) {
 		return nil, nil, false
 	}
-	takesScript := false
+	takesScript, isOptionName := false, false
 	for i, w := range words {
 		switch {
+		case isOptionName:
+			isOptionName = false
+		case strings.HasPrefix(w.text, "--"):
 		case strings.HasPrefix(w.text, "-"):
-			takesScript = takesScript || !strings.HasPrefix(w.text, "--") && strings.Contains(w.text, "c")
+			takesScript = takesScript || strings.Contains(w.text, "c")
+			isOptionName = strings.HasSuffix(w.text, "o") // as in -o pipefail
 		case takesScript:
 			return w.item, words[min(i+2, len(words)):], true
 		}
@@ -101,7 +119,7 @@ func shellScript(program string, words []word) (script *tree.Node, positional []
 }
 
 func newLine(container *tree.Node, program string, words []word) *Line {
-	l := &Line{Program: program, container: container}
+	l := &Line{Program: program, container: container, words: words}
 	for i := 0; i < len(words) && words[i].text != "--"; i++ {
 		w := words[i]
 		name, value, joined := strings.Cut(w.text, "=")
@@ -143,4 +161,9 @@ func (l *Line) Flag(name string) *Flag {
 		}
 	}
 	return nil
+}
+
+// All returns every flag of a name.
+func (l *Line) All(name string) []*Flag {
+	return slices.DeleteFunc(slices.Clone(l.Flags), func(f *Flag) bool { return f.Name != name })
 }

@@ -108,9 +108,8 @@ func (p Process) replaceLockObjectFlag(notes *Notes, part string) {
 	old, current := "lock-object-"+part, "leader-elect-resource-"+part
 	// Renaming a flag that was ignored would rename the lock.
 	ignored := p.hasConfig() || p.Line.Flag(current) != nil
-	for _, f := range p.Line.Flags {
+	for _, f := range p.Line.All(old) {
 		switch {
-		case f.Name != old:
 		case ignored:
 			f.Drop()
 			notes.add(Exact, f.Node(), "dropped --%s, which %s refuses and older releases ignored here", old, p.Release)
@@ -141,7 +140,10 @@ func (p Process) Lock() (Lock, bool) {
 			return value
 		}
 		for _, key := range []string{field, oldField} {
-			if text := p.Config.Get("leaderElection", key).Text(); text != "" {
+			switch text := p.Config.Get("leaderElection", key).Text(); {
+			case isPlaceholder(text):
+				return argv.Value{Origin: argv.Unknown}
+			case text != "":
 				return argv.Value{Text: text, Origin: argv.Literal}
 			}
 		}
@@ -161,6 +163,12 @@ func (p Process) Lock() (Lock, bool) {
 		lock.Resources = append(lock.Resources, leases)
 	}
 	return lock, p.elects() && lock.Name.Origin != argv.Absent && lock.Namespace.Origin != argv.Absent
+}
+
+// isPlaceholder is true of what can name no object, such as ${NAMESPACE}: an init
+// container or a script fills that in.
+func isPlaceholder(text string) bool {
+	return strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-.") != ""
 }
 
 func (p Process) defaultLock() string {

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/argv"
@@ -13,16 +12,7 @@ import (
 
 // informers returns what the process lists and watches.
 func (p Process) informers() []informer {
-	gates := map[string]bool{}
-	for _, f := range p.Line.Flags {
-		if f.Name != "feature-gates" {
-			continue
-		}
-		for setting := range strings.SplitSeq(f.Value().Text, ",") {
-			gate, value, _ := strings.Cut(strings.ReplaceAll(setting, " ", ""), "=")
-			gates[strings.TrimPrefix(gate, "kube:")], _ = strconv.ParseBool(value)
-		}
-	}
+	gates := p.gates()
 	return slices.DeleteFunc(slices.Clone(informers), func(i informer) bool {
 		on, isSet := gates[i.gate]
 		switch {

@@ -25,9 +25,9 @@ func (p Process) hasConfig() bool {
 	return config.Text != "" || config.Origin == argv.Unknown
 }
 
-// RepairFlags drops the flags that the release refuses, and moves the probes
-// with the port. Where a flag has no replacement it changes nothing, since the
-// scheduler could not start, and without that flag it would be another one.
+// RepairFlags drops the flags and gates that the release refuses, and moves the
+// probes with the port. Where a flag has no replacement it changes nothing,
+// since the scheduler could not start, and without that flag it would be another one.
 func (p Process) RepairFlags() Notes {
 	var notes Notes
 	var dropped []*argv.Flag
@@ -49,11 +49,7 @@ func (p Process) RepairFlags() Notes {
 		default:
 			names = append(names, "--"+removed.name)
 		}
-		for _, f := range p.Line.Flags {
-			if f.Name == removed.name {
-				dropped = append(dropped, f)
-			}
-		}
+		dropped = append(dropped, p.Line.All(removed.name)...)
 	}
 	if stuck := notes.with(Blocked); len(stuck) > 0 {
 		return stuck
@@ -61,7 +57,7 @@ func (p Process) RepairFlags() Notes {
 	if len(names) > 0 {
 		notes.add(Exact, dropped[0].Node(), "dropped %s, which %s refuses", strings.Join(names, ", "), p.Release)
 	}
-	notes = slices.Concat(notes, p.repairProbes())
+	notes = slices.Concat(notes, p.repairGates(), p.repairProbes())
 	for _, f := range dropped {
 		f.Drop()
 	}

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,8 +19,9 @@ type scorer struct {
 	entry *tree.Node
 }
 
-func (s scorer) weight() int64 {
-	weight, _ := s.entry.Get("weight").Int()
+// weightOf takes an absent weight for 1, as the scheduler does.
+func weightOf(entry *tree.Node) int64 {
+	weight, _ := entry.Get("weight").Int()
 	return max(weight, 1)
 }
 
@@ -39,7 +41,7 @@ func (c *conversion) mergeResourceScorers(p profile) {
 		}
 	} else {
 		// The first of the heaviest, so the author's choice beats the default.
-		kept := slices.MaxFunc(active, func(a, b scorer) int { return cmp.Compare(a.weight(), b.weight()) })
+		kept := slices.MaxFunc(active, func(a, b scorer) int { return cmp.Compare(weightOf(a.entry), weightOf(b.entry)) })
 		c.keepScorer(p, kept)
 		for _, lost := range active {
 			if lost != kept {
@@ -92,7 +94,7 @@ func (c *conversion) keepScorer(p profile, kept scorer) {
 			return
 		}
 	case p.enabled(score, kept.name) == nil:
-		p.enable(score, newEntry(nodeResourcesFit, tree.F("weight", tree.Int(kept.weight()))))
+		p.enable(score, newEntry(nodeResourcesFit, tree.F("weight", tree.Int(weightOf(kept.entry)))))
 	default:
 		kept.entry.Get("name").SetText(nodeResourcesFit)
 	}
@@ -100,8 +102,31 @@ func (c *conversion) keepScorer(p profile, kept scorer) {
 	strategy := p.ensureArgs(nodeResourcesFit).Ensure("scoringStrategy")
 	strategy.Set("type", tree.String(name))
 	strategy.Put(args.Take("resources"))
+	c.scaleWeights(strategy.All("resources[]"))
 	if args.Get("shape") != nil {
 		strategy.Ensure("requestedToCapacityRatio").Put(args.Take("shape"))
 	}
 	c.notes.add(Exact, kept.entry, "replaced %s by %s with the same weight and the scoringStrategy %s", kept.name, nodeResourcesFit, name)
+}
+
+// scaleWeights brings resources' weights down to what NodeResourcesFit takes.
+// Only their proportions count.
+func (c *conversion) scaleWeights(resources []*tree.Node) {
+	const limit = 100
+	var heaviest int64
+	for _, resource := range resources {
+		heaviest = max(heaviest, weightOf(resource))
+	}
+	if heaviest <= limit {
+		return
+	}
+	outcome, proportions := Exact, "the same"
+	for _, resource := range resources {
+		scaled := float64(weightOf(resource)) * limit / float64(heaviest)
+		if scaled != math.Round(scaled) {
+			outcome, proportions = Lossy, "nearly the same"
+		}
+		resource.Set("weight", tree.Int(max(int64(math.Round(scaled)), 1)))
+	}
+	c.notes.add(outcome, resources[0], "scaled resources' weights to at most %d, as %s requires, in %s proportions", limit, nodeResourcesFit, proportions)
 }

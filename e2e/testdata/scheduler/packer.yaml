@@ -87,6 +87,7 @@ spec:
             - --address
             - 127.0.0.1
             - --logtostderr
+            - --feature-gates=EvenPodsSpread=true
             - --secure-port=PORT
           livenessProbe:
             httpGet: {path: /healthz, port: 10251}
