@@ -8,7 +8,6 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
-    - depguard
     - durationcheck
     - errname
     - errorlint
@@ -25,15 +24,6 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
-    depguard:
-      rules:
-        light-packages:
-          files: ["**/transforms/*.go", "**/capabilities/*.go", "!$test"]
-          deny:
-            - pkg: helm.sh/
-              desc: importers of this package must not get Helm with it
-            - pkg: k8s.io/
-              desc: importers of this package must not get Kubernetes with it
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -1,3 +1,3 @@
 module github.com/chartshim/chartshim/e2e
 
-go 1.26.8
+go 1.26.0

@@ -1,8 +1,9 @@
 // Package transforms repairs a stream of Kubernetes manifests for one cluster.
 //
-// A repaired object means what the author's object meant. A document that no
-// rule changes leaves byte for byte, and in one that is changed, so do the
-// lines outside the repair. A second run changes nothing.
+// A repaired object means what the author's object meant, unless its finding
+// is [Lossy]. A document that no rule changes leaves byte for byte, and in one
+// that is changed, so do the lines outside the repair. A second run changes
+// nothing.
 package transforms
 
 import (
@@ -18,8 +19,21 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest"
 )
 
+// Result is a repaired stream.
+type Result struct {
+	// Stream shares no memory with the stream that was given.
+	Stream []byte
+	// Findings are in the order of the stream's objects, then of the rules.
+	Findings []Finding
+	// Warnings are about the run, not about a fault that a rule found.
+	Warnings []string
+}
+
 // Apply repairs a stream of YAML or JSON documents for target. An error names
-// the line at fault, and never quotes a value.
+// the line at fault, and never quotes a value. It is safe for concurrent use.
+//
+// Of a v1 CustomResourceDefinition, the default rules examine only apiVersion,
+// kind and metadata.
 func Apply(stream []byte, target *capabilities.Target, options Options) (*Result, error) {
 	if target == nil {
 		return nil, errors.New("no target was given")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"runtime"
@@ -14,8 +15,36 @@ import (
 
 const oldRole = "apiVersion: rbac.authorization.k8s.io/v1beta1\nkind: Role\nmetadata:\n  name: web\n"
 
+func TestImportersGetNeitherHelmNorKubernetes(t *testing.T) {
+	modules, err := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", ".", "../capabilities").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for module := range strings.FieldsSeq(string(modules)) {
+		// kyaml brings kube-openapi.
+		if strings.HasPrefix(module, "helm.sh/") || strings.HasPrefix(module, "k8s.io/") && module != "k8s.io/kube-openapi" {
+			t.Fatalf("%s is imported", module)
+		}
+	}
+}
+
+func TestRulesAreListedInTheOrderThatTheyRun(t *testing.T) {
+	rules := Rules()
+	for i, rule := range rules {
+		if slices.ContainsFunc(rules[:i], func(above Rule) bool { return above.Name == rule.Name }) {
+			t.Errorf("%s is listed twice", rule.Name)
+		}
+		if rule.across == nil && slices.ContainsFunc(rules[:i], func(above Rule) bool { return above.across != nil }) {
+			t.Errorf("%s looks at one object, so it runs before the rules across objects: list it above them", rule.Name)
+		}
+	}
+}
+
 func TestRulesAreComplete(t *testing.T) {
 	for _, rule := range Rules() {
+		if cases, _ := filepath.Glob("testdata/" + rule.Name + "/*.txtar"); len(cases) == 0 {
+			t.Errorf("%s has no cases", rule.Name)
+		}
 		if rule.Summary == "" || rule.Doc == "" || !strings.HasPrefix(rule.Link, "https://") {
 			t.Errorf("%s lacks a summary, a doc or a link", rule.Name)
 		}

@@ -28,12 +28,3 @@ type Finding struct {
 	// Line is the faulty field's line in the stream that was given, from 1.
 	Line int
 }
-
-// Result is a repaired stream.
-type Result struct {
-	Stream []byte
-	// Findings are in the order of the stream's objects, then of the rules.
-	Findings []Finding
-	// Warnings are about the run, not about a fault that a rule found.
-	Warnings []string
-}
