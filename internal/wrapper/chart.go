@@ -13,7 +13,6 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
 )
 
 // chartCopy is the user's chart, in which to edit what no post-renderer is given.
@@ -80,11 +79,7 @@ func (c *chartCopy) edited(line commandLine) (commandLine, error) {
 	if !c.changed {
 		return line, nil
 	}
-	folder, err := c.session.tempDir()
-	if err != nil {
-		return line, err
-	}
-	file, err := chartutil.Save(c.loaded, folder)
+	file, err := c.session.tempFile("chart.tgz", archive(c.loaded))
 	if err != nil {
 		return line, fmt.Errorf("write a repaired copy of the chart: %w", err)
 	}
