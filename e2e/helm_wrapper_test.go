@@ -114,6 +114,25 @@ func TestWrapperReachesCRDsAndHooks(t *testing.T) {
 	})
 }
 
+func TestTheChartsCopyKeepsSubchartsOfOneName(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		files := map[string]string{
+			"Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n" +
+				"dependencies: [{name: db, version: 1.0.0, alias: db1}, {name: db, version: 2.0.0, alias: db2}]\n",
+			"crds/role.yaml": "{apiVersion: rbac.authorization.k8s.io/v1beta1, kind: Role, metadata: {name: early, namespace: " + helm.Namespace + "}}",
+		}
+		for _, n := range []string{"1", "2"} {
+			files["charts/v"+n+"/Chart.yaml"] = "{apiVersion: v2, name: db, version: " + n + ".0.0}"
+			files["charts/v"+n+"/values.yaml"] = "from: values" + n
+			files["charts/v"+n+"/data.txt"] = "file" + n
+			files["charts/v"+n+"/templates/map.yaml"] = `{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Chart.Name }} }, data: {a: {{ .Values.from }} {{ .Files.Get "data.txt" }} }}`
+		}
+		helm.Wrapped("install", "app", appChart(t, files)).OK()
+		helm.Kubectl("get", "role/early").OK()
+		wantField(t, helm, "configmaps", "{..data.a}", "values1 file1 values2 file2")
+	})
+}
+
 func TestOneRandomHookHoldsUpNoOther(t *testing.T) {
 	helm := harness.NewHelm(t, 3, harness.Shared(t, "1.34"))
 	chart := appChart(t, map[string]string{"templates/hooks.yaml": oldRoleHook("setup", "pre-install") + "---\n" +
@@ -233,6 +252,13 @@ func TestWrapperTemplate(t *testing.T) {
 		} {
 			wantText(t, command.OK(), "apiVersion: batch/v1\n", "apiVersion: rbac.authorization.k8s.io/v1\n")
 		}
+		asks := appChart(t, map[string]string{"templates/a.yaml": `{apiVersion: v1, kind: Secret, metadata: {name: has-{{ .Capabilities.APIVersions.Has "apps/v1/Deployment" }} }}`})
+		wantText(t, helm.Wrapped("template", asks, "--dry-run=server").OK(), "has-true")
+
+		// Helm prints its progress on stdout, ahead of the stream.
+		parent := appChart(t, map[string]string{"Chart.yaml": "{apiVersion: v2, name: parent, version: 1.0.0, dependencies: [{name: app, version: 1.0.0, repository: 'file://" + chart + "'}]}"})
+		wantText(t, helm.Wrapped("template", parent, "--kube-version=1.30", "--dependency-update").OK(), "Saving 1 charts", "apiVersion: batch/v1\n")
+
 		folder := t.TempDir()
 		helm.Wrapped("template", chart, "--kube-version=1.30", "--output-dir", folder).OK()
 		written, err := os.ReadFile(filepath.Join(folder, "app/templates/tidy.yaml"))

@@ -83,11 +83,9 @@ func (s *session) chooseTemplateTarget(ctx context.Context, validates bool) (err
 	if s.KeepKubeVersion {
 		version = s.target.GivenVersion()
 	}
-	if !validates {
-		s.line = s.line.with(flag("api-versions", strings.Join(s.target.APIVersions(), ",")))
-	}
+	// Without --validate, Helm 3 asks the cluster for neither.
 	if !s.line.on("validate") {
-		s.line = s.line.without("kube-version").with(flag("kube-version", version))
+		s.line = s.line.without("kube-version").with(flag("kube-version", version), flag("api-versions", strings.Join(s.target.APIVersions(), ",")))
 	}
 	return nil
 }
@@ -108,14 +106,31 @@ func (s *session) renderRepaired(ctx context.Context, render func(commandLine) e
 	}, render)
 }
 
-func (s *session) repairPrinted(stream []byte) ([]byte, error) {
+func (s *session) repairPrinted(output []byte) ([]byte, error) {
+	progress, stream := cutProgress(output)
 	options := s.Options
 	options.Name, options.Partial = chartStream, len(s.line.values("show-only")) > 0
 	result, err := s.repair(stream, options, exceptions{})
 	if err != nil {
 		return nil, err
 	}
-	return result.Stream, s.report(result)
+	return slices.Concat(progress, result.Stream), s.report(result)
+}
+
+// cutProgress splits off what Helm prints ahead of the stream, on a pull or a dependency
+// update. Helm's stream opens with "---"; a post-renderer's may open with an object.
+func cutProgress(output []byte) (progress, stream []byte) {
+	end := 0
+	for line := range bytes.Lines(output) {
+		if bytes.Contains(line, []byte("apiVersion")) {
+			return nil, output
+		}
+		if bytes.HasPrefix(line, []byte("---")) {
+			break
+		}
+		end += len(line)
+	}
+	return output[:end], output[end:]
 }
 
 // repairWritten repairs the files that Helm says it wrote, or none of them.
