@@ -66,6 +66,15 @@ contexts: [{name: other, context: {cluster: c, user: u, namespace: %s}}]
 		helm.Wrapped("--kubeconfig", kubeconfig, "install", "app", chart).Env("HELM_KUBECONTEXT=other", "HELM_NAMESPACE=").OK()
 		wantField(t, helm, "configmap/seen", "{.data.version}", "v1.34.3+build-eks-a5565ad 34")
 
+		// client-go sends an ID token that has not expired without asking its issuer.
+		oidc := filepath.Join(harness.Files(t, map[string]string{"config": fmt.Sprintf(`
+clusters: [{name: c, cluster: {server: %[1]q, certificate-authority: %[2]q}}]
+users: [{name: u, user: {auth-provider: {name: oidc, config: {client-id: e2e, idp-issuer-url: %[1]q, id-token: %[3]q}}}}]
+contexts: [{name: oidc, context: {cluster: c, user: u}}]
+current-context: oidc
+`, cluster.URL, cluster.CertificateAuthority(), cluster.Token)}), "config")
+		helm.Wrapped("upgrade", "app", chart).Env("KUBECONFIG=" + oidc).OK()
+
 		helm.Wrapped("upgrade", "app", chart, "--kube-apiserver", cluster.URL, "--kube-token", cluster.Token, "--kube-ca-file", cluster.CertificateAuthority()).
 			Env("KUBECONFIG=").OK()
 	})

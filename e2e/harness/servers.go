@@ -5,6 +5,7 @@ import (
 	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"net"
@@ -40,7 +41,9 @@ func (c *Cluster) start(t testing.TB, folder, version string, flags []string) {
 	ports := freePorts(t, 3)
 	peerURL := "http://127.0.0.1:" + ports[0]
 	c.folder, c.etcdURL, c.apiPort = folder, "http://127.0.0.1:"+ports[1], ports[2]
-	c.URL, c.Token, c.Kubeconfig = "https://127.0.0.1:"+c.apiPort, rand.Text(), c.file("kubeconfig")
+	c.URL, c.Kubeconfig = "https://127.0.0.1:"+c.apiPort, c.file("kubeconfig")
+	// It has the shape of an ID token, so that it can also stand for one.
+	c.Token = "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp":4102444800}`)) + "." + rand.Text()
 	c.deadEnd = httptest.NewServer(http.NotFoundHandler())
 
 	key, err := rsa.GenerateKey(rand.Reader, 2048)

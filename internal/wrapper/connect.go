@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // a kubeconfig's auth-provider, as in Helm
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/chartshim/chartshim/internal/cluster"
