@@ -12,7 +12,8 @@ const (
 	clusterFlags = "kubeconfig kube-context kube-token kube-as-user kube-as-group kube-apiserver kube-ca-file kube-tls-server-name"
 	fetchFlags   = "repo version username password ca-file cert-file key-file keyring"
 	homeFlags    = "registry-config repository-cache repository-config content-cache"
-	valueFlags   = clusterFlags + " " + fetchFlags + " " + homeFlags + " namespace burst-limit qps color colour" +
+	logFlags     = "v vmodule stderrthreshold log-backtrace-at log-dir log-file log-file-max-size" // hidden from Helm's help
+	valueFlags   = clusterFlags + " " + fetchFlags + " " + homeFlags + " " + logFlags + " namespace burst-limit qps color colour" +
 		" values set set-file set-json set-literal set-string post-renderer post-renderer-args name-template" +
 		" description labels output timeout history-max cascade filter api-versions kube-version output-dir show-only"
 )
@@ -23,7 +24,7 @@ const fetchSwitches = "devel verify pass-credentials plain-http insecure-skip-tl
 func longName(short rune) string {
 	return map[rune]string{
 		'a': "api-versions", 'f': "values", 'g': "generate-name", 'h': "help", 'i': "install",
-		'l': "labels", 'n': "namespace", 'o': "output", 's': "show-only",
+		'l': "labels", 'n': "namespace", 'o': "output", 's': "show-only", 'v': "v",
 	}[short]
 }
 
@@ -47,6 +48,8 @@ type commandLine struct {
 	// command is the subcommand under its main name, or empty if the line is malformed.
 	command   string
 	arguments []argument
+	// doubtful is the first flag of unknown kind that is followed by what may be its value.
+	doubtful string
 }
 
 func parseCommandLine(words []string) commandLine {
@@ -59,12 +62,17 @@ func parseCommandLine(words []string) commandLine {
 		case !ended && word == "--":
 			ended, flags = true, []argument{{name: word, words: []string{word}}}
 		case ended || word == "-" || !strings.HasPrefix(word, "-"):
+			if line.doubtful == "" && len(line.arguments) > 0 && (line.command == "" || isWrapped(line.command)) {
+				line.doubtful = line.arguments[len(line.arguments)-1].ifDoubtful()
+			}
 			if line.command != "" {
 				line.arguments = append(line.arguments, operand(word))
 			} else if line.command = word; slices.Contains([]string{"un", "del", "delete"}, word) {
 				line.command = "uninstall"
 			}
 			continue
+		case word == "--server-side" && (line.command == "upgrade" || line.command == "rollback"):
+			flags = []argument{{name: "server-side"}} // for an install it is a switch
 		case strings.HasPrefix(word, "--"):
 			flags = []argument{longFlag(word)}
 		default:
@@ -197,14 +205,11 @@ func (l commandLine) withChart(file string) commandLine {
 	return l
 }
 
-// doubtfulFlag returns a flag of unknown kind that is followed by what may be its value.
-func (l commandLine) doubtfulFlag() string {
-	const switches = fetchSwitches + " -- install generate-name wait wait-for-jobs atomic debug dry-run force create-namespace"
-	for i := 1; i < len(l.arguments); i++ {
-		before := l.arguments[i-1]
-		if l.arguments[i].name == "" && before.name != "" && !strings.Contains(before.words[0], "=") && !isAmong(switches)(before) {
-			return before.words[0]
-		}
+// ifDoubtful returns a flag's word if it is not known whether it takes a value.
+func (a argument) ifDoubtful() string {
+	const switches = fetchSwitches + " " + insecureFlag + " -- help install generate-name wait wait-for-jobs atomic debug dry-run force create-namespace"
+	if a.name == "" || strings.Contains(a.words[0], "=") || isAmong(switches)(a) {
+		return ""
 	}
-	return ""
+	return a.words[0]
 }

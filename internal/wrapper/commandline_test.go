@@ -15,6 +15,8 @@ func TestCommandLine(t *testing.T) {
 		{"upgrade -in prod web -fa.yaml ./c -o=json", "web ./c", "upgrade --install --namespace=prod web --values=a.yaml ./c --output=json"},
 		{"install --description --dry-run web --wait ./c", "web ./c", "install --description=--dry-run web --wait ./c"},
 		{"install -g --set a=b,c=d -f - -- -odd", "-odd", "install --generate-name --set=a=b,c=d --values=- -- -odd"},
+		{"-v 6 --vmodule a=1 upgrade web ./c --server-side false", "web ./c", "upgrade --v=6 --vmodule=a=1 web ./c --server-side=false"},
+		{"install --server-side web ./c", "web ./c", "install --server-side web ./c"},
 		{"un a b", "a b", "uninstall a b"},
 		{"delete a --cascade orphan -xyz", "a", "uninstall a --cascade=orphan -xyz"},
 		{"install web ./c --set", "", ""},

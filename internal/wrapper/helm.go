@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -51,10 +52,23 @@ func findHelm(process Process) (*helm, error) {
 	}
 	for _, candidate := range candidates {
 		if path, err := exec.LookPath(candidate); err == nil && !isSelf(path) {
-			return &helm{Process: process, path: path}, nil
+			h := &helm{Process: process, path: path}
+			return h, h.countNesting()
 		}
 	}
 	return nil, errors.New("there is no helm on PATH: install Helm 3 or 4, or name it in HELM_BIN")
+}
+
+// countNesting ends the loop that a script named helm makes by running the wrapper.
+// Some nesting is sound: a plugin may call that script too.
+func (h *helm) countNesting() error {
+	const variable, limit = "HELM_CHARTSHIM_DEPTH", 8
+	depth, _ := strconv.Atoi(h.getenv(variable))
+	if depth >= limit {
+		return fmt.Errorf("%s runs chartshim again: name the real Helm in HELM_BIN", h.path)
+	}
+	h.setenv(variable, strconv.Itoa(depth+1))
+	return nil
 }
 
 func isSelf(path string) bool {

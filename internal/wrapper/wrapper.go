@@ -52,6 +52,11 @@ func subcommandOf(name string) (subcommand, bool) {
 	return sub, ok
 }
 
+func isWrapped(name string) bool {
+	_, ok := subcommandOf(name)
+	return ok
+}
+
 // Run runs a Helm command line. It calls load only for a subcommand that needs
 // the wrapper. Where Helm fails, the error is an *ExitError.
 func Run(ctx context.Context, args []string, process Process, load func() (Settings, error)) error {
@@ -70,14 +75,11 @@ func Run(ctx context.Context, args []string, process Process, load func() (Setti
 	line := parseCommandLine(args)
 	sub, wrapped := subcommandOf(line.command)
 	operands := len(line.operands())
-	if !wrapped || line.on("help") && line.command != restoreCommand || operands < sub.minOperands {
-		return helm.show(ctx, args)
-	}
-	if operands > sub.maxOperands {
+	if line.doubtful != "" && (wrapped && operands > sub.maxOperands || !wrapped && operands > 0 && isWrapped(line.operands()[0])) {
 		// A later Helm may take this line, which must not run unrepaired.
-		if doubtful := line.doubtfulFlag(); doubtful != "" {
-			return fmt.Errorf("too many arguments for helm %s: if %s takes a value, write %[2]s=VALUE", line.command, doubtful)
-		}
+		return fmt.Errorf("cannot tell Helm's arguments from its flags: if %s takes a value, write %[1]s=VALUE", line.doubtful)
+	}
+	if !wrapped || line.on("help") && line.command != restoreCommand || operands < sub.minOperands || operands > sub.maxOperands {
 		return helm.show(ctx, args)
 	}
 

@@ -29,7 +29,7 @@ func runWith(t *testing.T, script, line string) (stdout string, err error) {
 
 func TestOtherCommandsRunUntouched(t *testing.T) {
 	for _, line := range []string{
-		"", "-n prod list -a", "diff upgrade web ./c", "help install", "install web ./c -h", "upgrade web", "upgrade --wait a b c", "install web ./c --set",
+		"", "-n prod list -a", "--debug diff upgrade web ./c", "diff --suppress-secrets upgrade web ./c", "help install", "install web ./c -h", "upgrade web", "upgrade --wait a b c", "install web ./c --set",
 	} {
 		got, err := runWith(t, `read input; echo "$input: $*"`, line)
 		if want := "typed: " + line + "\n"; got != want || err != nil {
@@ -43,6 +43,7 @@ func TestCommandsThatChangeAReleaseNeverRunUntouched(t *testing.T) {
 		"--debug install web ./c":           errLoaded.Error(),
 		"-n list del web":                   errLoaded.Error(),
 		"upgrade --new-flag value web ./c":  "write --new-flag=VALUE",
+		"--new-flag value upgrade web ./c":  "write --new-flag=VALUE",
 		"upgrade --new-flag=value web ./c":  errLoaded.Error(),
 		"rollback web --help=false 2 -nfoo": errLoaded.Error(),
 	} {
@@ -59,4 +60,24 @@ func TestHelmsEndPassesThrough(t *testing.T) {
 			t.Errorf("%s: got %v, want code %d", script, err, want)
 		}
 	}
+}
+
+// As with a script named helm that runs `chartshim helm`.
+func TestAHelmThatRunsTheWrapperIsNoEndlessLoop(t *testing.T) {
+	folder := t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "helm"), []byte("#!/bin/sh\nexec /usr/bin/env"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	environ := []string{"PATH=" + folder}
+	for range 20 {
+		var output strings.Builder
+		if err := Run(t.Context(), []string{"list"}, Process{Environ: environ, Stdout: &output}, nil); err != nil {
+			if !strings.Contains(err.Error(), "HELM_BIN") {
+				t.Fatal(err)
+			}
+			return
+		}
+		environ = strings.Split(strings.TrimSpace(output.String()), "\n")
+	}
+	t.Error("it never stopped")
 }
