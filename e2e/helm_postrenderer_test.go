@@ -112,3 +112,24 @@ func TestFromClusterGuardsAgainstTheTrap(t *testing.T) {
 		wantLevels(t, helm, "warn")
 	})
 }
+
+// A patch that adds a duplicate leaves one live entry. The next is computed from what was sent.
+func TestFromClusterSeesDuplicatesThatWereOnlySent(t *testing.T) {
+	cluster := harness.Shared(t, "1.34")
+	once, twice := envChart(t, levelOnce), envChart(t, levelTwice)
+	for _, sender := range []string{"secret", "configmap", "kubectl"} {
+		t.Run(sender, func(t *testing.T) {
+			helm := harness.NewHelm(t, 3, cluster)
+			for _, chart := range []string{once, twice} {
+				if sender == "kubectl" {
+					helm.Kubectl("apply", "-f", "-").Stdin(helm.Command("template", chart).OK()).OK()
+				} else {
+					helm.Command("upgrade", "-i", "app", chart).Env("HELM_DRIVER=" + sender).OK()
+				}
+			}
+			wantLevels(t, helm, "info")
+			helm.Program(harness.Chartshim(t), "--from-cluster", "--namespace", helm.Namespace).Env("HELM_DRIVER=" + sender).
+				Stdin(helm.Command("template", twice).OK()).Fails("env LEVEL")
+		})
+	}
+}

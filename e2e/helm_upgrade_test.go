@@ -211,6 +211,80 @@ func TestWrapperRefusesToLoseWhatItCannotMerge(t *testing.T) {
 	})
 }
 
+func TestWrapperLeavesDuplicatesThatTheChartKeeps(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		helm.Major3().Command("install", "app", envChart(t, levelTwice)).OK()
+		exempt := appChart(t, map[string]string{"values.yaml": "level: debug", "templates/web.yaml": strings.Replace(webDeployment(levelTwice),
+			"{name: web}", "{name: web, annotations: {chartshim/skip: duplicate-env}}", 1)})
+		helm.Wrapped("upgrade", "app", exempt).OK()
+		wantLevels(t, helm, "info debug")
+	})
+}
+
+func TestWrapperRollsNoPodsOfWhatTheChartDrops(t *testing.T) {
+	helm := harness.NewHelm(t, 3, harness.Shared(t, "1.34"))
+	helm.Command("install", "app", envChart(t, levelTwice)).OK()
+	helm.Kubectl("annotate", "deployment/web", "helm.sh/resource-policy=keep").OK()
+	helm.Wrapped("upgrade", "app", appChart(t, nil)).OK()
+	wantLevels(t, helm, "info debug")
+}
+
+func TestWrapperDedupesWhatHelmAdopts(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		chart := envChart(t, levelTwice)
+		deploy := func(command string) *harness.Cmd {
+			wrapped := helm.Wrapped(command, "app", chart, "--set=level=warn")
+			if helm.Major == 4 {
+				wrapped.With("--server-side=false")
+			}
+			return wrapped
+		}
+		stream := helm.Command("template", chart).OK()
+		helm.Kubectl("create", "-f", "-").Stdin(stream).OK()
+		deploy("install").Fails("invalid ownership metadata")
+		wantLevels(t, helm, "info debug")
+		deploy("install").With("--take-ownership").OK()
+		wantLevels(t, helm, "warn")
+
+		// Helm takes back by itself what has its marks.
+		helm.Command("upgrade", "app", appChart(t, nil)).OK()
+		helm.Kubectl("create", "-f", "-").Stdin(stream).OK()
+		helm.Kubectl("annotate", "deployment/web", "meta.helm.sh/release-name=app", "meta.helm.sh/release-namespace="+helm.Namespace).OK()
+		helm.Kubectl("label", "deployment/web", "app.kubernetes.io/managed-by=Helm").OK()
+		deploy("upgrade").OK()
+		wantLevels(t, helm, "warn")
+	})
+}
+
+// A live patch would make Helm 4's server-side apply conflict with it.
+func TestWrapperDedupesACustomResourceThroughHelm(t *testing.T) {
+	cluster := harness.Shared(t, "1.34")
+	cluster.Kubectl(t, "apply", "-f", "-").Stdin(`apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: runners.helm.example.com}
+spec:
+  group: helm.example.com
+  scope: Namespaced
+  names: {kind: Runner, plural: runners}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+`).OK()
+	cluster.Kubectl(t, "wait", "--for=condition=Established", "crd/runners.helm.example.com").OK()
+	chart := appChart(t, map[string]string{
+		"values.yaml":           "level: debug",
+		"templates/runner.yaml": "apiVersion: helm.example.com/v1\nkind: Runner\nmetadata: {name: web}\nspec: {template: {spec: {containers: [{name: web, env: " + levelTwice + "}]}}}",
+		".chartshim.yaml":       "{apiVersion: chartshim/v1, kind: Config, podSpecs: [{group: helm.example.com, kind: Runner, path: spec.template.spec}]}",
+	})
+	harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {
+		helm.Command("install", "app", chart).OK()
+		for _, level := range []string{"debug", "warn"} {
+			helm.Wrapped("upgrade", "app", chart, "--set=level="+level).Dir(chart).OK()
+			wantField(t, helm, "runner/web", levelPath, level)
+		}
+		helm.Wrapped("rollback", "app", "1").Dir(chart).OK()
+		wantField(t, helm, "runner/web", levelPath, "debug")
+	})
+}
+
 const ingressByCapability = `{{- $new := .Values.newIngress }}
 apiVersion: {{ if $new }}networking.k8s.io/v1{{ else }}extensions/v1beta1{{ end }}
 kind: Ingress

@@ -106,7 +106,7 @@ func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, r
 	for _, finding := range s.process.report.Findings {
 		result.Findings = append(result.Findings, finding.Finding)
 	}
-	asked, err := live.Guard(ctx, s.connection, s.namespace, target, s.options, result)
+	asked, err := live.Guard(ctx, s.connection, s.namespace, s.process.getenv("HELM_DRIVER"), target, s.options, result)
 	if err != nil || asked == "" {
 		return err
 	}

@@ -120,11 +120,17 @@ func (s *Snapshot) patch() ([]byte, error) {
 
 // String names the object, and what its patch does to pods.
 func (s *Snapshot) String() string {
-	switch kind := s.ID.Kind; {
-	case s.ID.Group != "":
-		return s.ID.String() + ", which may roll its pods"
-	case kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet":
+	if kind := s.ID.Kind; kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet" {
 		return s.ID.String() + ", which rolls its pods"
 	}
 	return s.ID.String()
+}
+
+// Release returns the Helm release that has marked the object as its own, if any.
+func (s *Snapshot) Release() (name, namespace string) {
+	return s.annotation("meta.helm.sh/release-name"), s.annotation("meta.helm.sh/release-namespace")
+}
+
+func (s *Snapshot) annotation(key string) string {
+	return s.Now.Get("metadata", "annotations", key).Text()
 }

@@ -13,8 +13,9 @@ import (
 
 // Guard fails where applying a repaired stream would make a live object lose an
 // entry that was deduped. namespace is for objects that name none, and may be
-// empty. Otherwise it returns a line that says what it looked at, if anything.
-func Guard(ctx context.Context, connection *cluster.Connection, namespace string, target *capabilities.Target, options transforms.Options, result *transforms.Result) (string, error) {
+// empty; driver is HELM_DRIVER. Otherwise it returns a line that says what it
+// looked at, if anything.
+func Guard(ctx context.Context, connection *cluster.Connection, namespace, driver string, target *capabilities.Target, options transforms.Options, result *transforms.Result) (string, error) {
 	var deduped []ID
 	for _, finding := range result.Findings {
 		if id := Of(finding, namespace); IsDuplicate(finding) && finding.Outcome != transforms.Unfixed && id.Group == "" && !id.Frozen() {
@@ -36,6 +37,7 @@ func Guard(ctx context.Context, connection *cluster.Connection, namespace string
 	if err != nil {
 		return "", err
 	}
+	asked := &senders{Cluster: Cluster{Client: client, Target: target, Options: options}, driver: driver, releases: map[[2]string]map[ID]Object{}}
 	var looked, losses []string
 	for _, id := range deduped {
 		object, ok := objects[id]
@@ -46,7 +48,7 @@ func Guard(ctx context.Context, connection *cluster.Connection, namespace string
 		if id.Namespace == "" {
 			return "", fmt.Errorf("%s names no namespace, and Helm tells a post-renderer none: give --namespace, so that it can be looked up in %s", id, connection)
 		}
-		snapshot, err := Cluster{Client: client, Target: target, Options: options}.Look(ctx, id, object.APIVersion)
+		snapshot, err := asked.Look(ctx, id, object.APIVersion)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", connection, err)
 		}
@@ -55,12 +57,16 @@ func Guard(ctx context.Context, connection *cluster.Connection, namespace string
 		if snapshot == nil {
 			continue
 		}
-		if risks := AtRisk(id, snapshot.Now, object.Root); len(risks) > 0 {
-			losses = append(losses, fmt.Sprintf("%s repeats %s", place, strings.Join(risks, ", ")))
+		sent, err := asked.sent(ctx, snapshot)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", connection, err)
+		}
+		if risks := AtRisk(id, object.Root, append(sent, snapshot.Now)...); len(risks) > 0 {
+			losses = append(losses, fmt.Sprintf("%s was deployed with more than one %s", place, strings.Join(risks, ", ")))
 		}
 	}
 	if len(losses) > 0 {
-		return "", fmt.Errorf("in %s, the live %s: this upgrade would delete every copy. Upgrade once with `chartshim helm upgrade`, in place of the post-renderer; "+
+		return "", fmt.Errorf("in %s, %s: this upgrade would delete every copy. Upgrade once with `chartshim helm upgrade`, in place of the post-renderer; "+
 			"or with --force (Helm 4: --force-replace) and --kube-version in place of --from-cluster", connection, strings.Join(losses, "; "))
 	}
 	if len(looked) == 0 {

@@ -35,10 +35,10 @@ func TestAtRisk(t *testing.T) {
 		{container("web", "ports: [{containerPort: 80}, {containerPort: 80}]"), container("web", "ports: [{containerPort: 80}]"), "ports 80"},
 		{"imagePullSecrets: [{name: s}, {name: s}], hostAliases: [{ip: a}, {ip: a}]", "imagePullSecrets: [{name: s}], hostAliases: [{ip: a}]", "hostAliases a, imagePullSecrets s"},
 	} {
-		if got := strings.Join(AtRisk(ID{}, pod(c.before), pod(c.after)), ", "); got != c.want {
+		if got := strings.Join(AtRisk(ID{}, pod(c.after), pod(c.before)), ", "); got != c.want {
 			t.Errorf("from %s to %s: got %q, want %q", c.before, c.after, got, c.want)
 		}
-		if got := AtRisk(ID{Group: "example.com"}, pod(c.before), pod(c.after)); got != nil {
+		if got := AtRisk(ID{Group: "example.com"}, pod(c.after), pod(c.before)); got != nil {
 			t.Errorf("a custom resource risks %q", got)
 		}
 	}

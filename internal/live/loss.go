@@ -21,14 +21,25 @@ func mergeKey(list string) string {
 	return ""
 }
 
-// AtRisk lists what a patch from one state of an object to another would lose or
-// leave at a stale value, such as `env LOG_LEVEL`: each key that is repeated
-// before, and still there after, but less often.
-func AtRisk(id ID, before, after *tree.Node) []string {
+// AtRisk lists what a patch to an object would lose or leave at a stale value, such
+// as `env LOG_LEVEL`: each key that an earlier state repeats, and that after still
+// has, but less often. The states that count are the live one and the last one sent.
+func AtRisk(id ID, after *tree.Node, earlier ...*tree.Node) []string {
 	if id.Group != "" {
 		return nil // a custom resource's lists are replaced whole
 	}
-	return slices.Compact(slices.Sorted(slices.Values(atRisk(before, after))))
+	var risks []string
+	for _, before := range earlier {
+		risks = append(risks, atRisk(before, after)...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(risks)))
+}
+
+// UndoneBy reports whether next repeats a key that the dedupe merges. A patch from
+// one entry to two leaves one, with the first value, which was the shadowed one.
+func (s *Snapshot) UndoneBy(next *tree.Node) bool {
+	merged := AtRisk(s.ID, s.Deduped, s.Now)
+	return slices.ContainsFunc(AtRisk(s.ID, s.Deduped, next), func(key string) bool { return slices.Contains(merged, key) })
 }
 
 func atRisk(before, after *tree.Node) []string {

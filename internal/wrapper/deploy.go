@@ -135,8 +135,8 @@ func (d *deployment) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	if d.upgrading() {
-		if result, err = d.planUpgrade(ctx, rehearsal.stream); err != nil {
+	if d.upgrading() || slices.ContainsFunc(result.Findings, live.IsDuplicate) {
+		if result, err = d.planWrites(ctx, rehearsal.stream); err != nil {
 			return err
 		}
 		if !rehearsal.rendered && len(d.plan.objects) > 0 {
@@ -153,19 +153,23 @@ func (d *deployment) prepare(ctx context.Context) error {
 	return d.report(&d.aside)
 }
 
-// planUpgrade returns the chart's stream as this upgrade will have it.
-func (d *deployment) planUpgrade(ctx context.Context, stream []byte) (*transforms.Result, error) {
-	operation := noOperation
-	if d.line.on("atomic", "rollback-on-failure") {
-		operation = "rollback"
+// planWrites returns the chart's stream as this run will have it.
+func (d *deployment) planWrites(ctx context.Context, stream []byte) (*transforms.Result, error) {
+	st := step{name: d.chart.name, release: d.release, from: d.base, next: stream, operation: noOperation}
+	var fallback *release.Record
+	if d.upgrading() && d.line.on("atomic", "rollback-on-failure") {
+		st.operation, fallback = "rollback", d.release.Fallback()
 	}
-	plan, err := d.planTransition(ctx, d.release, d.base, stream, operation)
+	if operands := d.line.operands(); len(operands) > 1 {
+		st.name = operands[0]
+	}
+	plan, err := d.planTransition(ctx, st)
 	if err != nil {
 		return nil, err
 	}
 	d.plan = *plan
-	if fallback := d.release.Fallback(); operation != noOperation && fallback != nil && fallback != d.base {
-		repaired, err := d.repairRevision(fallback, d.Options, d.plan.exceptions, operation)
+	if fallback != nil && fallback != d.base {
+		repaired, err := d.repairRevision(fallback, d.Options, d.plan.exceptions, st.operation)
 		if err != nil {
 			return nil, err
 		}

@@ -48,7 +48,7 @@ func (s *session) prepareRollback(ctx context.Context) error {
 	if record == rel.Last() {
 		rules, operation = s.baseRules(), "rollback"
 	}
-	plan, err := s.planTransition(ctx, rel, rel.Last(), []byte(content.Manifest), operation)
+	plan, err := s.planTransition(ctx, step{name: rel.Name, release: rel, from: rel.Last(), next: []byte(content.Manifest), operation: operation})
 	if err != nil {
 		return err
 	}

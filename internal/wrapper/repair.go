@@ -25,7 +25,7 @@ const (
 // exceptions are objects that both sides of an upgrade must have repaired
 // otherwise than the rules alone would.
 type exceptions struct {
-	// frozen exist with duplicates and cannot be changed, so they keep them.
+	// frozen exist with duplicates and keep them: they cannot be changed, or the chart keeps some.
 	frozen []live.ID
 	// moved leave oldGroup though it is served, because the other side has. Helm
 	// would take the two names for two objects, and delete the old one, which is both.
@@ -59,6 +59,12 @@ func (s *session) repair(stream []byte, options transforms.Options, except excep
 	return result, nil
 }
 
+func (s *session) repairChart(stream []byte, except exceptions) (*transforms.Result, error) {
+	options := s.Options
+	options.Name = chartStream
+	return s.repair(stream, options, except)
+}
+
 func (s *session) keepDuplicates(result *transforms.Result, stream []byte, options transforms.Options, frozen []live.ID) error {
 	options.Enable = slices.DeleteFunc(slices.Clone(options.Enable), func(rule string) bool { return slices.Contains(live.DedupeRules(), rule) })
 	options.Disable = slices.Concat(options.Disable, live.DedupeRules())
@@ -67,9 +73,13 @@ func (s *session) keepDuplicates(result *transforms.Result, stream []byte, optio
 		return err
 	}
 	for i := range result.Findings {
-		if finding := &result.Findings[i]; live.IsDuplicate(*finding) && slices.Contains(frozen, live.Of(*finding, s.namespace)) {
+		finding := &result.Findings[i]
+		if id := live.Of(*finding, s.namespace); live.IsDuplicate(*finding) && repairs(*finding) && slices.Contains(frozen, id) {
 			finding.Outcome = transforms.Unfixed
-			finding.Message = "its duplicates are kept, since it exists with them and cannot be changed; delete it to have it made anew without"
+			finding.Message = "its duplicates are kept, since it exists with them and not all can be merged; mend them in the chart"
+			if id.Frozen() {
+				finding.Message = "its duplicates are kept, since it exists with them and cannot be changed; delete it to have it made anew without"
+			}
 		}
 	}
 	return s.takeDocuments(result, kept.Stream, frozen)

@@ -113,6 +113,7 @@ func (s *session) readRelease(ctx context.Context, name string) (*release.Releas
 // writes is what has to change before Helm applies anything. A deduped record is
 // not enough: a new value would land on the live object's shadowed entry.
 type writes struct {
+	// release is nil for an install.
 	release   *release.Release
 	objects   []*live.Snapshot
 	revisions []*revision
@@ -127,7 +128,7 @@ func (w *writes) add(r *revision) {
 // commit makes the writes, or in a dry run only names them.
 func (s *session) commit(ctx context.Context, w writes) error {
 	dry := s.line.dryRun()
-	if len(w.objects) > 0 && !dry {
+	if len(w.objects) > 0 && w.release != nil && !dry {
 		if err := w.release.CheckIdle(ctx); err != nil {
 			return err
 		}

@@ -17,74 +17,140 @@ type transition struct {
 	writes
 }
 
-// planTransition works out what must be written before Helm goes from a revision
-// to the manifest next, which is given unrepaired. operation names the
-// revision's hooks that may run. It writes nothing.
-func (s *session) planTransition(ctx context.Context, rel *release.Release, from *release.Record, next []byte, operation string) (*transition, error) {
-	t := &transition{writes: writes{release: rel}}
-	base, err := s.repairRevision(from, s.baseRules(), exceptions{}, operation)
+// step is a move of Helm's to the manifest next, which is given unrepaired.
+type step struct {
+	name string
+	// release and from are nil for an install.
+	release *release.Release
+	from    *release.Record
+	next    []byte
+	// operation names the hooks of from that may run.
+	operation string
+}
+
+// sides is a step with both its manifests repaired.
+type sides struct {
+	base          *revision
+	before, after map[live.ID]live.Object
+	// findings are those of the next manifest.
+	findings []transforms.Finding
+}
+
+// planTransition works out what must be written before Helm takes a step. It writes nothing.
+func (s *session) planTransition(ctx context.Context, st step) (*transition, error) {
+	t := &transition{writes: writes{release: st.release}}
+	both, err := s.repairSides(st, exceptions{}, nil)
 	if err != nil {
 		return nil, err
 	}
-	repaired, err := s.repairChart(next, exceptions{})
-	if err != nil {
-		return nil, err
-	}
-	before, _, err := s.index([]byte(base.content.Manifest))
-	if err != nil {
-		return nil, err
-	}
-	after, _, err := s.index(repaired.Stream)
-	if err != nil {
-		return nil, err
-	}
-	for id, old := range before {
-		if updated, stays := after[id]; stays && (old.APIVersion == oldGroup) != (updated.APIVersion == oldGroup) {
+	for id, old := range both.before {
+		if updated, stays := both.after[id]; stays && (old.APIVersion == oldGroup) != (updated.APIVersion == oldGroup) {
 			t.moved = append(t.moved, id)
 		}
 	}
-
-	suspects, err := s.withDuplicates(ctx, rel, repaired.Findings)
+	snapshots, untouched, err := s.lookAtDuplicates(ctx, st, both)
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range suspects {
-		old, owned := before[id]
-		if !owned {
-			continue
-		}
-		snapshot, err := s.live().Look(ctx, id, old.APIVersion)
-		switch {
-		case err != nil:
+
+	// An exception covers its whole document, so in a List one can call for another.
+	for again := t.freeze(snapshots, both) || len(t.moved)+len(untouched) > 0; again; again = t.freeze(snapshots, both) {
+		if both, err = s.repairSides(st, t.exceptions, untouched); err != nil {
 			return nil, err
-		case snapshot == nil:
-			continue
-		case snapshot.Changes && id.Frozen():
-			t.frozen = append(t.frozen, id)
-			continue
-		case snapshot.Changes:
-			t.objects = append(t.objects, snapshot)
-		}
-		risks := slices.Concat(live.AtRisk(id, old.Root, after[id].Root), live.AtRisk(id, snapshot.Deduped, after[id].Root))
-		if len(risks) > 0 && s.patches(base.content) {
-			return nil, fmt.Errorf("%s repeats %s in a way that cannot be merged, and Helm's patch would delete every copy: run this once with %s",
-				id, strings.Join(slices.Compact(slices.Sorted(slices.Values(risks))), ", "), "--force (Helm 4: --force-replace)")
 		}
 	}
 
-	if len(t.frozen)+len(t.moved) > 0 {
-		if base, err = s.repairRevision(from, s.baseRules(), t.exceptions, operation); err != nil {
-			return nil, err
+	for _, snapshot := range snapshots {
+		id, state := snapshot.ID, snapshot.Now
+		if snapshot.Changes && !slices.Contains(t.frozen, id) {
+			t.objects, state = append(t.objects, snapshot), snapshot.Deduped
+		}
+		risks := live.AtRisk(id, both.after[id].Root, both.before[id].Root, state)
+		if len(risks) > 0 && !id.Frozen() && s.patches(both.base.content) {
+			return nil, fmt.Errorf("%s repeats %s in a way that cannot be merged, and Helm's patch would delete every copy: "+
+				"run this once with --force (Helm 4: --force-replace)", id, strings.Join(risks, ", "))
 		}
 	}
-	t.add(base)
+	t.add(both.base)
 	return t, nil
+}
+
+// repairSides leaves the duplicates of untouched objects in the stored side alone.
+func (s *session) repairSides(st step, except exceptions, untouched []live.ID) (*sides, error) {
+	next, err := s.repairChart(st.next, except)
+	if err != nil {
+		return nil, err
+	}
+	both := &sides{base: &revision{}, findings: next.Findings}
+	if both.after, _, err = s.index(next.Stream); err != nil {
+		return nil, err
+	}
+	if st.from == nil {
+		if s.helm.major >= 4 {
+			both.base.content.ApplyMethod = serverSideApply
+		}
+		return both, nil
+	}
+	except.frozen = slices.Concat(except.frozen, untouched)
+	if both.base, err = s.repairRevision(st.from, s.baseRules(), except, st.operation); err != nil {
+		return nil, err
+	}
+	both.before, _, err = s.index([]byte(both.base.content.Manifest))
+	return both, err
+}
+
+// lookAtDuplicates reads the live objects that Helm will patch and that may have
+// duplicates. The untouched ones have some too, but need nothing: Helm deletes them,
+// or, as custom resources, replaces their lists whole.
+func (s *session) lookAtDuplicates(ctx context.Context, st step, both *sides) (snapshots []*live.Snapshot, untouched []live.ID, err error) {
+	suspects, err := s.withDuplicates(ctx, st.release, both.findings)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, id := range suspects {
+		updated, stays := both.after[id]
+		_, owned := both.before[id]
+		if !stays || id.Group != "" {
+			if owned {
+				untouched = append(untouched, id)
+			}
+			continue
+		}
+		snapshot, err := s.live().Look(ctx, id, updated.APIVersion)
+		if err != nil {
+			return nil, nil, err
+		}
+		if snapshot != nil && (owned || s.adopts(snapshot, st.name) && s.patches(both.base.content)) {
+			snapshots = append(snapshots, snapshot)
+		}
+	}
+	return snapshots, untouched, nil
+}
+
+// adopts reports whether Helm will take over an object that no revision of the release holds.
+func (s *session) adopts(snapshot *live.Snapshot, release string) bool {
+	name, namespace := snapshot.Release()
+	return s.line.on("take-ownership") || name == release && namespace == s.namespace
+}
+
+// freeze excepts the objects that must keep their duplicates, and reports whether it found more.
+func (t *transition) freeze(snapshots []*live.Snapshot, both *sides) bool {
+	count := len(t.frozen)
+	for _, snapshot := range snapshots {
+		if id := snapshot.ID; snapshot.Changes && !slices.Contains(t.frozen, id) && (id.Frozen() || snapshot.UndoneBy(both.after[id].Root)) {
+			t.frozen = append(t.frozen, id)
+		}
+	}
+	return len(t.frozen) > count
 }
 
 // withDuplicates returns the objects whose live state may have duplicates: those of
 // some findings, and those that had any in a revision that was applied. That is read
 // as it was before any repair, since a run may have died before it reached the objects.
 func (s *session) withDuplicates(ctx context.Context, rel *release.Release, findings []transforms.Finding) ([]live.ID, error) {
+	if rel == nil {
+		return s.duplicatesIn(slices.DeleteFunc(slices.Clone(findings), func(f transforms.Finding) bool { return !repairs(f) })), nil
+	}
 	for _, record := range rel.MaybeLive() {
 		content, err := rel.Original(ctx, record)
 		if err == nil && content == nil {
@@ -117,14 +183,11 @@ func (s *session) duplicatesIn(findings []transforms.Finding) []live.ID {
 // noOperation is one on which no hook runs.
 const noOperation = "none"
 
+// serverSideApply is the ApplyMethod of a revision that Helm 4 applied so, as it does an install.
+const serverSideApply = "ssa"
+
 // patches reports whether Helm will send patches that name list entries by key.
 func (s *session) patches(base release.Content) bool {
 	serverSide := s.line.value("server-side", "auto")
-	return !s.line.on("force", "force-replace") && serverSide != "true" && (serverSide != "auto" || base.ApplyMethod != "ssa")
-}
-
-func (s *session) repairChart(stream []byte, except exceptions) (*transforms.Result, error) {
-	options := s.Options
-	options.Name = chartStream
-	return s.repair(stream, options, except)
+	return !s.line.on("force", "force-replace") && serverSide != "true" && (serverSide != "auto" || base.ApplyMethod != serverSideApply)
 }
