@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
@@ -140,15 +141,21 @@ func (r *renderer) load(ctx context.Context, ref string) (*chart.Chart, error) {
 	return loaded.Chart, nil
 }
 
-// sortSubcharts fixes the order of CRDs, which Helm's loader leaves to chance
-// for subcharts that Chart.yaml does not list.
+// sortSubcharts settles what Helm's loader leaves to chance: the order of CRDs
+// for subcharts that Chart.yaml does not list, and which of several versions a
+// range takes. That is the newest, as in a lock file.
 func sortSubcharts(parent *chart.Chart) {
 	slices.SortFunc(parent.Dependencies(), func(a, b *chart.Chart) int {
-		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Metadata.Version, b.Metadata.Version))
+		return cmp.Or(cmp.Compare(a.Name(), b.Name()), versionOf(b).Compare(versionOf(a)))
 	})
 	for _, sub := range parent.Dependencies() {
 		sortSubcharts(sub)
 	}
+}
+
+func versionOf(loaded *chart.Chart) *semver.Version {
+	version, _ := semver.NewVersion(loaded.Metadata.Version) // the loader has checked it
+	return cmp.Or(version, &semver.Version{})
 }
 
 func (r *renderer) capabilities(target *capabilities.Target) *chartutil.Capabilities {

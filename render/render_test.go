@@ -138,6 +138,14 @@ func TestOrderAndSelection(t *testing.T) {
 	}
 }
 
+func TestARangeTakesTheNewestSubchart(t *testing.T) {
+	chart := testfiles.Write(t, files{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: db, alias: new, version: ^1}, {name: db, alias: old, version: 1.0.0}]"})
+	for _, version := range []string{"1.0.0", "1.9.0", "1.10.0"} {
+		testfiles.WriteIn(t, filepath.Join(chart, "charts", version), printing("{{ .Chart.Name }}-{{ .Chart.Version }}"), files{"Chart.yaml": chartYAML("db", version)})
+	}
+	expect(t, "new-1.10.0 old-1.0.0")(renderFor(t, "", chart, render.Options{}))
+}
+
 func TestRefusals(t *testing.T) {
 	for want, layer := range map[string]files{
 		"library chart":                 {"Chart.yaml": chartYAML("app", "1.0.0") + "type: library"},
