@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/pem"
 	"io"
+	"io/fs"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/provenance"
 
 	"github.com/chartshim/chartshim/internal/testfiles"
@@ -60,6 +63,22 @@ func TestPasswordStaysWithItsRepository(t *testing.T) {
 	expect(t, "error: 401")(fetch(t, "db", source))
 	source.PassCredentials = true
 	expect(t, "db-1.10.0")(fetch(t, "db", source))
+}
+
+func TestPasswordStaysFromRegistriesThatOthersName(t *testing.T) {
+	isolate(t)
+	registry, _ := startRegistry(t)
+	indexed := serve(t, folder(testfiles.Write(t, files{"index.yaml": "{apiVersion: v1, entries: {db: [{version: 1.2.0, urls: ['" + registry + "/db:1.2.0']}]}}"})))
+	parent, err := loader.Load(testfiles.Write(t, files{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: db, version: 1.2.0, repository: '" + registry + "'}]"}))
+	check(t, err)
+	packed, err := chartutil.Save(parent, t.TempDir())
+	check(t, err)
+	for pass, want := range map[bool]string{false: "error: credential", true: "db-1.2.0"} {
+		source := render.Source{Username: "me", Password: "pw", PlainHTTP: true, PassCredentials: pass}
+		expect(t, want)(renderFor(t, "", packed, render.Options{Source: source, Dependencies: render.BuildDependencies}))
+		source.Repository = indexed
+		expect(t, want)(fetch(t, "db", source))
+	}
 }
 
 func TestTLS(t *testing.T) {
@@ -189,6 +208,29 @@ func TestBuildReplacesAStaleDependency(t *testing.T) {
 	check(t, os.RemoveAll(filepath.Join(locked, "charts")))
 	testfiles.WriteIn(t, locked, files{"charts/db-1.2.0.tgz": string(held)})
 	expect(t, "db-1.10.0")(renderFor(t, "", locked, build))
+}
+
+func TestUpdateRemovesOnlyOtherVersions(t *testing.T) {
+	isolate(t)
+	dir := repositoryFolder(t, "")
+	old, err := os.ReadFile(filepath.Join(dir, "db-1.2.0.tgz"))
+	check(t, err)
+	top := testfiles.Write(t, files{
+		"lib/Chart.yaml": chartYAML("lib", "1.0.0"), "own/Chart.yaml": chartYAML("own", "1.0.0"),
+		"app/Chart.yaml": chartYAML("app", "1.0.0") +
+			"dependencies: [{name: lib, version: 1.x, repository: 'file://../lib'}, {name: db, version: ^1, repository: '" + serve(t, folder(dir)) + "'}]",
+		"app/charts/db-1.2.0.tgz": string(old),
+	})
+	own, err := loader.Load(filepath.Join(top, "own"))
+	check(t, err)
+	_, err = chartutil.Save(own, filepath.Join(top, "app/charts"))
+	check(t, err)
+	expect(t, "db-1.10.0")(renderFor(t, "", filepath.Join(top, "app"), render.Options{Dependencies: render.UpdateDependencies}))
+	left, err := fs.Glob(os.DirFS(filepath.Join(top, "app/charts")), "*")
+	check(t, err)
+	if got := strings.Join(left, " "); got != "db-1.10.0.tgz lib-1.0.0.tgz own-1.0.0.tgz" {
+		t.Errorf("charts/ holds %s", got)
+	}
 }
 
 func TestNoDependencyIsLostSilently(t *testing.T) {

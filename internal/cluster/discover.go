@@ -19,19 +19,18 @@ import (
 // that hangs leaves time to report the others.
 const requestTimeout = 10 * time.Second
 
-// Discover is the function of that name, with the context named in its error.
+// Discover asks a cluster for its version and its APIs, and lists them as Helm
+// does. Each aggregated API that does not answer gives a warning; the target's
+// own Warnings are not among them. Config.Timeout, if set, bounds each request.
 func (c *Connection) Discover(ctx context.Context) (*capabilities.Target, []string, error) {
-	target, warnings, err := Discover(ctx, c.Config)
+	target, warnings, err := discover(ctx, c.Config)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", c, err)
 	}
 	return target, warnings, nil
 }
 
-// Discover asks a cluster for its version and its APIs, and lists them as Helm
-// does. Each aggregated API that does not answer gives a warning; the target's
-// own Warnings are not among them. config.Timeout, if set, bounds each request.
-func Discover(ctx context.Context, config *rest.Config) (*capabilities.Target, []string, error) {
+func discover(ctx context.Context, config *rest.Config) (*capabilities.Target, []string, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
 	config.QPS = -1 // an old server takes a request for each group/version
