@@ -8,6 +8,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/convert"
 	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/suggest"
 	"github.com/chartshim/chartshim/internal/tree"
 )
 
@@ -58,11 +59,12 @@ func applyRenames(p *pass, o *object) {
 }
 
 // renamed follows the user's renames until they end or the target serves the version.
+// A conversion comes before a rename, which would lose the old defaults.
 func (p *pass) renamed(kind, from string) (string, error) {
 	renames, version := p.options.Renames, from
 	for range len(renames) + 1 {
 		i := slices.IndexFunc(renames, func(r Rename) bool { return r.Kind == kind && r.From == version && r.To != version })
-		if i < 0 || p.target.Serves(version, kind) {
+		if i < 0 || p.target.Serves(version, kind) || convert.Successor(kind, version, p.target) != "" {
 			return version, nil
 		}
 		version = renames[i].To
@@ -72,7 +74,11 @@ func (p *pass) renamed(kind, from string) (string, error) {
 
 func upgrade(p *pass, o *object) {
 	from := o.apiVersion
-	if p.target.Serves(from, o.kind) || !isBuiltIn(from, o.kind) {
+	if p.target.Serves(from, o.kind) {
+		return
+	}
+	if !isBuiltIn(from, o.kind) {
+		checkUnknownKind(p, o)
 		return
 	}
 	var (
@@ -96,6 +102,18 @@ func upgrade(p *pass, o *object) {
 		}
 		p.report(outcomeOf(changes), o, at, message)
 		o.apiVersion = to
+	}
+}
+
+// checkUnknownKind reports a kind under a built-in apiVersion that is gone. Under
+// one that is served it may be a custom resource, or a vendor's.
+func checkUnknownKind(p *pass, o *object) {
+	kinds := lifecycle.Kinds(o.apiVersion)
+	remains := func(kind string) bool {
+		return lifecycle.StatusIn(p.target.Minor(), o.apiVersion, kind) != lifecycle.Removed
+	}
+	if len(kinds) > 0 && !slices.ContainsFunc(kinds, remains) {
+		p.unfixed(o, o.root().Key("kind"), "%s is gone from 1.%d, and never had this kind%s", o.apiVersion, p.target.Minor(), suggest.Hint(o.kind, kinds))
 	}
 }
 

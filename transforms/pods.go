@@ -67,11 +67,17 @@ func (p *pass) podSpecs(o *object) []*tree.Node {
 		specs = append(specs, o.root().All(path)...)
 	}
 	for _, own := range p.options.PodSpecs {
-		if (groupKind{own.Group, own.Kind}) == kind {
+		if own.Kind == o.kind && p.isInGroup(o, own.Group) {
 			specs = appendNew(specs, o.root().All(own.Path))
 		}
 	}
 	return specs
+}
+
+// isInGroup reports whether o is in a group as it was given, or once it is renamed or converted.
+func (p *pass) isInGroup(o *object, group string) bool {
+	renamed, _ := p.renamed(o.kind, o.apiVersion)
+	return o.group() == group || sameGroup(o.givenAPIVersion, group+"/") || sameGroup(renamed, group+"/")
 }
 
 func appendNew[T comparable](list, more []T) []T {

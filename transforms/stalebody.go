@@ -1,17 +1,15 @@
 package transforms
 
-import (
-	"github.com/chartshim/chartshim/internal/convert"
-	"github.com/chartshim/chartshim/internal/tree"
-)
+import "github.com/chartshim/chartshim/internal/convert"
 
 var staleBody = Rule{
 	Name:    "stale-body",
 	Summary: "Converts an old body under an apiVersion that someone already bumped",
 	Doc: "A search and replace of apiVersions leaves bodies that the new version refuses: an Ingress with `serviceName` " +
 		"or no `pathType`, an autoscaler with `targetAverageUtilization`, a workload with no selector, a webhook with no " +
-		"`sideEffects`. This rule converts those fields as `api-version` does. It also drops a null item of `imagePullSecrets`, " +
-		"which only server-side apply refuses.\n\n" +
+		"`sideEffects`. This rule converts those fields as `api-version` does.\n\n" +
+		"It also drops what older servers let through and the target refuses: an empty item of a list such as `imagePullSecrets`, " +
+		"an empty `ingressClassName` or `startupProbe`, and, as `lossy`, a DaemonSet's `maxSurge` or a container's `restartPolicy`.\n\n" +
 		"It changes nothing that the stated version accepts, so it writes out no old default that is merely different, " +
 		"and where a body has both forms of a field, the new one stays. It does not look inside a v1 CustomResourceDefinition.",
 	Link: "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
@@ -30,17 +28,8 @@ spec:
 `},
 	each: func(p *pass, o *object) {
 		mendStaleBody(p, o)
-		dropBlankPullSecrets(p, o)
+		dropBlanks(p, o)
 	},
-}
-
-// dropBlankPullSecrets removes the bare "-" that a template leaves for an unset
-// value. It named no Secret, and server-side apply refuses it.
-func dropBlankPullSecrets(p *pass, o *object) {
-	spec := o.podSpec()
-	if spec.Get("imagePullSecrets").DeleteItems((*tree.Node).IsNull) {
-		p.fixed(o, spec.Key("imagePullSecrets"), "dropped a null item of imagePullSecrets, which server-side apply refuses")
-	}
 }
 
 func mendStaleBody(p *pass, o *object) {

@@ -60,6 +60,9 @@ func dropUndeclaredFields(p *pass, o *object) {
 	for parent, keys := range unwanted {
 		parent.DeleteFields(func(key string, _ *tree.Node) bool { return keys[key] })
 	}
+	if len(unwanted) > 0 {
+		dropBlanks(p, o) // those fields may have been all that their parent held
+	}
 }
 
 // awaitsConversion reports whether fields of an older apiVersion would be the

@@ -26,19 +26,20 @@ func deploymentFromExtensions(c *Changes, root *tree.Node) {
 		c.keepDefault(strategy.Ensure("rollingUpdate"), "maxUnavailable", tree.Int(1))
 	}
 	moveRollback(c, root)
-	defaultFromTemplate(c, root)
+	workloadFromV1beta1(c, root)
 }
 
 func deploymentFromAppsV1beta1(c *Changes, root *tree.Node) {
 	keepAboveTemplate(c, root.Get("spec"), "revisionHistoryLimit", tree.Int(2))
 	moveRollback(c, root)
-	defaultFromTemplate(c, root)
+	workloadFromV1beta1(c, root)
 }
 
 func daemonSetFromExtensions(c *Changes, root *tree.Node) {
 	keepOnDelete(c, root.Get("spec"))
 	c.drop(root.Get("spec"), "templateGeneration") // the server counts it
-	defaultFromTemplate(c, root)
+	dropSurge(c, root.Get("spec"))
+	workloadFromV1beta1(c, root)
 }
 
 func statefulSetFromAppsV1beta1(c *Changes, root *tree.Node) {
@@ -46,7 +47,7 @@ func statefulSetFromAppsV1beta1(c *Changes, root *tree.Node) {
 	if spec := root.Get("spec"); spec.Get("updateStrategy", "rollingUpdate") == nil {
 		keepOnDelete(c, spec)
 	}
-	defaultFromTemplate(c, root)
+	workloadFromV1beta1(c, root)
 }
 
 // mendWorkload cannot know which version the body was written for, so it writes
@@ -55,7 +56,14 @@ func mendWorkload(c *Changes, root *tree.Node) {
 	spec := root.Get("spec")
 	c.drop(spec, "rollbackTo")
 	c.drop(spec, "templateGeneration")
-	if hasWholeTemplate(spec) && defaultSelector(c, spec) {
+	dropMisplaced(c, spec.Get("template", "spec"))
+	if !hasWholeTemplate(spec) {
+		return
+	}
+	if c.kind == "DaemonSet" {
+		dropSurge(c, spec)
+	}
+	if defaultSelector(c, spec) {
 		warnOfChangingSelector(c, spec)
 	}
 }
@@ -66,10 +74,11 @@ func hasWholeTemplate(spec *tree.Node) bool {
 	return template.Get("metadata", "labels").Len() > 0 && len(template.All("spec.containers[].image")) > 0
 }
 
-// defaultFromTemplate gives a workload the selector and the labels that the
+// workloadFromV1beta1 gives a workload the selector and the labels that the
 // versions before apps/v1beta2 took from its pod template.
-func defaultFromTemplate(c *Changes, root *tree.Node) {
+func workloadFromV1beta1(c *Changes, root *tree.Node) {
 	spec := root.Get("spec")
+	dropMisplaced(c, spec.Get("template", "spec"))
 	labels := spec.Get("template", "metadata", "labels")
 	if labels.Len() == 0 {
 		if spec.Get("selector") == nil && spec.Get("template") != nil {

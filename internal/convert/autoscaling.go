@@ -14,15 +14,25 @@ const (
 
 func autoscalerFromV2beta1(c *Changes, root *tree.Node) {
 	spec := root.Get("spec")
-	if !isUnset(spec.Get("behavior")) {
+	switch {
+	case isUnset(spec.Get("behavior")):
+	case len(spec.All("metrics[].*.target.type")) > 0: // the whole body is a later version's
 		c.lost(spec.Key("behavior"), "behavior, which v2beta1 ignored, now takes effect")
+	default:
+		c.dropIgnored(spec, "behavior", "behavior")
 	}
+	dropCPUPercentage(c, root)
 	nestMetrics(c, spec)
 	moveBehavior(c, root)
 	if status := root.Get("status"); !isUnset(status.Get("currentMetrics")) {
 		status.Delete("currentMetrics")
 		c.did(status, "dropped status.currentMetrics, which only the controller sets")
 	}
+}
+
+// dropCPUPercentage removes the goal of autoscaling/v1, in whose place the betas used their default.
+func dropCPUPercentage(c *Changes, root *tree.Node) {
+	c.drop(root.Get("spec"), cpuPercentage)
 }
 
 func mendAutoscaler(c *Changes, root *tree.Node) {

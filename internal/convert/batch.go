@@ -10,6 +10,13 @@ import (
 // its time zone in its schedule.
 const firstWithoutScheduleZone = 29
 
+func mendCronJob(c *Changes, root *tree.Node) {
+	// First, since it can fail, and then nothing may have changed.
+	if moveTimeZone(c, root); c.err == nil {
+		dropMisplaced(c, root.Get("spec", "jobTemplate", "spec", "template", "spec"))
+	}
+}
+
 func moveTimeZone(c *Changes, root *tree.Node) {
 	spec := root.Get("spec")
 	schedule := spec.Get("schedule")

@@ -12,9 +12,12 @@ import (
 const ingressPaths = "spec.rules[].http.paths[]"
 
 func ingressFromV1beta1(c *Changes, root *tree.Node) {
-	if spec := root.Get("spec"); isUnset(spec.Get("defaultBackend")) {
+	switch spec := root.Get("spec"); {
+	case isUnset(spec.Get("defaultBackend")):
 		spec.Delete("defaultBackend")
-	} else if spec.Get("backend") == nil {
+	case spec.Get("backend") != nil || len(root.All(ingressPaths+".backend.serviceName")) > 0:
+		c.dropIgnored(spec, "defaultBackend", "defaultBackend")
+	default: // the whole body is v1's
 		c.lost(spec.Key("defaultBackend"), "defaultBackend, which v1beta1 ignored, now takes effect")
 	}
 	mendIngress(c, root)

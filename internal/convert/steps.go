@@ -47,17 +47,17 @@ var steps = []step{
 	{[]string{"Deployment"}, extensions, appsV1, deploymentFromExtensions},
 	{[]string{"Deployment"}, "apps/v1beta1", appsV1, deploymentFromAppsV1beta1},
 	{[]string{"DaemonSet"}, extensions, appsV1, daemonSetFromExtensions},
-	{[]string{"ReplicaSet"}, extensions, appsV1, defaultFromTemplate},
+	{[]string{"ReplicaSet"}, extensions, appsV1, workloadFromV1beta1},
 	{[]string{"StatefulSet"}, "apps/v1beta1", appsV1, statefulSetFromAppsV1beta1},
 	{[]string{"Deployment", "DaemonSet", "ReplicaSet", "StatefulSet"}, "apps/v1beta2", appsV1, mendWorkload},
 	{[]string{"ControllerRevision"}, "apps/v1beta1", appsV1, nil},
 	{[]string{"ControllerRevision"}, "apps/v1beta2", appsV1, nil},
 
 	{[]string{"CronJob"}, "batch/v2alpha1", "batch/v1beta1", nil},
-	{[]string{"CronJob"}, "batch/v1beta1", "batch/v1", moveTimeZone},
+	{[]string{"CronJob"}, "batch/v1beta1", "batch/v1", mendCronJob},
 
 	{[]string{kindHPA}, autoscaling + "v2beta1", autoscaling + "v2beta2", autoscalerFromV2beta1},
-	{[]string{kindHPA}, autoscaling + "v2beta2", autoscaling + "v2", nil},
+	{[]string{kindHPA}, autoscaling + "v2beta2", autoscaling + "v2", dropCPUPercentage},
 
 	{[]string{"PodDisruptionBudget"}, "policy/v1beta1", "policy/v1", disruptionBudgetFromV1beta1},
 	{[]string{"PodSecurityPolicy"}, extensions, "policy/v1beta1", nil},
@@ -115,7 +115,11 @@ func mender(kind, apiVersion string) conversion {
 	case api{appsV1, "Deployment"}, api{appsV1, "DaemonSet"}, api{appsV1, "ReplicaSet"}, api{appsV1, "StatefulSet"}:
 		return mendWorkload
 	case api{"batch/v1", "CronJob"}:
-		return moveTimeZone
+		return mendCronJob
+	case api{"batch/v1", "Job"}, api{"v1", "ReplicationController"}:
+		return mendPods("spec", "template", "spec")
+	case api{"v1", "Pod"}:
+		return mendPods("spec")
 	case api{autoscaling + "v2", kindHPA}, api{autoscaling + "v2beta2", kindHPA}:
 		return mendAutoscaler
 	case api{networking + "v1", "Ingress"}:
