@@ -141,7 +141,9 @@ func TestOrderAndSelection(t *testing.T) {
 func TestARangeTakesTheNewestSubchart(t *testing.T) {
 	chart := testfiles.Write(t, files{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: db, alias: new, version: ^1}, {name: db, alias: old, version: 1.0.0}]"})
 	for _, version := range []string{"1.0.0", "1.9.0", "1.10.0"} {
-		testfiles.WriteIn(t, filepath.Join(chart, "charts", version), printing("{{ .Chart.Name }}-{{ .Chart.Version }}"), files{"Chart.yaml": chartYAML("db", version)})
+		sub := printing("{{ .Chart.Name }}-{{ .Chart.Version }}")
+		sub["Chart.yaml"] = chartYAML("db", version)
+		testfiles.WriteIn(t, filepath.Join(chart, "charts", version), sub)
 	}
 	expect(t, "new-1.10.0 old-1.0.0")(renderFor(t, "", chart, render.Options{}))
 }
