@@ -69,6 +69,10 @@ func TestApplyRefuses(t *testing.T) {
 		{oldRole, Options{Enable: []string{"duplicate-envs"}}, `unknown rule "duplicate-envs"; did you mean "duplicate-env"?`},
 		{oldRole, Options{Components: map[string]string{"scheduler": "1.27"}}, `unknown component "scheduler"`},
 		{oldRole, Options{Components: map[string]string{"kube-scheduler": "latest"}}, `"latest" is not a version`},
+		{oldRole, Options{Renames: []Rename{{Kind: "A", From: "v1", To: "a/v1"}}}, `"v1" is not group/version`},
+		{oldRole, Options{Renames: []Rename{{From: "a/v1", To: "a/v2"}}}, "needs a kind"},
+		{oldRole, Options{PodSpecs: []PodSpecPath{{Group: "a", Kind: "A", Path: "$.spec"}}}, "is not a path"},
+		{oldRole, Options{Limits: Limits{Depth: -1}}, "a limit is negative"},
 		{oldRole + "---\napiVersion: v1\n", Options{Name: "a.yaml"}, "a.yaml:6: not a Kubernetes object"},
 		{strings.Repeat(oldRole+"---\n", 50) + strings.Repeat("a: b: c\n---\n", 50), Options{}, "input:251: not valid YAML"},
 	} {

@@ -13,18 +13,21 @@ const (
 	Unfixed Outcome = "unfixed"
 )
 
-// Finding is one fault and what became of it.
+// Finding is one fault and what became of it. Its JSON is that of the command's report.
 type Finding struct {
-	Rule    string
-	Outcome Outcome
+	Rule    string  `json:"rule"`
+	Outcome Outcome `json:"outcome"`
 	// Message says what was done, or must be. It holds no Secret or env value,
 	// but may quote names from the stream: escape it for where it is shown.
-	Message string
+	Message string `json:"message"`
 
 	// APIVersion, Kind, Namespace and Name are the object's, as it was given.
-	APIVersion, Kind, Namespace, Name string
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
 	// Source is the chart template that the object came from, where the stream says.
-	Source string
+	Source string `json:"source,omitempty"`
 	// Line is the faulty field's line in the stream that was given, from 1.
-	Line int
+	Line int `json:"line,omitempty"`
 }

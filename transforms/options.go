@@ -1,13 +1,9 @@
 package transforms
 
 import (
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/suggest"
 )
 
 // Options adjust a repair. The zero value runs the default rules.
@@ -39,7 +35,8 @@ type Options struct {
 	Limits Limits
 }
 
-// Rename moves every object of a kind from one apiVersion to another.
+// Rename moves every object of a kind from one apiVersion to another. A chain
+// of them is followed until the target serves the version, or to its end.
 type Rename struct{ Kind, From, To string }
 
 // PodSpecPath locates pod specs in a custom resource.
@@ -69,39 +66,9 @@ const (
 	componentDask      = "dask-operator"
 )
 
-// Validate returns the error that Apply would give for these options.
-func (o Options) Validate() error {
-	for _, name := range o.Enable {
-		if err := checkRuleName(name); err != nil {
-			return err
-		}
-	}
-	for _, name := range o.Disable {
-		if err := checkRuleName(name); err != nil && name != allRules {
-			return err
-		}
-	}
-	known := []string{componentScheduler, componentSpark, componentDask}
-	for _, name := range slices.Sorted(maps.Keys(o.Components)) {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("unknown component %q%s (known: %s)", name, suggest.Hint(name, known), strings.Join(known, ", "))
-		}
-		if _, ok := parseVersion(o.Components[name]); !ok {
-			return fmt.Errorf("component %s: %q is not a version, such as 1.27.3", name, o.Components[name])
-		}
-	}
-	return nil
-}
-
-func checkRuleName(name string) error {
-	var names []string
-	for _, rule := range Rules() {
-		names = append(names, rule.Name)
-	}
-	if slices.Contains(names, name) {
-		return nil
-	}
-	return fmt.Errorf("unknown rule %q%s", name, suggest.Hint(name, names))
+// Runs reports whether the rule of that name runs under these options.
+func (o Options) Runs(rule string) bool {
+	return slices.ContainsFunc(o.rules(), func(r Rule) bool { return r.Name == rule })
 }
 
 func (o Options) rules() []Rule {

@@ -200,11 +200,6 @@ func (c *checker) read(in input) ([]byte, error) {
 }
 
 // runs reports whether a rule that is on by default was left on.
-func (c *checker) runs(rule string) bool {
-	off := slices.Contains(c.Repair.Disable, rule) || slices.Contains(c.Repair.Disable, "all")
-	return !off || slices.Contains(c.Repair.Enable, rule)
-}
-
 // patchPath names a file as git apply needs it: from the working folder, and
 // through no symbolic link.
 func patchPath(in input) string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
@@ -52,8 +53,8 @@ func (c *checker) checkReferences(file string, data []byte) error {
 // checkReference reports a patch or a selector that names a removed API.
 func (c *checker) checkReference(file string, ref *tree.Node, lineOf func(*tree.Node) int) {
 	at := cmp.Or(ref.Key("apiVersion"), ref.Key("version"), ref.Key("group"))
-	skips := ref.Get("metadata", "annotations", "chartshim/skip").Text()
-	if at == nil || !c.runs(apiVersionRule) || strings.Contains(skips, apiVersionRule) || skips == "all" {
+	skips := config.SplitList(ref.Get("metadata", "annotations", "chartshim/skip").Text())
+	if at == nil || !c.Repair.Runs(apiVersionRule) || slices.Contains(skips, apiVersionRule) || slices.Contains(skips, "all") {
 		return
 	}
 	kind, group, version := ref.Get("kind").Text(), ref.Get("group").Text(), ref.Get("version").Text()

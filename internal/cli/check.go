@@ -50,11 +50,12 @@ chartshim check --capabilities prod.yaml --output sarif > chartshim.sarif`,
 			var f checkFlags
 			flags.StringVarP(&f.output, "output", "o", outputText, "the findings' `FORMAT`: text, json, sarif or github")
 			flags.BoolVar(&f.diff, "diff", false, "print the repairs as a patch for git apply, Secrets and all")
-			flags.BoolVar(&f.fix, "fix", false, "write the repairs to the manifest files")
 			flags.StringSliceVar(&f.exclude, "exclude", nil, "pass over files and folders that match a `PATTERN`")
+			// An inherited CHARTSHIM_FIX would turn a CI gate into a pass.
+			flags.VisitAll(giveVariable)
+			flags.BoolVar(&f.fix, "fix", false, "write the repairs to the manifest files")
 			flags.StringSliceVarP(&f.values.Files, "values", "f", nil, "render charts with this values `FILE`")
 			flags.StringArrayVar(&f.values.Set, "set", nil, "render charts with `KEY=VALUE`, as Helm's --set")
-			flags.VisitAll(giveVariable)
 			return func(ctx context.Context, p *process, paths []string) error {
 				if err := p.readVariables(flags, func(name string) bool { return flags.Changed(name) || p.flags.declares(name) }); err != nil {
 					return err
@@ -182,26 +183,4 @@ func verdict(s *settings, r *report.Report) error {
 		return &exitError{code: exitFindings}
 	}
 	return nil
-}
-
-// progress is a counter on the terminal's last line, shown only once a run has lasted.
-type progress struct {
-	process *process
-	next    time.Time
-	width   int
-}
-
-func (m *progress) show(done, total int) {
-	if now := time.Now(); now.After(m.next) {
-		line := fmt.Sprintf("checking %d of %d", done+1, total)
-		m.process.tell("\r" + line)
-		m.next, m.width = now.Add(100*time.Millisecond), len(line)
-	}
-}
-
-func (m *progress) clear() {
-	if m.width > 0 {
-		m.process.tell("\r" + strings.Repeat(" ", m.width) + "\r")
-		m.width = 0
-	}
 }

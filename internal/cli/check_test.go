@@ -49,6 +49,24 @@ func TestCheckGoesOnPastABrokenFile(t *testing.T) {
 	}
 }
 
+func TestNoVariableMakesCheckWrite(t *testing.T) {
+	inFolder(t, map[string]string{"a.yaml": oldCronJob})
+	call{args: "check", env: for134 + " CHARTSHIM_FIX=true"}.run(t).exits(1)
+	if textOf(t, "a.yaml") != oldCronJob {
+		t.Error("the file was rewritten")
+	}
+}
+
+func TestAPatchIsExemptedAsAnObjectIs(t *testing.T) {
+	for skip, want := range map[string]int{"duplicate-env, all": 0, "api-version": 0, "api-versions": 1} {
+		inFolder(t, map[string]string{
+			"kustomization.yaml": "patches: [{path: patch.yaml}]\n",
+			"patch.yaml":         "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata:\n  name: a\n  annotations:\n    chartshim/skip: " + skip + "\n",
+		})
+		call{args: "check", env: for134}.run(t).exits(want)
+	}
+}
+
 func TestCheckJSONIsTheReport(t *testing.T) {
 	inFolder(t, map[string]string{"a.yaml": "kind: [", "b.yaml": oldCronJob})
 	got := call{args: "check --report r.out", env: for134 + " CHARTSHIM_OUTPUT=json"}.run(t).exits(2)

@@ -4,14 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/chartshim/chartshim/internal/config"
-	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/suggest"
 	"github.com/chartshim/chartshim/transforms"
 )
@@ -148,67 +145,4 @@ func (p *process) readVariables(flags *pflag.FlagSet, overridden func(name strin
 		flag.Changed = true
 	})
 	return errors.Join(failures...)
-}
-
-// listValue is a flag that is repeated or comma-separated.
-type listValue []string
-
-func (l *listValue) Type() string   { return "list" }
-func (l *listValue) String() string { return strings.Join(*l, ",") }
-func (l *listValue) Set(text string) error {
-	*l = append(*l, config.SplitList(text)...)
-	return nil
-}
-
-// componentsValue is a list of NAME=VERSION.
-type componentsValue map[string]string
-
-func (c *componentsValue) Type() string   { return "list" }
-func (c *componentsValue) String() string { return "" }
-func (c *componentsValue) Set(text string) error {
-	if *c == nil {
-		*c = componentsValue{}
-	}
-	return config.AddComponents(*c, text)
-}
-
-type thresholdValue report.Threshold
-
-func (t *thresholdValue) Type() string   { return "outcome" }
-func (t *thresholdValue) String() string { return string(*t) }
-func (t *thresholdValue) Set(text string) error {
-	threshold, err := report.ParseThreshold(text)
-	*t = thresholdValue(threshold)
-	return err
-}
-
-// countValue is a number above zero.
-type countValue int
-
-func (c *countValue) Type() string   { return "count" }
-func (c *countValue) String() string { return strconv.Itoa(int(*c)) }
-func (c *countValue) Set(text string) error {
-	count, err := strconv.Atoi(text)
-	if err != nil || count <= 0 {
-		return fmt.Errorf("%q is not a whole number above 0", text)
-	}
-	*c = countValue(count)
-	return nil
-}
-
-// sizeValue is a number of bytes, with or without a unit.
-type sizeValue int
-
-func (s *sizeValue) Type() string   { return "size" }
-func (s *sizeValue) String() string { return strconv.Itoa(int(*s)) }
-func (s *sizeValue) Set(text string) error {
-	units := map[string]int{"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
-	suffix := strings.TrimLeft(text, "0123456789")
-	count, err := strconv.Atoi(strings.TrimSuffix(text, suffix))
-	unit := units[strings.TrimSuffix(strings.ToLower(strings.TrimSpace(suffix)), "b")]
-	if err != nil || count == 0 || unit == 0 || count > math.MaxInt/2/unit {
-		return fmt.Errorf("%q is not a size, such as 512MiB", text)
-	}
-	*s = sizeValue(count * unit)
-	return nil
 }

@@ -34,7 +34,7 @@ func (c command) help() string {
 		section("Repair flags", flagTable(shared.repair, own))
 	}
 	if c.shared != 0 {
-		text.WriteString("\nThese flags have variables: --kube-version is CHARTSHIM_KUBE_VERSION, and so on.\n" +
+		text.WriteString("\nTarget and repair flags have variables, such as CHARTSHIM_KUBE_VERSION.\n" +
 			"A flag beats its variable, and a variable beats the config file.\n")
 	}
 	if c.name == "" {

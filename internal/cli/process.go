@@ -104,8 +104,9 @@ func holdsManifest(path string) bool {
 	return bytes.Contains(data, []byte("apiVersion")) && !bytes.Contains(data, []byte(`"Report"`))
 }
 
-func isTerminal[Stream any](stream Stream) bool {
-	file, ok := any(stream).(*os.File)
+// isTerminal takes a reader or a writer.
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
@@ -19,9 +18,7 @@ import (
 // surroundings is what a command knows besides flags and variables. The zero
 // value suits one that runs in the user's own folder.
 type surroundings struct {
-	// configDir is where .chartshim.yaml is looked for.
-	configDir string
-	// readFile, if set, reads that file and the capabilities file that a config
+	// readFile, if set, reads .chartshim.yaml and the capabilities file that a config
 	// names. Both can come from anyone's commit, so this is where to confine them.
 	readFile func(path string) ([]byte, error)
 	// overlay beats the config file, and yields to a flag or a variable.
@@ -125,7 +122,7 @@ func validateVariables(variables *sharedFlags) error {
 func (around surroundings) loadConfig(named string, warn func(...string)) (*config.Config, error) {
 	path, read := named, readNamedFile
 	if named == "" {
-		path, read = filepath.Join(around.configDir, config.FileName), around.readFile
+		path, read = config.FileName, around.readFile
 	}
 	data, err := read(path)
 	if named == "" && errors.Is(err, fs.ErrNotExist) {

@@ -107,10 +107,10 @@ func TestComponentsAreSettledOneByOne(t *testing.T) {
 }
 
 func TestHostConfinesWhatAConfigNames(t *testing.T) {
-	inFolder(t, map[string]string{"app/.chartshim.yaml": configHeader + "capabilities: ../outside.yaml\n", "outside.yaml": recorded(t, "1.22")})
+	inFolder(t, map[string]string{".chartshim.yaml": configHeader + "capabilities: outside.yaml\n", "outside.yaml": recorded(t, "1.22")})
 	errOutside := errors.New("outside")
-	around := surroundings{configDir: "app", readFile: func(path string) ([]byte, error) {
-		if !strings.HasPrefix(path, "app") {
+	around := surroundings{readFile: func(path string) ([]byte, error) {
+		if strings.HasPrefix(path, "outside") {
 			return nil, errOutside
 		}
 		return os.ReadFile(path)

@@ -89,7 +89,7 @@ func TestRefusals(t *testing.T) {
 		header + "kubeVersion: latest\n":          "c.yaml:3: kubeVersion: ",
 		header + "apiVersions: [example.com]\n":   "is not group/version",
 		header + "---\n" + header:                 "a second document",
-		header + "renames: [{kind: A, from: a/v1, to: a/v2}, {kind: A, from: a/v2, to: a/v3}]": "clashes",
+		header + "renames: [{kind: A, from: a/v1, to: a/v2}, {kind: A, from: a/v1, to: a/v3}]": "clashes",
 	}
 	maps.Copy(all, misshapen)
 	for text, want := range all {

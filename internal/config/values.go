@@ -134,7 +134,7 @@ func AddComponents(components map[string]string, pairs string) error {
 }
 
 func renameFields(rename *transforms.Rename) fields {
-	return fields{"kind": text(&rename.Kind, nil), "from": text(&rename.From, checkAPIVersion), "to": text(&rename.To, checkAPIVersion)}
+	return fields{"kind": text(&rename.Kind, nil), "from": text(&rename.From, nil), "to": text(&rename.To, nil)}
 }
 
 func (r *reader) rename(item *tree.Node) error {
@@ -142,17 +142,11 @@ func (r *reader) rename(item *tree.Node) error {
 	if err := r.mapping(item, renameFields(&rename), "kind", "from", "to"); err != nil {
 		return err
 	}
-	if rename.From == rename.To {
-		return errors.New("from and to are the same")
-	}
-	// With a chain or a ring, a second run would change the stream again.
-	if slices.ContainsFunc(r.config.Renames, func(other transforms.Rename) bool {
-		return other.Kind == rename.Kind && (other.From == rename.From || other.From == rename.To || other.To == rename.From)
-	}) {
-		return fmt.Errorf("this clashes with an earlier rename of %s: name each old apiVersion once, with the one where it ends up", rename.Kind)
+	if slices.ContainsFunc(r.config.Renames, func(other transforms.Rename) bool { return other.Kind == rename.Kind && other.From == rename.From }) {
+		return fmt.Errorf("this clashes with an earlier rename of %s: name each old apiVersion once", rename.Kind)
 	}
 	r.config.Renames = append(r.config.Renames, rename)
-	return nil
+	return transforms.Options{Renames: []transforms.Rename{rename}}.Validate()
 }
 
 // CheckAPI refuses an entry of APIVersions that no cluster could list.
@@ -163,41 +157,15 @@ func CheckAPI(entry string) error {
 	return nil
 }
 
-func checkAPIVersion(apiVersion string) error {
-	group, version, _ := strings.Cut(apiVersion, "/")
-	if group == "" || version == "" || strings.ContainsAny(group+version, "/ \t\n") {
-		return fmt.Errorf("%q is not group/version, such as example.com/v1", apiVersion)
-	}
-	return nil
-}
-
 func podSpecFields(spec *transforms.PodSpecPath) fields {
-	return fields{"group": text(&spec.Group, checkGroup), "kind": text(&spec.Kind, nil), "path": text(&spec.Path, checkPath)}
+	return fields{"group": text(&spec.Group, nil), "kind": text(&spec.Kind, nil), "path": text(&spec.Path, nil)}
 }
 
 func (r *reader) podSpec(item *tree.Node) error {
 	var spec transforms.PodSpecPath
-	err := r.mapping(item, podSpecFields(&spec), "group", "kind", "path")
+	if err := r.mapping(item, podSpecFields(&spec), "group", "kind", "path"); err != nil {
+		return err
+	}
 	r.config.PodSpecs = append(r.config.PodSpecs, spec)
-	return err
-}
-
-func checkGroup(group string) error {
-	if strings.Contains(group, "/") {
-		return fmt.Errorf("%q has a version: give only the group, such as example.com", group)
-	}
-	return nil
-}
-
-// checkPath refuses what would silently match nothing, such as JSONPath.
-func checkPath(path string) error {
-	for step := range strings.SplitSeq(path, ".") {
-		for strings.HasSuffix(step, "[]") {
-			step = strings.TrimSuffix(step, "[]")
-		}
-		if step != "*" && (step == "" || strings.ContainsAny(step, "[]{}$*/ ")) {
-			return fmt.Errorf("%q is not a path such as spec.pools[].template.spec, with [] for every item and * for every field", path)
-		}
-	}
-	return nil
+	return transforms.Options{PodSpecs: []transforms.PodSpecPath{spec}}.Validate()
 }

@@ -14,8 +14,8 @@ type jsonReport struct {
 	Kind        string        `json:"kind"`
 	KubeVersion string        `json:"kubeVersion,omitempty"`
 	Summary     jsonSummary   `json:"summary"`
-	Findings    []jsonFinding `json:"findings"`
-	Warnings    []string      `json:"warnings"`
+	Findings    []Finding     `json:"findings"`
+	Warnings    []jsonWarning `json:"warnings"`
 	Errors      []Error       `json:"errors"`
 }
 
@@ -25,18 +25,9 @@ type jsonSummary struct {
 	Unfixed int `json:"unfixed"`
 }
 
-type jsonFinding struct {
-	Rule       string             `json:"rule"`
-	Outcome    transforms.Outcome `json:"outcome"`
-	Message    string             `json:"message"`
-	APIVersion string             `json:"apiVersion"`
-	Kind       string             `json:"kind"`
-	Namespace  string             `json:"namespace,omitempty"`
-	Name       string             `json:"name"`
-	Source     string             `json:"source,omitempty"`
-	File       string             `json:"file,omitempty"`
-	Line       int                `json:"line,omitempty"`
-	Written    bool               `json:"written,omitempty"`
+// jsonWarning is an object so that it can gain fields.
+type jsonWarning struct {
+	Message string `json:"message"`
 }
 
 // JSON is the report as --report and --output json write it.
@@ -44,21 +35,17 @@ func (r *Report) JSON() []byte {
 	stored := jsonReport{
 		APIVersion: "chartshim/v1", Kind: "Report", KubeVersion: r.KubeVersion,
 		Summary:  jsonSummary{r.Count(transforms.Fixed), r.Count(transforms.Lossy), r.Count(transforms.Unfixed)},
-		Findings: make([]jsonFinding, len(r.Findings)),
-		Warnings: append([]string{}, r.Warnings...),
+		Findings: append([]Finding{}, r.Findings...),
+		Warnings: make([]jsonWarning, len(r.Warnings)),
 		Errors:   append([]Error{}, r.Errors...),
 	}
-	for i, f := range r.Findings {
-		stored.Findings[i] = jsonFinding{
-			Rule: f.Rule, Outcome: f.Outcome, Message: f.Message,
-			APIVersion: f.APIVersion, Kind: f.Kind, Namespace: f.Namespace, Name: f.Name,
-			Source: f.Source, File: f.File, Line: f.Line, Written: f.Written,
-		}
+	for i, warning := range r.Warnings {
+		stored.Warnings[i].Message = warning
 	}
 	return encode(stored)
 }
 
-func encode[Document any](document Document) []byte {
+func encode[Document jsonReport | sarifLog](document Document) []byte {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)

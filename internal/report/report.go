@@ -4,12 +4,8 @@ package report
 
 import (
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/suggest"
 	"github.com/chartshim/chartshim/transforms"
 )
 
@@ -28,9 +24,9 @@ type Report struct {
 type Finding struct {
 	transforms.Finding
 	// File is the file that Line counts in. Where it is empty, that is the stream.
-	File string
+	File string `json:"file,omitempty"`
 	// Written says that check --fix wrote the repair to File.
-	Written bool
+	Written bool `json:"written,omitempty"`
 }
 
 // Error is why a run, or its work on one file, failed. File and Line may be unknown.
@@ -67,43 +63,6 @@ func (r *Report) Count(outcome transforms.Outcome) int {
 	count := 0
 	for _, finding := range r.Findings {
 		if finding.Outcome == outcome {
-			count++
-		}
-	}
-	return count
-}
-
-// Threshold is the value of --fail-on: the best outcome that fails a run.
-type Threshold string
-
-// Never is the threshold that no finding reaches.
-const Never Threshold = "never"
-
-// Thresholds returns every threshold, strictest first.
-func Thresholds() []string {
-	return []string{string(transforms.Fixed), string(transforms.Lossy), string(transforms.Unfixed), string(Never)}
-}
-
-// ParseThreshold reads a value of --fail-on.
-func ParseThreshold(text string) (Threshold, error) {
-	known := Thresholds()
-	if !slices.Contains(known, text) {
-		return "", fmt.Errorf("%q is not one of %s%s", text, strings.Join(known, ", "), suggest.Hint(text, known))
-	}
-	return Threshold(text), nil
-}
-
-// Reached reports whether an outcome fails a run.
-func (t Threshold) Reached(outcome transforms.Outcome) bool {
-	order := Thresholds()
-	return slices.Index(order, string(outcome)) >= slices.Index(order, string(t))
-}
-
-// Count returns how many findings fail a run.
-func (t Threshold) Count(findings []Finding) int {
-	count := 0
-	for _, finding := range findings {
-		if t.Reached(finding.Outcome) {
 			count++
 		}
 	}

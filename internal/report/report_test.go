@@ -41,8 +41,8 @@ func TestNoFormatLetsTextAct(t *testing.T) {
 			}
 		}
 	}
-	var stored struct{ Warnings []string }
-	if err := json.Unmarshal(r.JSON(), &stored); err != nil || stored.Warnings[0] != text {
+	var stored struct{ Warnings []jsonWarning }
+	if err := json.Unmarshal(r.JSON(), &stored); err != nil || stored.Warnings[0].Message != text {
 		t.Errorf("JSON changed a value: %q, %v", stored.Warnings, err)
 	}
 }
@@ -64,7 +64,7 @@ func compact(encoded []byte) string { return strings.Join(strings.Fields(string(
 func TestJSONKeepsItsShape(t *testing.T) {
 	const want = `{"apiVersion":"chartshim/v1","kind":"Report","kubeVersion":"v1.34.0","summary":{"fixed":0,"lossy":0,"unfixed":1},` +
 		`"findings":[{"rule":"api-version","outcome":"unfixed","message":"100%gone","apiVersion":"v1","kind":"Pod","namespace":"prod","name":"web",` +
-		`"source":"app/templates/pod.yaml","file":"ab,c:d.yaml","line":7}],"warnings":["mind"],"errors":[{"file":"chart","message":"broken"}]}`
+		`"source":"app/templates/pod.yaml","line":7,"file":"ab,c:d.yaml"}],"warnings":[{"message":"mind"}],"errors":[{"file":"chart","message":"broken"}]}`
 	if got := compact(sample().JSON()); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

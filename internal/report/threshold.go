@@ -1,0 +1,47 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/suggest"
+	"github.com/chartshim/chartshim/transforms"
+)
+
+// Threshold is the value of --fail-on: the best outcome that fails a run.
+type Threshold string
+
+// Never is the threshold that no finding reaches.
+const Never Threshold = "never"
+
+// Thresholds returns every threshold, strictest first.
+func Thresholds() []string {
+	return []string{string(transforms.Fixed), string(transforms.Lossy), string(transforms.Unfixed), string(Never)}
+}
+
+// ParseThreshold reads a value of --fail-on.
+func ParseThreshold(text string) (Threshold, error) {
+	known := Thresholds()
+	if !slices.Contains(known, text) {
+		return "", fmt.Errorf("%q is not one of %s%s", text, strings.Join(known, ", "), suggest.Hint(text, known))
+	}
+	return Threshold(text), nil
+}
+
+// Reached reports whether an outcome fails a run.
+func (t Threshold) Reached(outcome transforms.Outcome) bool {
+	order := Thresholds()
+	return slices.Index(order, string(outcome)) >= slices.Index(order, string(t))
+}
+
+// Count returns how many findings fail a run.
+func (t Threshold) Count(findings []Finding) int {
+	count := 0
+	for _, finding := range findings {
+		if t.Reached(finding.Outcome) {
+			count++
+		}
+	}
+	return count
+}
