@@ -79,6 +79,10 @@ func splitPort(c *Changes, service *tree.Node, moved bool) {
 	port := service.Get("port")
 	if port.IsScalar() {
 		key, value := portField(port)
+		if key == "" {
+			c.fail("the backend's port %q is neither a number nor a port's name, and v1 has a field for each: correct it, or fill in its placeholder first", port.Text())
+			return
+		}
 		service.Set("port", tree.Map(tree.F(key, value)))
 		if !moved {
 			c.did(port, "moved a backend's port under %s", "port."+key)
@@ -90,7 +94,7 @@ func splitPort(c *Changes, service *tree.Node, moved bool) {
 		if port.Len() != 1 || !old.IsScalar() || isUnset(old) {
 			continue
 		}
-		if key, value := portField(old); key != given || value != old {
+		if key, value := portField(old); key != "" && (key != given || value != old) {
 			port.Rename(given, key)
 			port.Set(key, value)
 			c.did(old, "moved a backend's port under %s", "port."+key)
@@ -100,6 +104,7 @@ func splitPort(c *Changes, service *tree.Node, moved bool) {
 }
 
 // portField takes digits for a number even in quotes: a port's name needs a letter.
+// The key is empty for other text, such as ${PORT}, which may yet become either.
 func portField(port *tree.Node) (key string, value *tree.Node) {
 	if !port.IsString() {
 		return "number", port
@@ -107,8 +112,15 @@ func portField(port *tree.Node) (key string, value *tree.Node) {
 	if number, err := strconv.ParseUint(port.Text(), 10, 16); err == nil {
 		return "number", tree.Int(int64(number))
 	}
-	return "name", port
+	if name := port.Text(); name == "" || portNamePattern().MatchString(name) {
+		return "name", port
+	}
+	return "", port
 }
+
+var portNamePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[-a-z0-9]*[a-z][-a-z0-9]*$`)
+})
 
 func makeAbsolute(c *Changes, entry *tree.Node) {
 	path := entry.Get("path").Text()

@@ -13,8 +13,9 @@ const (
 	plainToken tokenKind = iota
 	// referenceToken is $(NAME), with the name in token.text.
 	referenceToken
-	// fragileToken is a $ before a character outside ASCII. The kubelet garbles
-	// that character, and would not after $$, so it is only ever copied.
+	// fragileToken is a $ before any other character, and is only ever copied.
+	// The kubelet garbles one outside ASCII, and would not after $$, and Flux and
+	// envsubst fill in a ${X} but not a $${X}.
 	fragileToken
 )
 
@@ -52,7 +53,7 @@ func firstToken(text string, hasCloser bool) token {
 	case text[1] == '(' && hasCloser:
 		closer := strings.IndexByte(text, ')')
 		return token{referenceToken, text[2:closer], text[:closer+1]}
-	case text[1] >= utf8.RuneSelf:
+	case text[1] != '(':
 		_, width := utf8.DecodeRuneInString(text[1:])
 		return token{fragileToken, text[:1+width], text[:1+width]}
 	}
