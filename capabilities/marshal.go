@@ -18,7 +18,7 @@ func (t *Target) Marshal() []byte {
 	fmt.Fprintf(&out, "apiVersion: %s\nkind: %s\nkubeVersion: %s\n", fileAPIVersion, fileKind, t.KubeVersion())
 	// Only a version with both suffixes cannot be told from its normal form.
 	if restored, err := parseVersion(t.KubeVersion()); err != nil || restored != t.version {
-		fmt.Fprintf(&out, "givenVersion: %s\n", t.GivenVersion())
+		fmt.Fprintf(&out, "serverVersion: %s\n", t.ServerVersion())
 	}
 	if t.vendor != "" {
 		fmt.Fprintf(&out, "vendor: %s\n", quoteIfNeeded(t.vendor))

@@ -12,7 +12,7 @@ import (
 	"github.com/chartshim/chartshim/internal/tree"
 )
 
-var fileKeys = []string{"apiVersion", "kind", "kubeVersion", "givenVersion", "vendor", "apiVersions"}
+var fileKeys = []string{"apiVersion", "kind", "kubeVersion", "serverVersion", "vendor", "apiVersions"}
 
 // Parse reads a capabilities file, in YAML or JSON, which its errors call name.
 // A file with no apiVersions key stands for a default server of its version.
@@ -85,12 +85,12 @@ func (f file) version() (version, error) {
 	if err != nil {
 		return version{}, f.errorAt(written, "kubeVersion: %v", err)
 	}
-	if written = f.Root.Get("givenVersion"); written == nil {
+	if written = f.Root.Get("serverVersion"); written == nil {
 		return v, nil
 	}
 	given, err := parseVersion(written.Text())
 	if err != nil || given.normalized() != v.normalized() {
-		return version{}, f.errorAt(written, "givenVersion is not a spelling of kubeVersion %s; correct it or remove it", v.normalized())
+		return version{}, f.errorAt(written, "serverVersion is not a spelling of kubeVersion %s; correct it or remove it", v.normalized())
 	}
 	return given, nil
 }
@@ -106,7 +106,7 @@ func (f file) apiVersions(v version) ([]string, error) {
 		return nil, f.errorAt(key, "apiVersions must list all of the cluster's APIs; leave the key out for those of a default server")
 	}
 	for _, item := range list.Items() {
-		if !isWord(item) || !item.IsString() {
+		if !isWord(item) || !item.IsString() || lifecycle.CheckEntry(item.Text()) != nil {
 			return nil, f.errorAt(item, "each of apiVersions must be one group/version or group/version/Kind, such as apps/v1/Deployment")
 		}
 	}

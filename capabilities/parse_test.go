@@ -14,7 +14,7 @@ func TestMarshal(t *testing.T) {
 	for given, want := range map[string]string{
 		"v1.27.3-eks-a5565ad":  "kubeVersion: v1.27.3+build-eks-a5565ad\nvendor: eks\n",
 		"1.27":                 "kubeVersion: v1.27.0\n",
-		"v1.22.0-rc.0+894a78b": "kubeVersion: v1.22.0+894a78b-rc.0\ngivenVersion: v1.22.0-rc.0+894a78b\n",
+		"v1.22.0-rc.0+894a78b": "kubeVersion: v1.22.0+894a78b-rc.0\nserverVersion: v1.22.0-rc.0+894a78b\n",
 	} {
 		want = header + want + "apiVersions:\n  - v1\n  - v1/Pod\n"
 		if got := string(newOrFatal(t, given, "v1/Pod").Marshal()); got != want {
@@ -25,13 +25,13 @@ func TestMarshal(t *testing.T) {
 
 func TestASavedFileIsTheSameTarget(t *testing.T) {
 	for _, row := range spellings(t) {
-		saved := forVersion(t, row[0]).WithAPIVersions("example.com/v1/Widget", "example.org/v2", "on", "1.10", "*odd#")
+		saved := forVersion(t, row[0]).WithAPIVersions("example.com/v1/Widget", "example.org/v2", "1.10/v1", "*odd/v1#")
 		read, err := Parse("prod.yaml", saved.Marshal())
 		if err != nil {
 			t.Fatalf("%s: %v", row[0], err)
 		}
 		if !reflect.DeepEqual(read, saved) {
-			t.Errorf("%s came back as %s of %q", row[0], read.GivenVersion(), read.Vendor())
+			t.Errorf("%s came back as %s of %q", row[0], read.ServerVersion(), read.Vendor())
 		}
 	}
 }
@@ -69,12 +69,13 @@ func TestParseNamesLineAndCause(t *testing.T) {
 		header + "kubeVersion: latest\n":            {":3:", "such as 1.34"},
 		header + "kubeVersion: 1.3\n":               {":3:", "if you meant 1.30"},
 		start + "kubeVersion: 1.31\n":               {":4:", "twice"},
-		start + "givenVersion: v1.29.1\n":           {":4:", "not a spelling of kubeVersion"},
+		start + "serverVersion: v1.29.1\n":          {":4:", "not a spelling of kubeVersion"},
 		start + "vendor: [eks]\n":                   {":4:", "one word"},
 		start + "apiVersions: []\n":                 {":4:", "must list all"},
 		start + "apiVersions:\n":                    {":4:", "must list all"},
 		start + "apiVersions: v1\n":                 {":4:", "must list all"},
 		start + "apiVersions:\n- v1\n- {a: b}\n":    {":6:", "group/version"},
+		start + "apiVersions:\n- v1\n- apps\n":      {":6:", "group/version"},
 		start + "apiVersions:\n- v1,apps/v1\n":      {":5:", "group/version"},
 		start + "apiVersions:\n- v1\n  - apps/v1\n": {":5:", "group/version"},
 	} {

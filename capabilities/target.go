@@ -11,7 +11,8 @@ import (
 	"github.com/chartshim/chartshim/internal/lifecycle"
 )
 
-// Target is a cluster. It never changes, so goroutines may share it.
+// Target is a cluster. It never changes, so goroutines may share it. The zero
+// value is not one: use [ForVersion], [New] or [Parse].
 type Target struct {
 	version     version
 	vendor      string
@@ -97,10 +98,11 @@ func (t *Target) WithAPIVersions(extra ...string) *Target {
 // release, and it still holds the vendor's suffix: v1.27.3+build-eks-a5565ad.
 func (t *Target) KubeVersion() string { return t.version.normalized() }
 
-// GivenVersion is the version as the vendor's server says it: v1.27.3-eks-a5565ad.
-func (t *Target) GivenVersion() string { return t.version.reported() }
+// ServerVersion is the version as the vendor's server says it: v1.27.3-eks-a5565ad.
+func (t *Target) ServerVersion() string { return t.version.reported() }
 
 // Vendor names the distribution, such as "eks" or "k3s", where the version does.
+// It is for people: no rule depends on it.
 func (t *Target) Vendor() string { return t.vendor }
 
 // Minor is the release: 27 for 1.27.3.

@@ -46,7 +46,7 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
-func TestGivenVersion(t *testing.T) {
+func TestServerVersion(t *testing.T) {
 	for given, want := range map[string]string{
 		"v1.27.3-eks-a5565ad":       "v1.27.3-eks-a5565ad",
 		"v1.27.3+build-eks-a5565ad": "v1.27.3-eks-a5565ad",
@@ -55,7 +55,7 @@ func TestGivenVersion(t *testing.T) {
 		"1.30.11IKS":                "v1.30.11+IKS",
 		"1.28+":                     "v1.28.0",
 	} {
-		if got := forVersion(t, given).GivenVersion(); got != want {
+		if got := forVersion(t, given).ServerVersion(); got != want {
 			t.Errorf("%s: got %s, want %s", given, got, want)
 		}
 	}

@@ -40,6 +40,9 @@ type Result struct {
 // Chart renders a chart for target. The chart is the path of a folder or an
 // archive, REPOSITORY/NAME, a URL, an oci:// reference, or a name in
 // options.Source.Repository.
+//
+// Only a remote chart or dependency is fetched. For that, Helm's repositories,
+// credentials and downloader plugins are used, as its HELM_ variables locate them.
 func Chart(ctx context.Context, chart string, target *capabilities.Target, options Options) (*Result, error) {
 	if target == nil {
 		return nil, errors.New("a chart needs a target to be rendered for")
@@ -165,7 +168,7 @@ func (r *renderer) capabilities(target *capabilities.Target) *chartutil.Capabili
 		HelmVersion: chartutil.DefaultCapabilities.HelmVersion,
 	}
 	if r.KeepKubeVersion {
-		seen.KubeVersion.Version = target.GivenVersion()
+		seen.KubeVersion.Version = target.ServerVersion()
 	}
 	// The SDK knows only its minor version; a released Helm has the patch linked in.
 	if build, ok := debug.ReadBuildInfo(); ok {

@@ -32,6 +32,7 @@ type Result struct {
 // Apply repairs a stream of YAML or JSON documents for target. An error names
 // the line at fault, and never quotes a value. It is safe for concurrent use.
 //
+// It never empties a stream: where every object would be dropped, all stay.
 // Of a v1 CustomResourceDefinition, the default rules examine only apiVersion,
 // kind and metadata.
 func Apply(stream []byte, target *capabilities.Target, options Options) (*Result, error) {

@@ -210,7 +210,7 @@ func lockDigest(declared, locked []*chart.Dependency) string {
 	return digest([][]*chart.Dependency{declared, locked})
 }
 
-func digest[T any](dependencies T) string {
+func digest[T [][]*chart.Dependency | map[string][]*chart.Dependency](dependencies T) string {
 	data, _ := json.Marshal(dependencies) // they were read from JSON
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(data))
 }

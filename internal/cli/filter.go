@@ -3,8 +3,11 @@ package cli
 import (
 	"context"
 
+	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/krm"
+	"github.com/chartshim/chartshim/internal/live"
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/transforms"
 )
 
 const stdinName = "stdin"
@@ -67,4 +70,21 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 		return err
 	}
 	return p.write(repaired)
+}
+
+// guardLive stops a post-renderer whose dedupe would make the upgrade lose a variable.
+func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, repaired []byte) error {
+	if s.connection == nil {
+		return nil
+	}
+	result := &transforms.Result{Stream: repaired}
+	for _, finding := range s.process.report.Findings {
+		result.Findings = append(result.Findings, finding.Finding)
+	}
+	asked, err := live.Guard(ctx, s.connection, s.namespace, s.process.getenv("HELM_DRIVER"), target, s.options, result)
+	if err != nil || asked == "" {
+		return err
+	}
+	s.process.note(asked)
+	return s.process.saveReport()
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/live"
-	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/wrapper"
 	"github.com/chartshim/chartshim/transforms"
 )
@@ -88,28 +86,4 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 		},
 		Note: p.note,
 	}, nil
-}
-
-// note tells of something that was done, and keeps it among the report's warnings.
-func (p *process) note(text string) {
-	if p.report.Warn(text) {
-		p.tell("chartshim: " + report.Inert(text) + "\n")
-	}
-}
-
-// guardLive stops a post-renderer whose dedupe would make the upgrade lose a variable.
-func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, repaired []byte) error {
-	if s.connection == nil {
-		return nil
-	}
-	result := &transforms.Result{Stream: repaired}
-	for _, finding := range s.process.report.Findings {
-		result.Findings = append(result.Findings, finding.Finding)
-	}
-	asked, err := live.Guard(ctx, s.connection, s.namespace, s.process.getenv("HELM_DRIVER"), target, s.options, result)
-	if err != nil || asked == "" {
-		return err
-	}
-	s.process.note(asked)
-	return s.process.saveReport()
 }

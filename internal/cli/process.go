@@ -116,3 +116,10 @@ func (p *process) colour(stream io.Writer) report.Colour {
 	capable := p.getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || p.getenv("WT_SESSION")+p.getenv("TERM") != "")
 	return report.Colour(capable && isTerminal(stream) && p.getenv("NO_COLOR") == "")
 }
+
+// note tells of something that was done, and keeps it among the report's warnings.
+func (p *process) note(text string) {
+	if p.report.Warn(text) {
+		p.tell("chartshim: " + report.Inert(text) + "\n")
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/cluster"
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/lifecycle"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/safefile"
 	"github.com/chartshim/chartshim/transforms"
@@ -93,7 +94,7 @@ func (p *process) settings(around surroundings) (*settings, error) {
 		return nil, err
 	}
 	for _, entry := range all.APIVersions {
-		if err := config.CheckAPI(entry); err != nil {
+		if err := lifecycle.CheckEntry(entry); err != nil {
 			return nil, fmt.Errorf("--api-versions: %w", err)
 		}
 	}

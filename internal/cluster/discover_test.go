@@ -51,8 +51,8 @@ func TestDiscoverListsAsHelmDoes(t *testing.T) {
 		t.Fatal(err, warnings)
 	}
 	want := []string{"apps/v1", "apps/v1/Scale", "example.com/v1", "example.com/v1/Widget", "v1", "v1/Pod"}
-	if !slices.Equal(target.APIVersions(), want) || target.GivenVersion() != "v1.27.3-eks-a5565ad" {
-		t.Errorf("got %s with %v", target.GivenVersion(), target.APIVersions())
+	if !slices.Equal(target.APIVersions(), want) || target.ServerVersion() != "v1.27.3-eks-a5565ad" {
+		t.Errorf("got %s with %v", target.ServerVersion(), target.APIVersions())
 	}
 }
 

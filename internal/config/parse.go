@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/suggest"
@@ -84,7 +85,7 @@ func (r *reader) settingFields() fields {
 			return err
 		}),
 		"capabilities":    r.capabilitiesPath,
-		"apiVersions":     r.list(&c.APIVersions, CheckAPI),
+		"apiVersions":     r.list(&c.APIVersions, lifecycle.CheckEntry),
 		"keepKubeVersion": boolean(&c.KeepKubeVersion),
 		"enable": r.list(&c.Enable, func(name string) error {
 			return transforms.Options{Enable: []string{name}}.Validate()

@@ -149,14 +149,6 @@ func (r *reader) rename(item *tree.Node) error {
 	return transforms.Options{Renames: []transforms.Rename{rename}}.Validate()
 }
 
-// CheckAPI refuses an entry of APIVersions that no cluster could list.
-func CheckAPI(entry string) error {
-	if parts := strings.Split(entry, "/"); entry != "v1" && (len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "")) {
-		return fmt.Errorf("%q is not group/version or group/version/Kind, such as monitoring.coreos.com/v1", entry)
-	}
-	return nil
-}
-
 func podSpecFields(spec *transforms.PodSpecPath) fields {
 	return fields{"group": text(&spec.Group, nil), "kind": text(&spec.Kind, nil), "path": text(&spec.Path, nil)}
 }

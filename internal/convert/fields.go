@@ -55,11 +55,10 @@ func annotate(root *tree.Node, key, value string) {
 }
 
 // takeAnnotation removes an annotation, and the annotations once they are empty.
-func takeAnnotation(root *tree.Node, key string) (value string, found bool) {
+func takeAnnotation(root *tree.Node, key string) (found bool) {
 	all := annotations(root)
-	value = all.Get(key).Text()
 	if found = all.Delete(key); found && all.Len() == 0 {
 		root.Get("metadata").Delete("annotations")
 	}
-	return value, found
+	return found
 }

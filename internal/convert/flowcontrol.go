@@ -23,7 +23,7 @@ func renameShares(c *Changes, root *tree.Node) {
 
 func sharesFromV1beta3(c *Changes, root *tree.Node) {
 	limited := root.Get("spec", "limited")
-	if _, keepZero := takeAnnotation(root, keepZeroAnnotation); keepZero {
+	if takeAnnotation(root, keepZeroAnnotation) {
 		limited.Default(nominalShares, tree.Int(0))
 		c.did(limited, "dropped the annotation "+keepZeroAnnotation+", as zero now means zero")
 		return

@@ -7,7 +7,6 @@ package live
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -69,25 +68,4 @@ func Index(split *manifest.Stream, namespace string) (map[ID]Object, error) {
 		}
 	}
 	return objects, nil
-}
-
-// DedupeRules names the rules that merge a list's entries.
-func DedupeRules() []string { return []string{"duplicate-env", "duplicate-entry"} }
-
-// IsDuplicate reports whether a finding is of one of DedupeRules.
-func IsDuplicate(finding transforms.Finding) bool {
-	return slices.Contains(DedupeRules(), finding.Rule)
-}
-
-// Only narrows options to those of some rules that they leave on.
-func Only(options transforms.Options, rules ...string) transforms.Options {
-	var on []string
-	for _, rule := range rules {
-		off := slices.Contains(options.Disable, rule) || slices.Contains(options.Disable, "all")
-		if !off || slices.Contains(options.Enable, rule) {
-			on = append(on, rule)
-		}
-	}
-	options.Enable, options.Disable = on, []string{"all"}
-	return options
 }

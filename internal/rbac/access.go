@@ -15,7 +15,7 @@ type Access struct {
 	account Account
 	// roles are the stream's, with those bound in the namespace alone first.
 	roles []*Object
-	rules []Rule
+	rules []policyRule
 	// Outside names the bound roles whose rules the stream does not show.
 	Outside []string
 }
@@ -79,7 +79,7 @@ func (a *Access) addRole(key roleKey) {
 		}
 	}
 	if rights, known := a.policy.builtIn[key.name]; known {
-		a.rules = append(a.rules, Compact(rights)...)
+		a.rules = append(a.rules, compact(rights)...)
 	} else {
 		a.Outside = append(a.Outside, key.kind+"/"+key.name)
 	}
@@ -87,7 +87,7 @@ func (a *Access) addRole(key roleKey) {
 
 // Allows reports whether a role is known to grant a right.
 func (a *Access) Allows(right Right) bool {
-	return slices.ContainsFunc(a.rules, func(rule Rule) bool { return rule.allows(right) })
+	return slices.ContainsFunc(a.rules, func(rule policyRule) bool { return rule.allows(right) })
 }
 
 // Missing returns those of rights that no role is known to grant.
@@ -113,7 +113,7 @@ func (a *Access) Grant(rights []Right) (role *Object, others []string) {
 	if role.Root().Get("rules").Len() == 0 {
 		role.Root().Set("rules", tree.List())
 	}
-	for _, rule := range Compact(rights) {
+	for _, rule := range compact(rights) {
 		role.Root().Get("rules").Append(rule.node())
 	}
 	return role, others

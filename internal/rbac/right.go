@@ -21,13 +21,13 @@ func Rights(group, resource, name string, verbs ...string) []Right {
 	return rights
 }
 
-// Rule is an entry of a role's rules.
-type Rule struct{ Groups, Resources, Names, Verbs []string }
+// policyRule is an entry of a role's rules.
+type policyRule struct{ Groups, Resources, Names, Verbs []string }
 
-func readRules(role *tree.Node) []Rule {
-	var rules []Rule
+func readRules(role *tree.Node) []policyRule {
+	var rules []policyRule
 	for _, rule := range role.All("rules[]") {
-		rules = append(rules, Rule{
+		rules = append(rules, policyRule{
 			rule.Get("apiGroups").Texts(), rule.Get("resources").Texts(), rule.Get("resourceNames").Texts(), rule.Get("verbs").Texts(),
 		})
 	}
@@ -37,7 +37,7 @@ func readRules(role *tree.Node) []Rule {
 // AnyName is a right's Name that a rule for any one object meets.
 const AnyName = "\x00"
 
-func (r Rule) allows(right Right) bool {
+func (r policyRule) allows(right Right) bool {
 	has := func(list []string, want string) bool {
 		return slices.Contains(list, want) || slices.Contains(list, "*")
 	}
@@ -47,22 +47,22 @@ func (r Rule) allows(right Right) bool {
 		(len(r.Names) == 0 || right.Name == AnyName || right.Name != "" && slices.Contains(r.Names, right.Name))
 }
 
-// Compact returns few rules that grant these rights and no others. The verbs of
+// compact returns few rules that grant these rights and no others. The verbs of
 // one resource have to be adjacent.
-func Compact(rights []Right) []Rule {
-	var byResource []Rule
+func compact(rights []Right) []policyRule {
+	var byResource []policyRule
 	for i, right := range rights {
 		if i == 0 || rights[i-1] != (Right{right.Group, right.Resource, right.Name, rights[i-1].Verb}) {
-			byResource = append(byResource, Rule{Groups: []string{right.Group}, Resources: []string{right.Resource}})
+			byResource = append(byResource, policyRule{Groups: []string{right.Group}, Resources: []string{right.Resource}})
 		}
 		rule := &byResource[len(byResource)-1]
 		if rule.Verbs = append(rule.Verbs, right.Verb); right.Name != "" {
 			rule.Names = []string{right.Name}
 		}
 	}
-	var rules []Rule
+	var rules []policyRule
 	for _, rule := range byResource {
-		alike := slices.IndexFunc(rules, func(r Rule) bool {
+		alike := slices.IndexFunc(rules, func(r policyRule) bool {
 			return r.Groups[0] == rule.Groups[0] && slices.Equal(r.Verbs, rule.Verbs) && slices.Equal(r.Names, rule.Names)
 		})
 		if alike < 0 {
@@ -74,7 +74,7 @@ func Compact(rights []Right) []Rule {
 	return rules
 }
 
-func (r Rule) node() *tree.Node {
+func (r policyRule) node() *tree.Node {
 	rule := tree.Map(tree.F("apiGroups", tree.Strings(r.Groups...)), tree.F("resources", tree.Strings(r.Resources...)))
 	if len(r.Names) > 0 {
 		rule.Set("resourceNames", tree.Strings(r.Names...))
@@ -88,7 +88,7 @@ func (r Rule) node() *tree.Node {
 func Describe(rights []Right, object string) string {
 	var parts []string
 	var lastVerbs string
-	for _, rule := range Compact(rights) {
+	for _, rule := range compact(rights) {
 		var resources []string
 		for _, resource := range rule.Resources {
 			resources = append(resources, strings.TrimSuffix(resource+"."+rule.Groups[0], "."))

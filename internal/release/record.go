@@ -75,8 +75,8 @@ type Record struct {
 	holder *holder
 }
 
-// Pending reports whether Helm is working on the revision, or was when it died.
-func (r *Record) Pending() bool { return strings.HasPrefix(r.Status, "pending-") }
+// pending reports whether Helm is working on the revision, or was when it died.
+func (r *Record) pending() bool { return strings.HasPrefix(r.Status, "pending-") }
 
 // Content decodes the revision.
 func (r *Record) Content() (Content, error) {

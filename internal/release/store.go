@@ -100,7 +100,7 @@ func (s *Store) send(ctx context.Context, method, name string, object fields) (*
 
 // CheckIdle fails if Helm is at work on the release, or has been since it was read.
 func (r *Release) CheckIdle(ctx context.Context) error {
-	if last := r.Last(); last != nil && last.Pending() {
+	if last := r.Last(); last != nil && last.pending() {
 		return fmt.Errorf("release %s needs a repair, but revision %d is %s: let that operation end, or, if it died, delete %s",
 			r.Name, last.Revision, last.Status, last.holder)
 	}

@@ -75,8 +75,8 @@ func (p Process) HeedsConfigLock() bool {
 	return p.elects() && (!flag.Known() || successor(flag.Text, Only(p.Release)) != flag.Text)
 }
 
-// RemovedLockFlag returns the flag that names a removed lock type, if one counts.
-func (p Process) RemovedLockFlag() *argv.Flag {
+// removedLockFlag returns the flag that names a removed lock type, if one counts.
+func (p Process) removedLockFlag() *argv.Flag {
 	if p.elects() && IsRemovedLock(p.electionFlag(lockFlag).Text) {
 		return p.Line.Flag(lockFlag)
 	}
@@ -86,7 +86,7 @@ func (p Process) RemovedLockFlag() *argv.Flag {
 // RepairElectionFlags repairs the lock's type, and the flags that name it.
 func (p Process) RepairElectionFlags() Notes {
 	var notes Notes
-	if f := p.RemovedLockFlag(); f != nil {
+	if f := p.removedLockFlag(); f != nil {
 		old := f.Value().Text
 		switch current := successor(old, Only(p.Release)); {
 		case current == old:

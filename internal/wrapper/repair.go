@@ -86,7 +86,7 @@ func (s *session) keepDuplicates(result *transforms.Result, stream []byte, optio
 }
 
 func (s *session) leaveOldGroup(result *transforms.Result, options transforms.Options, moved []live.ID) error {
-	without, err := capabilities.New(s.target.GivenVersion(),
+	without, err := capabilities.New(s.target.ServerVersion(),
 		slices.DeleteFunc(s.target.APIVersions(), func(api string) bool { return strings.HasPrefix(api, oldGroup) }))
 	if err != nil {
 		return err

@@ -81,7 +81,7 @@ func (s *session) chooseTemplateTarget(ctx context.Context, validates bool) (err
 	}
 	version := s.target.KubeVersion()
 	if s.KeepKubeVersion {
-		version = s.target.GivenVersion()
+		version = s.target.ServerVersion()
 	}
 	// Without --validate, Helm 3 asks the cluster for neither.
 	if !s.line.on("validate") {
