@@ -53,6 +53,29 @@ func TestConversionsFollowARecordedCluster(t *testing.T) {
 	}
 }
 
+// This is no case in testdata, since each of those has to be accepted by a server.
+func TestAnIngressKeepsItsPlaceholders(t *testing.T) {
+	const input = `apiVersion: extensions/v1beta1
+kind: Ingress
+metadata:
+  name: web
+spec:
+  tls:
+    - secretName: ${APP}-tls
+  rules:
+    - http:
+        paths:
+          - path: ${BASE_PATH}
+            backend: {serviceName: web, servicePort: 80}
+`
+	got := string(mustApply(t, []byte(input), targetFor(t, "1.34"), Options{}).Stream)
+	for _, want := range []string{"networking.k8s.io/v1\n", "secretName: ${APP}-tls\n", "path: ${BASE_PATH}\n"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in\n%s", want, got)
+		}
+	}
+}
+
 // When the lifetimes are regenerated, this names the conversions that a new release needs.
 func TestEveryRemovedAPIHasAConversion(t *testing.T) {
 	// Reviews are requests, which no server stores.

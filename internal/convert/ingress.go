@@ -9,7 +9,11 @@ import (
 	"github.com/chartshim/chartshim/internal/tree"
 )
 
-const ingressPaths = "spec.rules[].http.paths[]"
+const (
+	ingressPaths = "spec.rules[].http.paths[]"
+	// placeholderMark starts what Flux, envsubst or kustomize may yet replace by valid text.
+	placeholderMark = "$"
+)
 
 func ingressFromV1beta1(c *Changes, root *tree.Node) {
 	switch spec := root.Get("spec"); {
@@ -125,7 +129,7 @@ var portNamePattern = sync.OnceValue(func() *regexp.Regexp {
 func makeAbsolute(c *Changes, entry *tree.Node) {
 	path := entry.Get("path").Text()
 	switch {
-	case strings.HasPrefix(path, "/") || !entry.IsMap():
+	case strings.HasPrefix(path, "/") || strings.HasPrefix(path, placeholderMark) || !entry.IsMap():
 	case path == "" && entry.Get("pathType").Text() == "ImplementationSpecific":
 	case path == "" && entry.Get("pathType").Text() == "Prefix":
 		entry.PutBefore("pathType", tree.F("path", tree.String("/")))
@@ -147,6 +151,7 @@ func checkSecretName(c *Changes, tls *tree.Node) {
 	name := tls.Get("secretName").Text()
 	switch {
 	case name == "" || len(name) <= maxNameLength && subdomainPattern().MatchString(name):
+	case strings.Contains(name, placeholderMark):
 	case strings.Contains(name, "/"):
 		// Some controllers read this as namespace/name.
 		c.fail("v1 refuses the TLS secretName %q: copy that Secret into the Ingress's namespace and give its plain name", name)
