@@ -209,8 +209,17 @@ func TestTheDocumentedRecipes(t *testing.T) {
 		}
 	}
 	t.Run("Flux", func(t *testing.T) {
-		harness.Command(t, "sh", "-ec", recipe(t, "Flux")).Env(pathWithChartshim(t)).Dir(folder).OK()
-		repaired(t, filesIn(t, filepath.Join(folder, "clusters"))["prod/web.yaml"])
+		// Without -e, as when it is pasted.
+		script := func() *harness.Cmd {
+			return harness.Command(t, "sh", "-c", recipe(t, "Flux")).Env(pathWithChartshim(t)).Dir(folder)
+		}
+		committed := func() string { return filesIn(t, filepath.Join(folder, "clusters"))["prod/web.yaml"] }
+		script().OK()
+		repaired(t, committed())
+
+		harness.Check(t, os.Remove(filepath.Join(folder, "prod.yaml")))
+		script().Fails("prod.yaml")
+		repaired(t, committed())
 	})
 	t.Run("helmfile", func(t *testing.T) {
 		harness.EachHelm(t, nil, func(t *testing.T, helm *harness.Helm) {
