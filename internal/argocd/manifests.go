@@ -15,6 +15,7 @@ import (
 	"github.com/chartshim/chartshim/internal/confine"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/tree"
 )
 
 // Argo CD only warns of empty output, and then prunes.
@@ -130,7 +131,7 @@ func (f *folder) add(name string) error {
 		if draft.Root == nil || apiVersion.Text() == config.APIVersion {
 			continue
 		}
-		hasObject = hasObject || apiVersion != nil || draft.Root.Get("kind") != nil
+		hasObject = hasObject || apiVersion != nil || draft.Root.Get("kind") != nil || slices.ContainsFunc(draft.Root.Items(), isObject)
 		if _, err := draft.Objects(); err != nil {
 			notObject = err
 			continue
@@ -146,6 +147,8 @@ func (f *folder) add(name string) error {
 	// Many links to one large file must not fill the memory.
 	return f.limits.CheckStream("the app's manifests", len(f.stream))
 }
+
+func isObject(n *tree.Node) bool { return n.Get("apiVersion") != nil && n.Get("kind") != nil }
 
 // asYAML writes JSON anew: Argo CD reads our output as YAML, which lacks some
 // of JSON's escapes.

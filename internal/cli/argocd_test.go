@@ -103,6 +103,7 @@ func TestPluginRefusesBadFolders(t *testing.T) {
 		"only comments":   {testfiles.Files{"Chart.yaml": appChartYAML, "templates/a.yaml": "# off"}, empty},
 		"broken":          {testfiles.Files{"a.yaml": soundAccount, "b.yaml": soundAccount + "\tlabels: {}"}, "b.yaml:5"},
 		"cut short":       {testfiles.Files{"a.yaml": soundAccount, "b.yaml": "apiVersion: v1\n"}, "b.yaml:1"},
+		"bare list":       {testfiles.Files{"a.yaml": soundAccount, "b.json": `[{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "b"}}]`}, "b.json:1"},
 		"kustomization":   {testfiles.Files{"a.yaml": soundAccount, "kustomization.yaml": "resources: [a.yaml]"}, "another tool"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -122,6 +123,8 @@ func TestPluginRepairsPlainManifests(t *testing.T) {
 		"b.json":          `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}, "data": {"k": "\ud83d\ude00\/"}}`,
 		"c.yaml":          "-> ../../shared.yaml",
 		"values.yaml":     "replicas: 1",
+		"patch.json":      `[{"op": "remove", "path": "/spec"}]`,
+		"subjects.yaml":   "- {kind: User, name: a}",
 		"skipped.yaml":    "# +argocd:skip-file-rendering\n{{",
 		"README.md":       "# Web",
 		".chartshim.yaml": configHeader,
