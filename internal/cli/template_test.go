@@ -104,7 +104,7 @@ func TestTemplateSettings(t *testing.T) {
 	inOutdatedChart(t, testfiles.Files{"app/templates/seen.yaml": showsRelease})
 	const eks = "template app --kube-version v1.27.3-eks-a5565ad "
 	for want, c := range map[string]call{
-		"release-name default v1.27.3+build-eks-a5565ad false {}": {args: eks + "--kube-token t --kube-as-group g --kube-insecure-skip-tls-verify"},
+		"release-name default v1.27.3+build-eks-a5565ad false {}": {args: eks + "--kube-token t --kube-as-group g --kube-insecure-skip-tls-verify --color never --colour never --content-cache c"},
 		"release-name helm v1.27.3-eks-a5565ad true {}":           {args: eks + "--keep-kube-version -a x.io/v1/X", env: "HELM_NAMESPACE=helm"},
 		`n2 own v1.27.3+build-eks-a5565ad false {"a":1}`:          {args: eks + "--name-template n{{1|add1}} -n own -f -", env: "HELM_NAMESPACE=helm", stdin: "a: 1"},
 	} {

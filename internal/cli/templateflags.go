@@ -70,7 +70,10 @@ func (t *templateRun) declareInertFlags() {
 	} {
 		inert.Bool(name, false, "")
 	}
-	for _, name := range []string{"burst-limit", "description", "dry-run", "post-renderer", "post-renderer-args", "qps", "timeout", "wait"} {
+	for _, name := range []string{
+		"burst-limit", "color", "colour", "content-cache", "description", "dry-run", "post-renderer", "post-renderer-args",
+		"qps", "timeout", "wait",
+	} {
 		inert.String(name, "", "")
 	}
 	for _, name := range connectionFlags {
