@@ -85,7 +85,7 @@ func upgrade(p *pass, o *object) {
 		to      string
 		changes *convert.Changes
 	)
-	err := o.attempt(func(root *tree.Node) (err error) {
+	err := o.root().Attempt(func(root *tree.Node) (err error) {
 		to, changes, err = convert.Upgrade(root, o.kind, from, p.target)
 		return err
 	})

@@ -56,18 +56,6 @@ func (o *object) groupKind() groupKind { return groupKind{o.group(), o.kind} }
 // String names the object as findings do.
 func (o *object) String() string { return o.kind + "/" + o.name }
 
-// attempt makes an edit all or nothing: where edit fails, the object is as it
-// was, and nodes that were taken from it are no longer part of it.
-func (o *object) attempt(edit func(root *tree.Node) error) error {
-	root := o.root()
-	before := root.Clone()
-	err := edit(root)
-	if err != nil {
-		*root = *before
-	}
-	return err
-}
-
 // drop removes the object from the stream. No later rule sees it.
 func (o *object) drop() { o.dropped = true }
 

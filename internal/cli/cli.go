@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/chartshim/chartshim/internal/gcpace"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
@@ -82,6 +83,7 @@ func (p *process) dispatch(ctx context.Context, args []string) error {
 		help, args = true, args[1:]
 	}
 	if len(args) > 0 {
+		gcpace.Default() // the filter waits for its stream's size
 		var err error
 		if c, err = findCommand(args[0]); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/gcpace"
 	"github.com/chartshim/chartshim/internal/krm"
 	"github.com/chartshim/chartshim/internal/live"
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -46,6 +47,7 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 	if err != nil {
 		return err
 	}
+	gcpace.ForStream(stream)
 	request, err := krm.Read(stdinName, stream, limits)
 	if err != nil {
 		return err

@@ -16,7 +16,6 @@ import (
 func (s *settings) repair(name string, stream []byte, target *capabilities.Target) ([]byte, error) {
 	options := s.options
 	options.Name = name
-	s.process.paceCollector(len(stream))
 	result, err := transforms.Apply(stream, target, options)
 	if err != nil {
 		return nil, err

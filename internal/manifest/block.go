@@ -11,7 +11,7 @@ import (
 // block writes a collection in block style, starting from written, which may be nil.
 func (w *writer) block(want *tree.Node, written *yaml.Node, indent int) {
 	for _, s := range w.plan(want, written) {
-		if e := s.from; e != nil && len(w.above(e)) > 0 && (s.value != nil || w.leavesAbove(e)) && w.tell(comment{e, true}) {
+		if e := s.from; e != nil && len(w.above(e)) > 0 && (s.value != nil || w.leavesAbove(e)) && e.toldAbove.tell() {
 			w.comments(w.above(e), e.lead, indent-e.indent, indent)
 		}
 		if s.value != nil {
@@ -38,7 +38,7 @@ func (w *writer) blockEntry(s step, indent int) {
 	}
 	sameKey := own != nil && (s.key == nil || own.key.Kind == yaml.ScalarNode && own.key.Anchor == "" && keyName(own.key) == s.key.Value)
 	if sameKey && w.keeps(own.value, s.value) {
-		w.tell(comment{own, false})
+		own.toldBeside = true
 		w.copy(w.text[own.start:own.end], indent-own.indent)
 		w.noteLastScalar(own.value)
 		return
@@ -102,7 +102,7 @@ func (w *writer) indicator(s step, own *entry, indent int) {
 // commentBeside writes the comments that stood beside these entries.
 func (w *writer) commentBeside(entries ...*entry) {
 	for _, e := range entries {
-		if e != nil && w.tell(comment{e, false}) {
+		if e != nil && e.toldBeside.tell() {
 			w.copy(w.comment(e), 0)
 		}
 	}
@@ -116,7 +116,7 @@ func (w *writer) blockValue(s step, own, holder *entry, indent int) {
 	}
 	if written != nil && holder == own && own.hasPlainKey() && !w.anchored[written] {
 		first, shift := w.entriesOf(written)[0], indent-own.indent
-		w.tell(comment{own, false})
+		own.toldBeside = true
 		w.copy(w.text[w.afterKey(own):first.lead], shift)
 		w.block(s.value, written, first.indent+shift)
 		w.noteAnchor(written, s.value)

@@ -80,7 +80,7 @@ func crdHead(text []byte) []byte {
 	if !bytes.Contains(head, []byte("CustomResourceDefinition")) || bytes.Contains(head, []byte(" &")) {
 		return nil
 	}
-	for at := end; at < len(text); at = lineEnd(text, at) {
+	for at := end; at < len(text); at = nextUnindented(text, at) {
 		if rest := text[at:]; !isSpace(rest[0]) && rest[0] != '#' &&
 			!bytes.HasPrefix(rest, []byte("spec:")) && !bytes.HasPrefix(rest, []byte("status:")) {
 			return nil

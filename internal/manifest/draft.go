@@ -1,10 +1,6 @@
 package manifest
 
-import (
-	"slices"
-
-	"github.com/chartshim/chartshim/internal/tree"
-)
+import "github.com/chartshim/chartshim/internal/tree"
 
 // Draft is a parsed document, open for editing.
 type Draft struct {
@@ -100,7 +96,7 @@ func (d *Draft) Commit() error {
 	for _, care := range []care{keepAll, closeLastScalar, keepNothing} {
 		text := write(d, syntax, care)
 		if d.document.readsAs(text, d.Root) {
-			d.document.edited = slices.Concat(text, d.document.text[len(d.text):])
+			d.document.edited = append(text, d.document.text[len(d.text):]...)
 			d.restyled = care == keepNothing
 			return nil
 		}

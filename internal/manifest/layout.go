@@ -22,9 +22,21 @@ type layout struct {
 type entry struct {
 	key, value *yaml.Node
 	flow       bool
+	// These are of the comments above the entry, and of the one beside it.
+	toldAbove, toldBeside told
 	// start is at the key or the dash. In a block, lead is the first of the
 	// comment lines above, end is past the last line, and indent is start's column.
 	lead, start, end, indent int
+}
+
+// told is true for a comment that is in the output already.
+type told bool
+
+// tell reports whether the comment is still to be written, which the caller then does.
+func (t *told) tell() bool {
+	due := !bool(*t)
+	*t = true
+	return due
 }
 
 // identity ties a node, even after a move or a clone, to the one that was written.

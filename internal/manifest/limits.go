@@ -9,7 +9,12 @@ import (
 	"os"
 )
 
-const mebibyte = 1 << 20
+const (
+	mebibyte = 1 << 20
+	// roomyBytes holds most piped streams whole, so that they are not copied. What
+	// they leave of it is never touched, and takes no memory.
+	roomyBytes = 24 * mebibyte
+)
 
 // Limits bound what a stream may cost. A zero field takes its default.
 type Limits struct {
@@ -43,8 +48,11 @@ func Read(name string, r io.Reader, limits Limits) ([]byte, error) {
 	}
 	// Chunks, since a buffer that doubles would hold an endless stream three times over.
 	var chunks [][]byte
-	for total := 0; ; next = min(2*next, mebibyte) {
-		chunk, err := fill(r, make([]byte, next))
+	for total := 0; ; next = mebibyte {
+		chunk, err := fill(r, make([]byte, 0, next))
+		if err == nil && chunks == nil && len(chunk) < roomyBytes {
+			chunk, err = fill(r, append(make([]byte, 0, roomyBytes), chunk...))
+		}
 		chunks = append(chunks, chunk)
 		switch total += len(chunk); {
 		case total > limits.StreamBytes:
@@ -59,15 +67,14 @@ func Read(name string, r io.Reader, limits Limits) ([]byte, error) {
 	}
 }
 
-// fill is io.ReadFull, but leaves a reader's own io.ErrUnexpectedEOF an error.
+// fill reads up to chunk's capacity. Unlike io.ReadFull, it leaves a reader's own io.ErrUnexpectedEOF an error.
 func fill(r io.Reader, chunk []byte) (filled []byte, err error) {
-	n := 0
-	for n < len(chunk) && err == nil {
+	for len(chunk) < cap(chunk) && err == nil {
 		var more int
-		more, err = r.Read(chunk[n:])
-		n += more
+		more, err = r.Read(chunk[len(chunk):cap(chunk)])
+		chunk = chunk[:len(chunk)+more]
 	}
-	return chunk[:n], err
+	return chunk, err
 }
 
 func streamTooLarge(name string, limits Limits) error {

@@ -23,7 +23,7 @@ type openScalar struct {
 }
 
 func newOutput(source []byte) output {
-	o := output{out: make([]byte, 0, len(source)+len(source)/4), lineBreak: "\n"}
+	o := output{out: make([]byte, 0, len(source)+len(source)/8+64), lineBreak: "\n"}
 	if bytes.HasSuffix(source[:lineEnd(source, 0)], []byte("\r\n")) {
 		o.lineBreak = "\r\n"
 	}

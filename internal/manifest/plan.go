@@ -26,15 +26,15 @@ func (w *writer) plan(want *tree.Node, written *yaml.Node) []step {
 	if written != nil {
 		entries = w.entriesOf(written)
 	}
-	steps := make([]step, want.Len())
+	both := make([]step, want.Len()+len(entries))
+	// rest is what becomes of each entry that no step starts from.
+	steps, rest := both[:want.Len()], both[want.Len():]
 	for i := range steps {
 		steps[i].value = (*tree.Node)(want.Content[(i+1)*stride(want.YAML())-1])
 		if want.IsMap() {
 			steps[i].key = (*tree.Node)(want.Content[2*i])
 		}
 	}
-	// rest is what becomes of each entry that no step starts from.
-	rest := make([]step, len(entries))
 	for i := range entries {
 		rest[i].from = &entries[i]
 	}
@@ -44,7 +44,7 @@ func (w *writer) plan(want *tree.Node, written *yaml.Node) []step {
 		pairByPlace(steps, rest, nil)
 	}
 
-	plan := make([]step, 0, len(steps)+len(rest))
+	plan := make([]step, 0, max(len(steps), len(rest))+1)
 	next := 0
 	// appendRest passes the entries up to a count, and those left over that follow them.
 	appendRest := func(count int) {

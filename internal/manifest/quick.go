@@ -19,8 +19,6 @@ type quickParser struct {
 	depth  int
 
 	nodes *arena
-	// pointers is a block from which lists of children are cut.
-	pointers []*yaml.Node
 	// children holds the children of the collections that are still open.
 	children []*yaml.Node
 }
@@ -31,8 +29,8 @@ const (
 )
 
 func parseQuickly(text []byte, nodes *arena) *yaml.Node {
-	p := quickParser{text: string(text), line: 1, nodes: nodes, children: make([]*yaml.Node, 0, 64)}
-	if !isEveryday(p.text) {
+	p := quickParser{text: string(text), line: 1, nodes: nodes, children: nodes.list(64)[:0]}
+	if rest := skipPlainASCII(text); !isPrintable(p.text[len(text)-len(rest):]) {
 		return nil
 	}
 	p.nextLine()
@@ -43,15 +41,6 @@ func parseQuickly(text []byte, nodes *arena) *yaml.Node {
 		return root
 	}
 	return nil
-}
-
-func isEveryday(text string) bool {
-	for i := range len(text) {
-		if c := text[i]; c-' ' > '~'-' ' && c != '\n' && c != '\t' {
-			return isPrintable(text[i:])
-		}
-	}
-	return true
 }
 
 // peek returns the byte at an offset, with the end of the text as a line break.
@@ -109,10 +98,7 @@ func (p *quickParser) node(kind yaml.Kind, tag string, style yaml.Style) *yaml.N
 // adopt gives n the children that were read since there were only first.
 func (p *quickParser) adopt(n *yaml.Node, first int) *yaml.Node {
 	if count := len(p.children) - first; count > 0 {
-		if count > len(p.pointers) {
-			p.pointers = make([]*yaml.Node, max(count, 64))
-		}
-		n.Content, p.pointers = p.pointers[:count:count], p.pointers[count:]
+		n.Content = p.nodes.list(count)
 		copy(n.Content, p.children[first:])
 		p.children = p.children[:first]
 	}

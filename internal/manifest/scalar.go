@@ -81,7 +81,7 @@ func (w *writer) blockScalar(s step, own, holder *entry, indent int) bool {
 	}
 	if written != nil && w.keeps(written, s.value) {
 		w.indicator(s, own, indent)
-		w.tell(comment{holder, false})
+		holder.toldBeside = true
 		w.copy(w.text[offset(written):w.end(written)], indent-holder.indent)
 		w.noteLastScalar(written)
 		return true

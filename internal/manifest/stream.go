@@ -122,7 +122,7 @@ func bodyLength(text, marker []byte) int {
 	if len(marker) > 0 && marker[len(marker)-1] != '\n' {
 		at = lineEnd(text, 0)
 	}
-	for ; at < len(text); at = lineEnd(text, at) {
+	for ; at < len(text); at = nextUnindented(text, at) {
 		if c := text[at]; (c == '-' || c == '.' || c == '%' || c == utf8BOM[0]) && markerLength(text[at:]) > 0 {
 			break
 		}

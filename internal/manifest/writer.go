@@ -33,17 +33,9 @@ type writer struct {
 	// the nodes whose anchor is there, since a copy must not repeat it.
 	anchors  map[string]*tree.Node
 	anchored map[*yaml.Node]bool
-	// told holds the comments that are in the output already.
-	told map[comment]bool
 
 	habits func() (mapping, sequence int)
 	wanted func() map[identity]bool
-}
-
-// comment is the comment above an entry, or the one beside it.
-type comment struct {
-	entry *entry
-	above bool
 }
 
 // write returns the draft's text, which is still to be verified.
@@ -57,7 +49,7 @@ func write(d *Draft, syntax *yaml.Node, care care) []byte {
 		layout:   layout{text: d.text, root: syntax, entries: map[*yaml.Node][]entry{}},
 		output:   newOutput(d.text),
 		document: d.document, care: care, collapsed: d.collapsed,
-		anchors: map[string]*tree.Node{}, anchored: map[*yaml.Node]bool{}, told: map[comment]bool{},
+		anchors: map[string]*tree.Node{}, anchored: map[*yaml.Node]bool{},
 	}
 	w.habits = sync.OnceValues(w.indentation)
 	w.wanted = sync.OnceValue(func() map[identity]bool {
@@ -192,11 +184,4 @@ func (w *writer) key(s step, inFlow bool) {
 		return
 	}
 	w.write(w.scalarText(s.key, inFlow))
-}
-
-// tell reports whether a comment is still to be written, which the caller then does.
-func (w *writer) tell(c comment) bool {
-	told := w.told[c]
-	w.told[c] = true
-	return !told
 }

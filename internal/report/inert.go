@@ -13,6 +13,9 @@ import (
 // Inert returns text as one line that neither a terminal nor a CI runner acts
 // on. Accents and other scripts stay as they are.
 func Inert(text string) string {
+	if isPlain(text) {
+		return text
+	}
 	var safe strings.Builder
 	safe.Grow(len(text))
 	for i := 0; i < len(text); {
@@ -32,6 +35,16 @@ func Inert(text string) string {
 		return strings.Replace(safe.String(), ":", `\x3a`, 1)
 	}
 	return safe.String()
+}
+
+// isPlain is a shortcut for the everyday line, which needs no escape.
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '#' {
+			return false
+		}
+	}
+	return !strings.Contains(text, "::")
 }
 
 // isActive reports whether r does something other than show: a control, a line

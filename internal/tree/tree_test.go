@@ -1,6 +1,7 @@
 package tree_test
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -54,6 +55,27 @@ func TestEdits(t *testing.T) {
 		edit(draft.Root)
 		if got, err := draft.Bytes(); err != nil || string(got) != want {
 			t.Errorf("got %s (%v), want %s", got, err, want)
+		}
+	}
+}
+
+func TestAttemptIsAllOrNothing(t *testing.T) {
+	const text = "{a: [1, 2, 3], b: {c: x, d: y}, e: z}"
+	for _, failure := range []error{nil, errors.New("halfway")} {
+		root := open(t, text).Root
+		err := root.Attempt(func(root *tree.Node) error {
+			root.Get("a").DeleteItems(func(item *tree.Node) bool { return item.Text() == "1" })
+			root.Get("b", "d").SetText("new")
+			root.Put(root.Get("b").Take("c"))
+			root.Rename("e", "f")
+			return failure
+		})
+		want := text
+		if failure == nil {
+			want = "{a: [2, 3], b: {d: new}, c: x, f: z}"
+		}
+		if !errors.Is(err, failure) || !tree.Equal(root, open(t, want).Root) {
+			t.Errorf("after %v: got %v, and not %s", failure, err, want)
 		}
 	}
 }
