@@ -92,6 +92,9 @@ func (a rawAPI) call(method, path, body string) (reply jsonObject, ok bool) {
 func (a rawAPI) collection(d caseDocument) string {
 	a.t.Helper()
 	root := "/apis/" + d.apiVersion
+	if d.apiVersion == "v1" {
+		root = "/api/v1"
+	}
 	list, _ := a.call(http.MethodGet, root, "")
 	resources, _ := list["resources"].([]any)
 	for _, item := range resources {
