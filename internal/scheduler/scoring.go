@@ -100,6 +100,9 @@ func (c *conversion) keepScorer(p profile, kept scorer) {
 	}
 	name := strings.TrimPrefix(kept.name, "NodeResources")
 	strategy := p.ensureArgs(nodeResourcesFit).Ensure("scoringStrategy")
+	if contradicts(strategy, name, args) {
+		c.notes.add(Blocked, strategy, "%s is gone, and %s's scoringStrategy says otherwise: keep only the scoringStrategy that you mean", kept.name, nodeResourcesFit)
+	}
 	strategy.Set("type", tree.String(name))
 	strategy.Put(args.Take("resources"))
 	c.scaleWeights(strategy.All("resources[]"))
@@ -107,6 +110,13 @@ func (c *conversion) keepScorer(p profile, kept scorer) {
 		strategy.Ensure("requestedToCapacityRatio").Put(args.Take("shape"))
 	}
 	c.notes.add(Exact, kept.entry, "replaced %s by %s with the same weight and the scoringStrategy %s", kept.name, nodeResourcesFit, name)
+}
+
+// contradicts reports whether an old scorer would overwrite what a strategy has.
+func contradicts(strategy *tree.Node, name string, args *tree.Node) bool {
+	differ := func(a, b *tree.Node) bool { return a != nil && b != nil && !tree.Equal(a, b) }
+	return differ(strategy.Get("type"), tree.String(name)) || differ(strategy.Get("resources"), args.Get("resources")) ||
+		differ(strategy.Get("requestedToCapacityRatio", "shape"), args.Get("shape"))
 }
 
 // scaleWeights brings resources' weights down to what NodeResourcesFit takes.
