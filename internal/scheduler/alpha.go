@@ -139,7 +139,8 @@ func (c *conversion) replaceAlgorithmSource() {
 	}
 }
 
-// toV1beta1 makes plugins of preemption and volume binding, and types the args.
+// toV1beta1 makes plugins of preemption and volume binding, types the args, and
+// doubles the default weight of spreading.
 func (c *conversion) toV1beta1() {
 	c.moveToArgs("bindTimeoutSeconds", volumeBinding, "bindTimeoutSeconds")
 	if at := c.config.Key("disablePreemption"); at != nil {
@@ -158,6 +159,11 @@ func (c *conversion) toV1beta1() {
 		c.dropPlugin(p, v1beta1, "NodeResourceLimits", "nodes that can meet a pod's limits are no longer preferred")
 		if c.crosses(v1beta1) {
 			c.respellArgs(p)
+		}
+	}
+	if c.crosses(v1beta1) {
+		for _, p := range ensureProfiles(c.config) {
+			c.pinWeights(p, podTopologySpread)
 		}
 	}
 	for _, extender := range c.config.All("extenders[]") {

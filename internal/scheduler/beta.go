@@ -95,16 +95,25 @@ func (c *conversion) toV1beta3() {
 		if len(p.All("plugins.multiPoint.*[]")) > 0 {
 			c.notes.add(Lossy, p.Get("plugins").Key(multiPoint), "multiPoint now takes effect, though %s ignored it", c.from)
 		}
-		var pinned []string
-		for _, name := range []string{"TaintToleration", nodeAffinity, interPodAffinity} {
-			if p.runs(score, name) && p.enabled(score, name) == nil && p.enabled(multiPoint, name) == nil {
-				p.enable(score, newEntry(name, tree.F("weight", tree.Int(1))))
-				pinned = append(pinned, name)
-			}
+		c.pinWeights(p, "TaintToleration", nodeAffinity, interPodAffinity)
+	}
+}
+
+// pinWeights keeps default plugins at the weight 1, where they had it by default.
+func (c *conversion) pinWeights(p profile, names ...string) {
+	var pinned []string
+	for _, name := range names {
+		if !p.runs(score, name) || p.enabled(score, name) != nil || p.enabled(multiPoint, name) != nil {
+			continue
 		}
-		if len(pinned) > 0 {
-			c.notes.add(Exact, nil, "pinned the old default weight, 1, for %s", strings.Join(pinned, ", "))
+		if c.to == v1beta1 {
+			p.disable(score, name) // else it would be registered twice
 		}
+		p.enable(score, newEntry(name, tree.F("weight", tree.Int(1))))
+		pinned = append(pinned, name)
+	}
+	if len(pinned) > 0 {
+		c.notes.add(Exact, nil, "pinned the old default weight, 1, for %s", strings.Join(pinned, ", "))
 	}
 }
 
