@@ -77,8 +77,10 @@ func Mend(root func() *tree.Node, kind, apiVersion string, target Target) (*Chan
 		return nil, nil
 	}
 	c := &Changes{kind: kind, minor: target.Minor(), bumped: true}
-	mend(c, root())
-	return c, c.err
+	return c, root().Attempt(func(root *tree.Node) error {
+		mend(c, root)
+		return c.err
+	})
 }
 
 // route returns the steps from a version to its Successor.

@@ -123,7 +123,7 @@ func mender(kind, apiVersion string) conversion {
 	case api{autoscaling + "v2", kindHPA}, api{autoscaling + "v2beta2", kindHPA}:
 		return mendAutoscaler
 	case api{networking + "v1", "Ingress"}:
-		return rehearsed(mendIngress)
+		return mendIngress
 	case api{discovery + "v1", "EndpointSlice"}:
 		return moveTopology
 	case api{rbac + "v1", "RoleBinding"}, api{rbac + "v1", "ClusterRoleBinding"}:
@@ -141,15 +141,4 @@ func mender(kind, apiVersion string) conversion {
 		return flattenRuntimeClass
 	}
 	return nil
-}
-
-// rehearsed tries a conversion on a copy first, so that one that fails halfway changes nothing.
-func rehearsed(convert conversion) conversion {
-	return func(c *Changes, root *tree.Node) {
-		trial := *c
-		convert(&trial, root.Clone())
-		if c.err = trial.err; c.err == nil {
-			convert(c, root)
-		}
-	}
 }
