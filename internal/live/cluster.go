@@ -7,7 +7,6 @@ import (
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/yaml"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/cluster"
@@ -51,14 +50,11 @@ func (c Cluster) look(ctx context.Context, id ID, apiVersion string) (*Snapshot,
 	if err != nil || path == "" || id.Name == "" {
 		return nil, err
 	}
-	answer, err := c.Client.Do(ctx, http.MethodGet, path, nil)
+	// It stays JSON throughout: a YAML reader would change or refuse some of its characters.
+	text, err := c.Client.Do(ctx, http.MethodGet, path, nil)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	text, err := yaml.JSONToYAML(answer)
 	if err != nil {
 		return nil, err
 	}
@@ -106,12 +102,12 @@ func (c Cluster) Dedupe(ctx context.Context, snapshot *Snapshot) error {
 // patch restates the object with its resourceVersion: a merge patch replaces lists whole.
 func (s *Snapshot) patch() ([]byte, error) {
 	var fields, metadata map[string]json.RawMessage
-	text, err := yaml.YAMLToJSON(s.deduped)
-	if err != nil || json.Unmarshal(text, &fields) != nil || json.Unmarshal(fields["metadata"], &metadata) != nil {
+	if json.Unmarshal(s.deduped, &fields) != nil || json.Unmarshal(fields["metadata"], &metadata) != nil {
 		return nil, fmt.Errorf("the deduped %s cannot be written as JSON", s.ID)
 	}
 	delete(fields, "status")
 	delete(metadata, "managedFields")
+	var err error
 	if fields["metadata"], err = json.Marshal(metadata); err != nil {
 		return nil, err
 	}

@@ -73,8 +73,36 @@ func TestDedupeReadsAgainAfterAConflict(t *testing.T) {
 		t.Fatal(err)
 	}
 	const want = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"web","resourceVersion":"2"},` +
-		`"spec":{"template":{"spec":{"containers":[{"env":[{"name":"A","value":"2"}],"name":"web"}]}}}}`
+		`"spec":{"template":{"spec":{"containers":[{"name":"web","env":[{"name":"A","value":"2"}]}]}}}}`
 	if len(patches) != 2 || patches[1] != want {
 		t.Errorf("patches: %s", patches)
+	}
+}
+
+// A server sends these characters raw. YAML takes the first for a line break, and refuses the others.
+func TestDedupeKeepsEveryCharacter(t *testing.T) {
+	for _, text := range []string{"a\u0085b", "a\u007fb", "a\u0093b", "a\uffffb"} {
+		const object = `{"apiVersion":"v1","kind":"PodTemplate","metadata":{"name":"web"},` +
+			`"template":{"spec":{"containers":[{"args":["%[1]s"],"env":[%[2]s{"name":"A","value":"%[1]s"}],"name":"web"}]}}}`
+		var patch string
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.URL.Path == "/api/v1":
+				fmt.Fprint(w, `{"resources":[{"name":"podtemplates","kind":"PodTemplate"}]}`)
+			case r.Method == http.MethodGet:
+				fmt.Fprintf(w, object, text, `{"name":"A","value":"old"},`)
+			default:
+				patch = string(must(io.ReadAll(r.Body)))
+			}
+		}))
+		defer server.Close()
+		c := Cluster{Client: must(cluster.NewClient(&rest.Config{Host: server.URL})), Target: must(capabilities.ForVersion("1.34"))}
+		snapshot, err := c.Look(t.Context(), ID{Kind: "PodTemplate", Name: "web"}, "v1")
+		if err == nil {
+			err = c.Dedupe(t.Context(), snapshot)
+		}
+		if want := fmt.Sprintf(object, text, ""); err != nil || patch != want {
+			t.Errorf("got  %+q, %v\nwant %+q", patch, err, want)
+		}
 	}
 }
