@@ -4,6 +4,9 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -43,6 +46,35 @@ func TestWrapperShowsChartsAVersionTheyCanRead(t *testing.T) {
 		wantText(t, helm.Wrapped("template", "app", chart, "--validate").OK(), "v1.34.3+build-eks-a5565ad 34")
 	})
 }
+
+// EKS announces a minor such as "34+", which no flag makes a server do. So a front does.
+func TestWrapperShowsChartsANumericMinor(t *testing.T) {
+	cluster := eksCluster(t)
+	server, err := url.Parse(cluster.URL)
+	harness.Check(t, err)
+	front := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(server) },
+		Transport: roundTripper(func(request *http.Request) (*http.Response, error) {
+			if request.URL.Path != "/version" {
+				return cluster.Do(request)
+			}
+			answer := httptest.NewRecorder()
+			fmt.Fprint(answer, `{"gitVersion": "v1.34.3-eks-a5565ad", "major": "1", "minor": "34+"}`)
+			return answer.Result(), nil
+		}),
+	})
+	defer front.Close()
+	harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {
+		chart, through := versionChart(t), "HELM_KUBEAPISERVER="+front.URL
+		helm.Command("install", "plain", appChart(t, map[string]string{"templates/a.yaml": "{{ fail .Capabilities.KubeVersion.Minor }}"})).Env(through).Fails("34+")
+		helm.Wrapped("install", "app", chart).Env(through).OK()
+		wantField(t, helm, "configmap/seen", "{.data.version}", "v1.34.3+build-eks-a5565ad 34")
+	})
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
 func wantEmptyFolder(t *testing.T, folder string) {
 	t.Helper()
