@@ -68,6 +68,14 @@ func TestWrapperInstallsASoundChartAsPlainHelmDoes(t *testing.T) {
 	})
 }
 
+func oldCRD(group string) string {
+	return `apiVersion: apiextensions.k8s.io/v1beta1
+kind: CustomResourceDefinition
+metadata: {name: widgets.` + group + `}
+spec: {group: ` + group + `, version: v1, scope: Namespaced, names: {kind: Widget, plural: widgets}}
+`
+}
+
 // crdChart has a subchart with a v1beta1 CRD, a resource of that kind, and a hook.
 func crdChart(t *testing.T, group, hookName string) string {
 	t.Helper()
@@ -76,11 +84,7 @@ func crdChart(t *testing.T, group, hookName string) string {
 		"charts/sub/Chart.yaml":          "apiVersion: v2\nname: sub\nversion: 1.0.0\n",
 		"charts/sub/templates/hook.yaml": `{{ define "sub.hook" }}` + hookName + "{{ end }}\n" + oldRoleHook(`{{ include "sub.hook" . }}{{ .Values.unset }}`, "pre-install,pre-upgrade"),
 		"templates/widget.yaml":          "apiVersion: " + group + "/v1\nkind: Widget\nmetadata: {name: one}\nspec: {size: 3}\n",
-		"charts/sub/crds/widget.yaml": `apiVersion: apiextensions.k8s.io/v1beta1
-kind: CustomResourceDefinition
-metadata: {name: widgets.` + group + `}
-spec: {group: ` + group + `, version: v1, scope: Namespaced, names: {kind: Widget, plural: widgets}}
-`,
+		"charts/sub/crds/widget.yaml":    oldCRD(group),
 	})
 }
 
@@ -111,6 +115,31 @@ func TestWrapperReachesCRDsAndHooks(t *testing.T) {
 		if after := objectVersions(helm); after != before {
 			t.Errorf("from %s\nto   %s", before, after)
 		}
+	})
+}
+
+// No dry run gets past such a chart, since a dry run installs no CRDs.
+func TestWrapperWithAChartThatInsistsOnItsCRD(t *testing.T) {
+	harness.EachHelm(t, harness.Start(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		insisting := func(group, template string) string {
+			return appChart(t, map[string]string{
+				"crds/widget.yaml":    oldCRD(group),
+				"templates/all.yaml":  template,
+				"templates/gate.yaml": `{{ if not (.Capabilities.APIVersions.Has "` + group + `/v1") }}{{ fail "needs its CRD" }}{{ end }}`,
+			})
+		}
+		group := helm.Namespace + ".example.com"
+		chart := insisting(group, oldRoleHook("setup", "post-install"))
+		helm.Wrapped("install", "app", chart, "--dry-run=server").Fails("needs its CRD")
+		helm.Wrapped("install", "app", chart).Env("CHARTSHIM_FAIL_ON=fixed").Fails("--fail-on")
+		helm.Kubectl("get", "crd/widgets."+group).Fails("NotFound")
+		wantText(t, helm.Wrapped("upgrade", "-i", "app", chart, "--atomic").OK(), "REVISION: 1")
+		helm.Kubectl("get", "role/setup").OK()
+
+		helm.Wrapped("install", "sound", insisting("sound."+group, foldedScript)).OK()
+		wantText(t, helm.Kubectl("get", "cronjob/backup", "-o=jsonpath={..command[2]}").OK(), "do\n  tar -czf /backup/$dir.tgz \\\n    /data/$dir;\ndone")
+		helm.Wrapped("install", "broken", insisting("broken."+group, `{{ fail "bad values" }}`)).Fails("bad values")
+		helm.Wrapped("install", "invalid", insisting("undotted", "")).Fails("failed to install CRD")
 	})
 }
 

@@ -1,7 +1,10 @@
 package wrapper
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/chartshim/chartshim/internal/cluster"
@@ -29,7 +32,7 @@ type deployment struct {
 }
 
 // deploy rehearses the command, writes what must change beforehand, and runs it.
-// Whatever can be refused is refused before the first write.
+// Whatever can be refused is refused before the first write, but for rehearseWithCRDs.
 func (s *session) deploy(ctx context.Context) error {
 	if err := s.connect(ctx); err != nil {
 		return s.dryRunOffline(ctx, err)
@@ -103,8 +106,15 @@ func (d *deployment) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.chart.name = rehearsal.Name
 	hasCRDs := !d.upgrading() && !d.line.on("skip-crds") && d.repairCRDs()
+	// Templates may insist on CRDs, which no dry run installs. With --verify, the
+	// failure may be the signature's, which the chart's copy would get around.
+	if hasCRDs && rehearsal.failedToRender() && !d.line.dryRun() && !d.line.on("verify") {
+		if rehearsal, err = d.rehearseWithCRDs(ctx); err != nil {
+			return err
+		}
+	}
+	d.chart.name = rehearsal.Name
 	result, err := d.repairChart(rehearsal.stream, exceptions{})
 	if err != nil {
 		return err
@@ -123,9 +133,6 @@ func (d *deployment) prepare(ctx context.Context) error {
 		if !rehearsal.rendered {
 			d.Note("Helm cannot hand this chart to a post-renderer, so its templates are not repaired")
 		}
-	case hasCRDs && !d.line.on("verify"):
-		// Templates may insist on CRDs that only the real run installs.
-		d.postRenders = true
 	default:
 		return failure
 	}
@@ -151,6 +158,30 @@ func (d *deployment) prepare(ctx context.Context) error {
 		d.aside.Findings = append(d.aside.Findings, result.Findings...)
 	}
 	return d.report(&d.aside)
+}
+
+// rehearseWithCRDs first runs the real command as far as the post-renderer. By then
+// Helm has installed crds/, and nothing else.
+func (d *deployment) rehearseWithCRDs(ctx context.Context) (*rehearsal, error) {
+	if err := d.report(&d.aside); err != nil {
+		return nil, err
+	}
+	d.aside = transforms.Result{}
+	line, err := d.chart.edited(d.chart.fetched(d.line))
+	if err != nil {
+		return nil, err
+	}
+	farEnough := errors.New("the CRDs are installed")
+	err = d.postRendered(ctx, line, func([]byte) ([]byte, error) { return nil, farEnough }, func(line commandLine) error {
+		_, err := d.helm.ask(ctx, line.words()...)
+		return err
+	})
+	// A failure to render is not final: Helm 4 can render before discovery lists a new CRD.
+	failure, failed := errors.AsType[*quietError](err)
+	if errors.Is(err, farEnough) || failed && !bytes.Contains(failure.stderr, []byte("failed to install CRD")) {
+		return d.rehearse(ctx, d.chart.fetched(d.line), false)
+	}
+	return nil, cmp.Or(err, errors.New("helm installed the chart unrepaired, without its post-renderer"))
 }
 
 // planWrites returns the chart's stream as this run will have it.

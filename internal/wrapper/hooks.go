@@ -70,7 +70,7 @@ func (d *deployment) repairHooks(ctx context.Context, rehearsal *rehearsal) erro
 	}
 	if len(refused) > 0 {
 		_ = d.report(&d.aside) // the refusal says more than --fail-on would
-		return fmt.Errorf("nothing was changed: the cluster does not serve the hook %s. Under Helm 3 a hook can be repaired only if it renders "+
+		return fmt.Errorf("the release was not changed: the cluster does not serve the hook %s. Under Helm 3 a hook can be repaired only if it renders "+
 			"the same every time. Use Helm 4, switch the hook off in the values, or pass --no-hooks", strings.Join(refused, ", "))
 	}
 	return nil

@@ -70,6 +70,8 @@ func (s *session) dryRun(ctx context.Context, line commandLine) ([]byte, error) 
 	return s.helm.ask(ctx, line.without("output").with(flag("output", "json")).words()...)
 }
 
+func (r *rehearsal) failedToRender() bool { return !r.rendered && !r.failedToMerge() }
+
 // failedToMerge reports whether Helm 4 could not prepare the stream for a
 // post-renderer, a step that it skips when there is none.
 func (r *rehearsal) failedToMerge() bool {
