@@ -23,7 +23,7 @@ import (
 type Result struct {
 	// Stream shares no memory with the stream that was given.
 	Stream []byte
-	// Findings are in the order of the stream's objects, then of the rules.
+	// Findings are in the order of the stream's objects.
 	Findings []Finding
 	// Warnings are about the run, not about a fault that a rule found.
 	Warnings []string
@@ -138,6 +138,7 @@ func (r *run) kept() []*object {
 
 func (r *run) repairAcross() error {
 	objects := r.kept()
+	var atEnd []func()
 	for i := range r.rules {
 		rule := &r.rules[i]
 		if rule.across == nil {
@@ -153,8 +154,13 @@ func (r *run) repairAcross() error {
 		if rule.picks == nil || len(picked) > 0 {
 			p := r.pass(rule)
 			p.objects = objects
-			rule.across(&p, picked)
+			if rule.across(&p, picked); p.atEnd != nil {
+				atEnd = append(atEnd, p.atEnd)
+			}
 		}
+	}
+	for _, step := range atEnd {
+		step()
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -113,5 +114,8 @@ func rollPods(p *pass, workload *object, files []*configFile) {
 	}
 	annotations := template.Ensure("metadata", "annotations")
 	annotations.Set(checksumAnnotation, tree.String(fmt.Sprintf("%x", sum.Sum(nil))))
-	p.fixed(workload, nil, "set the pod annotation %s, so that running pods restart with the repaired config", checksumAnnotation)
+	const message = "set the pod annotation " + checksumAnnotation + ", so that running pods restart with the repaired config"
+	if !slices.ContainsFunc(workload.findings, func(f Finding) bool { return f.Message == message }) {
+		p.fixed(workload, nil, message)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/tree"
@@ -34,14 +35,27 @@ metadata:
 	across: dropCopies,
 }
 
+// dropCopies runs before the rules that look for an object by its name. Their
+// repairs can make two objects equal, so it looks again at the end.
 func dropCopies(p *pass, _ []*object) {
+	meanings := meanings{}
+	differing := dropEqualCopies(p, p.objects, meanings, func(_, _ *object) {})
+	p.atEnd = func() {
+		dropEqualCopies(p, differing, meanings, func(first, o *object) {
+			p.unfixed(o, nil, "a different object of this name is in %s; rename or remove one of them", first.place())
+		})
+	}
+}
+
+// dropEqualCopies returns the objects that stay, though they share a name.
+func dropEqualCopies(p *pass, objects []*object, meanings meanings, differs func(first, o *object)) (differing []*object) {
 	type identity struct {
 		groupKind
 		namespace, name string
 	}
-	previous := make(map[identity]*object, len(p.objects))
-	meanings := meanings{}
-	for _, o := range p.objects {
+	previous := make(map[identity]*object, len(objects))
+	shared := map[*object]bool{}
+	for _, o := range objects {
 		if o.name == "" || o.hook != "" || p.exempts(o) {
 			continue
 		}
@@ -54,10 +68,11 @@ func dropCopies(p *pass, _ []*object) {
 			o.drop()
 			p.fixed(o, nil, "dropped this identical copy of the object in %s", first.place())
 		default:
-			p.unfixed(o, nil, "a different object of this name is in %s; rename or remove one of them", first.place())
-			previous[id] = o
+			differs(first, o)
+			previous[id], shared[first], shared[o] = o, true, true
 		}
 	}
+	return slices.DeleteFunc(slices.Clone(objects), func(o *object) bool { return !shared[o] })
 }
 
 func (o *object) place() string { return cmp.Or(o.source, fmt.Sprintf("line %d", o.line)) }

@@ -17,6 +17,8 @@ type pass struct {
 	// objects is the whole stream, in order, without what was dropped. Only
 	// across has it. Choose by kind and name first: root has to parse.
 	objects []*object
+	// atEnd, which across may set, runs once every other rule has.
+	atEnd func()
 }
 
 // fixed reports an exact repair of o. at is the faulty field, or nil for the object.

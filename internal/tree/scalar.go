@@ -84,7 +84,11 @@ func (n *Node) Canonical() string {
 	if value, ok := n.Int(); ok {
 		return strconv.FormatInt(value, 10)
 	}
-	if value, err := strconv.ParseFloat(strings.ReplaceAll(n.Value, "_", ""), 64); err == nil && n.Tag == yaml.NodeTagFloat {
+	digits := strings.ReplaceAll(n.Value, "_", "")
+	if value, err := strconv.ParseUint(digits, 0, 64); err == nil && n.Tag == yaml.NodeTagInt {
+		return strconv.FormatUint(value, 10)
+	}
+	if value, err := strconv.ParseFloat(digits, 64); err == nil && n.Tag == yaml.NodeTagFloat {
 		return strconv.FormatFloat(value, 'g', -1, 64)
 	}
 	return n.Value

@@ -32,6 +32,7 @@ func TestEqualAndFingerprintAgree(t *testing.T) {
 		"[0440, 288]": true, "[yes, true]": true, "[1.0, 1]": true, "[1.10, 1.1]": true, "[~, null]": true, "[a, 'a']": true,
 		"[{a: 1, b: 2}, {b: 2, a: 1}]": true, "[1, '1']": false, "[null, 'null']": false, "[[1, 2], [2, 1]]": false,
 		"[{a: 1}, {b: 1}]": false, "[{}, []]": false, "[{a: null}, {}]": false, "[[ab, c], [a, bc]]": false,
+		"[0xffff_ffff_ffff_ffff, 18446744073709551615]": true,
 	} {
 		items := open(t, pair).Root.Items()
 		if a, b := items[0], items[1]; tree.Equal(a, b) != want || (a.Fingerprint() == b.Fingerprint()) != want {
