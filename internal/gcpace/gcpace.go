@@ -16,7 +16,7 @@ const (
 
 // Helm's packages make garbage enough at start-up for two collections. This one
 // imports so little that it is initialized before them.
-func init() { set(-1) }
+func init() { set(-1) } //nolint:gochecknoinits // it has to come before main
 
 func set(percent int64) {
 	if os.Getenv("GOGC") == "" {

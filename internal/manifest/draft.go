@@ -96,7 +96,8 @@ func (d *Draft) Commit() error {
 	for _, care := range []care{keepAll, closeLastScalar, keepNothing} {
 		text := write(d, syntax, care)
 		if d.document.readsAs(text, d.Root) {
-			d.document.edited = append(text, d.document.text[len(d.text):]...)
+			text = append(text, d.document.text[len(d.text):]...)
+			d.document.edited = text
 			d.restyled = care == keepNothing
 			return nil
 		}
