@@ -56,12 +56,14 @@ func dropEqualCopies(p *pass, objects []*object, meanings meanings, differs func
 	previous := make(map[identity]*object, len(objects))
 	shared := map[*object]bool{}
 	for _, o := range objects {
-		if o.name == "" || o.hook != "" || p.exempts(o) {
+		if o.name == "" || o.hook != "" {
 			continue
 		}
 		id := identity{o.groupKind(), o.namespace, o.name}
 		// Only the copy just before counts: in A, B, A the last A decides what is applied.
 		switch first := previous[id]; {
+		case p.exempts(o): // it is applied too, so it parts the copies around it
+			previous[id], shared[o] = nil, true
 		case first == nil:
 			previous[id] = o
 		case meanings.equal(first, o):
