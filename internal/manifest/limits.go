@@ -46,12 +46,13 @@ func Read(name string, r io.Reader, limits Limits) ([]byte, error) {
 			next = int(info.Size()) + 1
 		}
 	}
+	roomy := min(roomyBytes-1, limits.StreamBytes) + 1
 	// Chunks, since a buffer that doubles would hold an endless stream three times over.
 	var chunks [][]byte
 	for total := 0; ; next = mebibyte {
 		chunk, err := fill(r, make([]byte, 0, next))
-		if err == nil && chunks == nil && len(chunk) < roomyBytes {
-			chunk, err = fill(r, append(make([]byte, 0, roomyBytes), chunk...))
+		if err == nil && chunks == nil && len(chunk) < roomy {
+			chunk, err = fill(r, append(make([]byte, 0, roomy), chunk...))
 		}
 		chunks = append(chunks, chunk)
 		switch total += len(chunk); {

@@ -211,6 +211,10 @@ func TestRead(t *testing.T) {
 	if _, err := Read("stdin", endless{}, Limits{StreamBytes: 2 * mebibyte}); err == nil || !strings.Contains(err.Error(), "limit of 2 MiB") {
 		t.Errorf("an endless stream: %v", err)
 	}
+	source := &io.LimitedReader{R: endless{}, N: 8 * mebibyte}
+	if _, err := Read("stdin", source, Limits{StreamBytes: 2 * mebibyte}); err == nil || source.N < 5*mebibyte {
+		t.Errorf("a stream past the limit: only %d bytes were left unread, %v", source.N, err)
+	}
 	if _, err := Read("stdin", iotest.ErrReader(io.ErrUnexpectedEOF), Limits{}); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("a broken stream: %v", err)
 	}
