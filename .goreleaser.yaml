@@ -28,10 +28,12 @@ archives:
     files: &files
       - src: .cache/staged/*
         strip_parent: true
-        info:
+        info: &text
           <<: *program
           mode: 0644
           mtime: "{{ .Env.RELEASE_DATE }}"
+      - src: docs
+        info: *text
   # What `helm plugin install` takes without unpacking, on every system.
   - id: helm-plugin
     name_template: "chartshim-helm-plugin_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
