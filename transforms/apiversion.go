@@ -9,7 +9,6 @@ import (
 	"github.com/chartshim/chartshim/internal/convert"
 	"github.com/chartshim/chartshim/internal/lifecycle"
 	"github.com/chartshim/chartshim/internal/suggest"
-	"github.com/chartshim/chartshim/internal/tree"
 )
 
 var apiVersion = Rule{
@@ -81,14 +80,7 @@ func upgrade(p *pass, o *object) {
 		checkUnknownKind(p, o)
 		return
 	}
-	var (
-		to      string
-		changes *convert.Changes
-	)
-	err := o.root().Attempt(func(root *tree.Node) (err error) {
-		to, changes, err = convert.Upgrade(root, o.kind, from, p.target)
-		return err
-	})
+	to, changes, err := convert.Upgrade(o.root(), o.kind, from, p.target)
 	at := o.root().Key("apiVersion")
 	switch {
 	case errors.Is(err, convert.ErrNoRoute):

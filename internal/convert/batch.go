@@ -11,10 +11,8 @@ import (
 const firstWithoutScheduleZone = 29
 
 func mendCronJob(c *Changes, root *tree.Node) {
-	// First, since it can fail, and then nothing may have changed.
-	if moveTimeZone(c, root); c.err == nil {
-		dropMisplaced(c, root.Get("spec", "jobTemplate", "spec", "template", "spec"))
-	}
+	moveTimeZone(c, root)
+	dropMisplaced(c, root.Get("spec", "jobTemplate", "spec", "template", "spec"))
 }
 
 func moveTimeZone(c *Changes, root *tree.Node) {

@@ -43,25 +43,26 @@ func Sources() iter.Seq2[string, string] {
 	}
 }
 
-// Upgrade converts an object to its Successor. After an error other than
-// ErrNoRoute, root may be half converted and must be thrown away.
+// Upgrade converts an object to its Successor. It changes nothing where it returns an error.
 func Upgrade(root *tree.Node, kind, from string, target Target) (to string, changes *Changes, err error) {
 	c := &Changes{kind: kind, minor: target.Minor()}
-	steps := route(kind, from, target)
-	for _, step := range steps {
-		if step.convert != nil {
-			step.convert(c, root)
+	err = root.Attempt(func(root *tree.Node) error {
+		for _, step := range route(kind, from, target) {
+			if step.convert != nil {
+				step.convert(c, root)
+			}
+			to = step.to
 		}
-		to = step.to
-	}
-	if kind == kindHPA {
-		to = fallBackToAutoscalingV1(c, root, from, to, target)
-	}
-	switch {
-	case c.err != nil:
-		return to, nil, c.err
-	case to == "":
-		return "", nil, ErrNoRoute
+		if kind == kindHPA {
+			to = fallBackToAutoscalingV1(c, root, from, to, target)
+		}
+		if c.err == nil && to == "" {
+			return ErrNoRoute
+		}
+		return c.err
+	})
+	if err != nil {
+		return to, nil, err
 	}
 	root.Get("apiVersion").SetText(to)
 	return to, c, nil
