@@ -119,10 +119,7 @@ func parseWebhookRules(webhook *tree.Node) []webhookRule {
 }
 
 func (r webhookRule) covers(apiVersion string) bool {
-	group, version, named := strings.Cut(apiVersion, "/")
-	if !named {
-		group, version = "", apiVersion
-	}
+	group, version := lifecycle.SplitAPIVersion(apiVersion)
 	return holds(r.groups, group) && holds(r.versions, version)
 }
 

@@ -41,22 +41,22 @@ var (
 		{path: "ports", noun: "port", key: byPort("containerPort"), merge: mergePorts, uniqueNames: true, storage: storedTwice},
 		{path: "volumeMounts", noun: "mount path", key: by("mountPath")},
 		{path: "volumeDevices", noun: "device path", key: by("devicePath"), uniqueNames: true},
-		{path: "resources.claims", noun: "resource claim", key: by("name"), storage: replacedWhole},
+		{path: "resources.claims", noun: "resource claim", key: byName, storage: replacedWhole},
 	}
 	podKeyedLists = []keyedList{
-		{path: "initContainers", noun: "init container", key: by("name")},
-		{path: "containers", noun: "container", key: by("name")},
-		{path: "ephemeralContainers", noun: "ephemeral container", key: by("name")},
-		{path: "volumes", noun: "volume", key: by("name")},
+		{path: "initContainers", noun: "init container", key: byName},
+		{path: "containers", noun: "container", key: byName},
+		{path: "ephemeralContainers", noun: "ephemeral container", key: byName},
+		{path: "volumes", noun: "volume", key: byName},
 		{path: "imagePullSecrets", noun: "image pull secret", key: byReference, storage: storedTwice},
 		{path: "hostAliases", noun: "host alias", key: by("ip"), merge: mergeHostAliases, storage: storedTwice},
 		{path: "topologySpreadConstraints", noun: "topology spread constraint", key: byTopology},
-		{path: "schedulingGates", noun: "scheduling gate", key: by("name")},
-		{path: "resourceClaims", noun: "resource claim", key: by("name")},
+		{path: "schedulingGates", noun: "scheduling gate", key: byName},
+		{path: "resourceClaims", noun: "resource claim", key: byName},
 	}
 	sparkRoleKeyedLists = []keyedList{
-		{path: "initContainers", noun: "init container", key: by("name")},
-		{path: "sidecars", noun: "sidecar", key: by("name")},
+		{path: "initContainers", noun: "init container", key: byName},
+		{path: "sidecars", noun: "sidecar", key: byName},
 	}
 	metadataKeyedLists = []keyedList{
 		{path: "finalizers", noun: "finalizer", key: byText, storage: storedTwice},
@@ -68,11 +68,11 @@ var (
 	}
 	serviceAccountKeyedLists = []keyedList{{path: "secrets", noun: "secret", key: byReference, storage: storedTwice}}
 	webhookKeyedLists        = []keyedList{
-		{path: "webhooks[].matchConditions", noun: "match condition", key: by("name")},
-		{path: "webhooks", noun: "webhook", key: by("name")},
+		{path: "webhooks[].matchConditions", noun: "match condition", key: byName},
+		{path: "webhooks", noun: "webhook", key: byName},
 	}
 	admissionPolicyKeyedLists = []keyedList{
-		{path: "spec.matchConditions", noun: "match condition", key: by("name")},
+		{path: "spec.matchConditions", noun: "match condition", key: byName},
 		{path: "spec.validationActions", noun: "validation action", key: byText, storage: replacedWhole},
 	}
 	csiDriverKeyedLists     = []keyedList{{path: "spec.volumeLifecycleModes", noun: "lifecycle mode", key: byText, storage: replacedWhole}}

@@ -1,8 +1,7 @@
 package transforms
 
 import (
-	"strings"
-
+	"github.com/chartshim/chartshim/internal/lifecycle"
 	"github.com/chartshim/chartshim/internal/tree"
 )
 
@@ -45,10 +44,8 @@ func (o *object) root() *tree.Node {
 }
 
 func (o *object) group() string {
-	if group, _, ok := strings.Cut(o.apiVersion, "/"); ok {
-		return group
-	}
-	return ""
+	group, _ := lifecycle.SplitAPIVersion(o.apiVersion)
+	return group
 }
 
 func (o *object) groupKind() groupKind { return groupKind{o.group(), o.kind} }

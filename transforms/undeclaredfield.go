@@ -47,7 +47,7 @@ func dropUndeclaredFields(p *pass, o *object) {
 		return
 	}
 	unwanted := map[*tree.Node]map[string]bool{}
-	keepOldBody := awaitsConversion(o)
+	keepOldBody := awaitsConversion(p, o)
 	for _, field := range schema.UndeclaredFields(o.root(), o.apiVersion, o.kind, p.target.Minor()) {
 		if !reportUndeclared(p, o, field, keepOldBody) {
 			continue
@@ -67,13 +67,12 @@ func dropUndeclaredFields(p *pass, o *object) {
 
 // awaitsConversion reports whether fields of an older apiVersion would be the
 // body of o, rather than leftovers beside a body that is current.
-func awaitsConversion(o *object) bool {
+func awaitsConversion(p *pass, o *object) bool {
 	if manifest.IsV1CRD(o.root()) {
 		return len(o.root().All("spec.versions[].schema")) == 0
 	}
-	enabled := slices.ContainsFunc(o.document.run.rules, func(rule Rule) bool { return rule.Name == staleBody.Name })
 	gaveUp := slices.ContainsFunc(o.findings, func(f Finding) bool { return f.Rule == staleBody.Name && f.Outcome == Unfixed })
-	return !enabled || gaveUp || slices.Contains(o.skips, staleBody.Name)
+	return !p.options.runs(staleBody.Name, staleBody.OptIn) || gaveUp || slices.Contains(o.skips, staleBody.Name)
 }
 
 // reportUndeclared gives a field its finding, and reports whether to drop it.

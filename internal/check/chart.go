@@ -38,6 +38,9 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 		c.Warn(chart + ": " + warning)
 	}
 
+	if len(result.Findings) == 0 {
+		return nil
+	}
 	stream := documents(string(rendered.Stream))
 	templates := map[string]*template{}
 	for _, finding := range result.Findings {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/diff"
+	"github.com/chartshim/chartshim/internal/live"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/safefile"
@@ -154,7 +155,7 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 	for _, finding := range result.Findings {
 		written := changed && c.Fix && finding.Outcome != transforms.Unfixed
 		c.report.Findings = append(c.report.Findings, report.Finding{Finding: finding, File: in.name(), Written: written})
-		if changed && (c.Fix || c.Diff != nil) && dropsListEntry(finding) {
+		if changed && (c.Fix || c.Diff != nil) && finding.Outcome != transforms.Unfixed && live.IsDuplicate(finding) {
 			c.Warn(applyTrap)
 		}
 	}
@@ -181,10 +182,6 @@ func leaveToHand(findings []transforms.Finding, reason string) {
 const applyTrap = "where a duplicate env name, port or other entry is live already, the first `kubectl apply` of its repair " +
 	"deletes every copy: make that one change with `kubectl replace --save-config`"
 
-func dropsListEntry(f transforms.Finding) bool {
-	return f.Outcome != transforms.Unfixed && (f.Rule == "duplicate-env" || f.Rule == "duplicate-entry")
-}
-
 func (c *checker) limits() manifest.Limits { return manifest.Limits(c.Repair.Limits) }
 
 func (c *checker) read(in input) ([]byte, error) {
@@ -199,7 +196,6 @@ func (c *checker) read(in input) ([]byte, error) {
 	return manifest.Read(in.path, file, c.limits())
 }
 
-// runs reports whether a rule that is on by default was left on.
 // patchPath names a file as git apply needs it: from the working folder, and
 // through no symbolic link.
 func patchPath(in input) string {

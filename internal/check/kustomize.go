@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/lifecycle"
@@ -59,11 +58,11 @@ func (c *checker) checkReference(file string, ref *tree.Node, lineOf func(*tree.
 	}
 	kind, group, version := ref.Get("kind").Text(), ref.Get("group").Text(), ref.Get("version").Text()
 	if apiVersion := ref.Get("apiVersion").Text(); apiVersion != "" {
-		group, version = splitAPIVersion(apiVersion)
+		group, version = lifecycle.SplitAPIVersion(apiVersion)
 	}
 	// A selector may leave out the group or the version.
 	matching := slices.DeleteFunc(lifecycle.Versions(kind), func(apiVersion string) bool {
-		g, v := splitAPIVersion(apiVersion)
+		g, v := lifecycle.SplitAPIVersion(apiVersion)
 		return group != "" && g != group || version != "" && v != version
 	})
 	serves := func(apiVersion string) bool { return c.Target.Serves(apiVersion, kind) }
@@ -80,11 +79,4 @@ func (c *checker) checkReference(file string, ref *tree.Node, lineOf func(*tree.
 		APIVersion: named, Kind: kind, Name: cmp.Or(ref.Get("metadata", "name"), ref.Get("name")).Text(),
 		Message: fmt.Sprintf("this patch or selector names %s, which 1.%d does not serve: %s", named, c.Target.Minor(), advice),
 	}})
-}
-
-func splitAPIVersion(apiVersion string) (group, version string) {
-	if group, version, ok := strings.Cut(apiVersion, "/"); ok {
-		return group, version
-	}
-	return "", apiVersion
 }

@@ -14,9 +14,7 @@ import (
 // findings, writes the report and applies --fail-on. Only where all of that went
 // well does it return the stream. name is what messages call the stream.
 func (s *settings) repair(name string, stream []byte, target *capabilities.Target) ([]byte, error) {
-	options := s.options
-	options.Name = name
-	result, err := transforms.Apply(stream, target, options)
+	result, err := s.apply(name, stream, target)
 	if err != nil {
 		return nil, err
 	}
@@ -25,6 +23,12 @@ func (s *settings) repair(name string, stream []byte, target *capabilities.Targe
 		return nil, err
 	}
 	return result.Stream, nil
+}
+
+func (s *settings) apply(name string, stream []byte, target *capabilities.Target) (*transforms.Result, error) {
+	options := s.options
+	options.Name = name
+	return transforms.Apply(stream, target, options)
 }
 
 // record prints a result's findings and warnings, and keeps them for the report.

@@ -115,10 +115,8 @@ func (t *templateRun) repairFiles(s *settings, rendered *render.Result, target *
 	if err != nil {
 		return err
 	}
-	options := s.options
-	options.Name = renderedName
 	stream := withSpareHeaders(splitBySource(rendered.Stream, rendered.Sources))
-	result, err := transforms.Apply(stream, target, options)
+	result, err := s.apply(renderedName, stream, target)
 	if err != nil {
 		return err
 	}

@@ -13,3 +13,11 @@ func CheckEntry(entry string) error {
 	}
 	return nil
 }
+
+// SplitAPIVersion parts "apps/v1". The group of "v1" is empty.
+func SplitAPIVersion(apiVersion string) (group, version string) {
+	if group, version, ok := strings.Cut(apiVersion, "/"); ok {
+		return group, version
+	}
+	return "", apiVersion
+}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -23,9 +24,7 @@ type fields map[string]json.RawMessage
 // with returns a copy in which key has a new value.
 func with[Value any](f fields, key string, value Value) fields {
 	changed := fields{}
-	for k, v := range f {
-		changed[k] = v
-	}
+	maps.Copy(changed, f)
 	changed[key], _ = json.Marshal(value) // only strings and JSON that was read are set
 	return changed
 }

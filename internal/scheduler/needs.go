@@ -1,11 +1,11 @@
 package scheduler
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/argv"
+	"github.com/chartshim/chartshim/internal/lifecycle"
 	"github.com/chartshim/chartshim/internal/rbac"
 	"github.com/chartshim/chartshim/internal/tree"
 )
@@ -50,7 +50,7 @@ func (p Process) Unserved(serves func(apiVersion, kind string) bool) []string {
 func (p Process) Needs() []rbac.Right {
 	var rights []rbac.Right
 	for _, i := range p.informers() {
-		rights = append(rights, rbac.Rights(groupOf(i.apiVersion), i.resource, "", "list", "watch")...)
+		rights = append(rights, i.rights()...)
 	}
 	bindsAll := func(extender *tree.Node) bool {
 		return extender.Get("bindVerb").Text() != "" && extender.Get("managedResources").Len() == 0
@@ -64,7 +64,10 @@ func (p Process) Needs() []rbac.Right {
 // Bind is the right to bind a pod, which only a scheduler's role has.
 var Bind = rbac.Right{Resource: "pods/binding", Verb: "create"}
 
-func groupOf(apiVersion string) string { return strings.TrimPrefix(path.Dir(apiVersion), ".") }
+func (i informer) rights() []rbac.Right {
+	apiGroup, _ := lifecycle.SplitAPIVersion(i.apiVersion)
+	return rbac.Rights(apiGroup, i.resource, "", "list", "watch")
+}
 
 // Needs returns the rights on the lock, in its namespace. RBAC cannot limit
 // create to a name.
@@ -111,7 +114,7 @@ func BuiltInRoles(cluster Release) map[string][]rbac.Right {
 	}
 	var volumes []rbac.Right
 	for _, i := range informers {
-		rights := rbac.Rights(groupOf(i.apiVersion), i.resource, "", "list", "watch")
+		rights := i.rights()
 		if i.resource == "storageclasses" || strings.HasPrefix(i.resource, "persistentvolume") {
 			volumes = append(volumes, rights...)
 		}
