@@ -48,7 +48,7 @@ dist:
 
 # Regenerates docs/rules.md from the rules.
 docs:
-	go test -count=1 ./internal/ruledoc -update
+	go test -count=1 ./internal/rules/ruledoc -update
 
 # Regenerates the API lifetimes and fields: see docs/targets.md.
 api-data:

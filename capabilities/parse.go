@@ -6,10 +6,10 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/suggest"
-	"github.com/chartshim/chartshim/internal/tree"
 )
 
 var fileKeys = []string{"apiVersion", "kind", "kubeVersion", "serverVersion", "vendor", "apiVersions"}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 )
 
 // Target is a cluster. It never changes, so goroutines may share it. The zero

@@ -22,8 +22,8 @@ import (
 	"helm.sh/helm/v3/pkg/engine"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/chartsource"
-	"github.com/chartshim/chartshim/internal/confine"
+	"github.com/chartshim/chartshim/internal/files/confine"
+	"github.com/chartshim/chartshim/internal/helm/chartsource"
 )
 
 // Result is a rendered chart.

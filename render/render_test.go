@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/testfiles"
+	"github.com/chartshim/chartshim/internal/files/testfiles"
 	"github.com/chartshim/chartshim/render"
 )
 

@@ -18,7 +18,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/registry"
 
-	"github.com/chartshim/chartshim/internal/testfiles"
+	"github.com/chartshim/chartshim/internal/files/testfiles"
 )
 
 func check(t *testing.T, err error) {

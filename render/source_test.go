@@ -20,7 +20,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/provenance"
 
-	"github.com/chartshim/chartshim/internal/testfiles"
+	"github.com/chartshim/chartshim/internal/files/testfiles"
 	"github.com/chartshim/chartshim/render"
 )
 

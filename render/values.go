@@ -10,7 +10,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
-	"github.com/chartshim/chartshim/internal/chartsource"
+	"github.com/chartshim/chartshim/internal/helm/chartsource"
 	"github.com/chartshim/chartshim/internal/manifest"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/convert"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/apis/convert"
 )
 
 // movedResource is a resource that left the extensions group.

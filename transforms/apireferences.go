@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/convert"
-	"github.com/chartshim/chartshim/internal/lifecycle"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/apis/convert"
 )
 
 // followMovedAPIs is the part of api-version that looks at references to other objects.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/convert"
-	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/rules/apis/convert"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/lifecycle"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 const (

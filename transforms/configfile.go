@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // configFile is a program's config: a key of a ConfigMap or Secret, or a

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/kubeenv"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/duplicates/kubeenv"
 )
 
 var daskEnv = Rule{

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 func podWith(container string) []byte {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // document is one document on its way through the rules. A tree takes many

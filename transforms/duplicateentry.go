@@ -1,6 +1,6 @@
 package transforms
 
-import "github.com/chartshim/chartshim/internal/tree"
+import "github.com/chartshim/chartshim/internal/manifest/tree"
 
 var duplicateEntry = Rule{
 	Name:    duplicateEntryName,

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chartshim/chartshim/internal/kubeenv"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/duplicates/kubeenv"
 )
 
 var duplicateEnv = Rule{

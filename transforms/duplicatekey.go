@@ -2,7 +2,7 @@ package transforms
 
 import (
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 var duplicateKey = Rule{

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/argv"
-	"github.com/chartshim/chartshim/internal/scheduler"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/scheduler/argv"
+	"github.com/chartshim/chartshim/internal/rules/scheduler/kubescheduler"
 )
 
 var leaderElection = Rule{
@@ -40,8 +40,8 @@ const (
 func repairLeaderElection(p *pass, picked []*object) {
 	found := findSchedulers(p, picked)
 	// Files come first, while the flags that override them are as they were written.
-	found.repairFiles(p, fileRepair{concerns: scheduler.Process.HeedsConfigLock, run: repairFileLock})
-	found.repairWorkloads(p, scheduler.Process.RepairElectionFlags)
+	found.repairFiles(p, fileRepair{concerns: kubescheduler.Process.HeedsConfigLock, run: repairFileLock})
+	found.repairWorkloads(p, kubescheduler.Process.RepairElectionFlags)
 
 	isScheduler := map[*tree.Node]bool{}
 	for _, k := range found.all {
@@ -57,11 +57,11 @@ func repairLeaderElection(p *pass, picked []*object) {
 	}
 }
 
-func repairFileLock(f *schedulerFile, span scheduler.Span) scheduler.Notes {
-	if len(f.readers) == 0 && !scheduler.Elects(f.root) {
+func repairFileLock(f *schedulerFile, span kubescheduler.Span) kubescheduler.Notes {
+	if len(f.readers) == 0 && !kubescheduler.Elects(f.root) {
 		return nil
 	}
-	return scheduler.RepairLock(f.root, span)
+	return kubescheduler.RepairLock(f.root, span)
 }
 
 // ownElection returns the leaderElection block of a config or a custom resource.
@@ -77,7 +77,7 @@ func hasRemovedLock(election *tree.Node) bool {
 		on, isSet := election.Get(key).Bool()
 		return isSet && !on
 	}
-	return scheduler.IsRemovedLock(election.Get(lockField).Text()) && !isOff("leaderElect") && !isOff("enabled")
+	return kubescheduler.IsRemovedLock(election.Get(lockField).Text()) && !isOff("leaderElect") && !isOff("enabled")
 }
 
 func reportOtherLocks(p *pass, o *object) {
@@ -89,7 +89,7 @@ func reportOtherLocks(p *pass, o *object) {
 		f.open()
 		faulty := false
 		f.root.Walk(func(n *tree.Node) { faulty = faulty || hasRemovedLock(n.Get("leaderElection")) })
-		if faulty && f.root.Get("kind").Text() != scheduler.Kind {
+		if faulty && f.root.Get("kind").Text() != kubescheduler.Kind {
 			p.unfixed(o, f.scalar, otherLockFault, f.key+": "+field)
 		}
 	}
@@ -106,7 +106,7 @@ func reportLockFlags(p *pass, o *object, container *tree.Node) {
 		for _, flag := range slices.Backward(line.Flags) {
 			isLockFlag := strings.Contains(flag.Name, "leader") && strings.Contains(flag.Name, "lock") || flag.Name == "resource-lock"
 			isType := strings.HasSuffix(flag.Name, "lock") || strings.HasSuffix(flag.Name, "type")
-			if isLockFlag && isType && !seen[flag.Name] && scheduler.IsRemovedLock(flag.Value().Text) {
+			if isLockFlag && isType && !seen[flag.Name] && kubescheduler.IsRemovedLock(flag.Value().Text) {
 				p.unfixed(o, flag.Node(), otherLockFault, "--"+flag.Name)
 			}
 			seen[flag.Name] = true

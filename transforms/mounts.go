@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // volumeSource is a ConfigMap or Secret that a volume shows.

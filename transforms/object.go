@@ -1,8 +1,8 @@
 package transforms
 
 import (
-	"github.com/chartshim/chartshim/internal/lifecycle"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 const (

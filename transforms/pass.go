@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // pass is what a rule is given: the target, the options, and a way to report.

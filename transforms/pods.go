@@ -3,7 +3,7 @@ package transforms
 import (
 	"iter"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 type groupKind struct{ group, kind string }

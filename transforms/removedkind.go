@@ -3,7 +3,7 @@ package transforms
 import (
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/convert"
+	"github.com/chartshim/chartshim/internal/rules/apis/convert"
 )
 
 var removedKind = Rule{

@@ -3,7 +3,7 @@ package transforms
 import (
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/scheduler"
+	"github.com/chartshim/chartshim/internal/rules/scheduler/kubescheduler"
 )
 
 var schedulerConfig = Rule{
@@ -42,18 +42,18 @@ func repairSchedulerConfigs(p *pass, picked []*object) {
 		reportSchedulerLimits(p, k)
 	}
 	// Workloads come first: the old config says which port their probes meant.
-	found.repairWorkloads(p, scheduler.Process.RepairFlags)
+	found.repairWorkloads(p, kubescheduler.Process.RepairFlags)
 	found.repairFiles(p, fileRepair{run: convertSchedulerFile})
 }
 
-func convertSchedulerFile(f *schedulerFile, span scheduler.Span) scheduler.Notes {
-	notes := scheduler.Convert(f.root, span)
+func convertSchedulerFile(f *schedulerFile, span kubescheduler.Span) kubescheduler.Notes {
+	notes := kubescheduler.Convert(f.root, span)
 	stuck := len(notes) > 0 && !notes.Changed()
-	if f.draft == nil || len(f.draft.RepeatedKeys()) == 0 || stuck || !scheduler.Strict(f.root, span) {
+	if f.draft == nil || len(f.draft.RepeatedKeys()) == 0 || stuck || !kubescheduler.Strict(f.root, span) {
 		return notes
 	}
 	f.draft.CollapseKeys()
-	return append(notes, scheduler.Note{Text: "kept the last of each repeated key, as " + span.Newest.String() + " refuses those"})
+	return append(notes, kubescheduler.Note{Text: "kept the last of each repeated key, as " + span.Newest.String() + " refuses those"})
 }
 
 // reportSchedulerLimits tells what no repair of the stream can reach.
@@ -71,7 +71,7 @@ func reportSchedulerLimits(p *pass, k *kubeScheduler) {
 	case k.unread:
 		p.unfixed(k.workload, k.Container, "the scheduler's flags are in a script that cannot be edited safely: check them and the probes against %s", k.Release)
 	case config != nil && len(k.files) == 0:
-		p.unfixed(k.workload, config.Node(), "--config names no %s in a ConfigMap or Secret of this stream: check that file against %s", scheduler.Kind, k.Release)
+		p.unfixed(k.workload, config.Node(), "--config names no %s in a ConfigMap or Secret of this stream: check that file against %s", kubescheduler.Kind, k.Release)
 	}
 	for _, f := range k.files {
 		if f.err != nil {

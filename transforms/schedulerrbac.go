@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/argv"
-	"github.com/chartshim/chartshim/internal/lifecycle"
-	"github.com/chartshim/chartshim/internal/rbac"
-	"github.com/chartshim/chartshim/internal/scheduler"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/rbac"
+	"github.com/chartshim/chartshim/internal/rules/scheduler/argv"
+	"github.com/chartshim/chartshim/internal/rules/scheduler/kubescheduler"
 )
 
 var schedulerRBAC = Rule{
@@ -84,7 +84,7 @@ func newGrantor(p *pass) *grantor {
 			all, g.roles[role] = append(all, role), o
 		}
 	}
-	g.policy = rbac.NewPolicy(all, scheduler.BuiltInRoles(scheduler.Release(p.target.Minor())))
+	g.policy = rbac.NewPolicy(all, kubescheduler.BuiltInRoles(kubescheduler.Release(p.target.Minor())))
 	return g
 }
 
@@ -96,13 +96,13 @@ func (k *kubeScheduler) account() rbac.Account {
 func (g *grantor) grantReads(k *kubeScheduler) {
 	access := g.policy.Access(k.account(), rbac.Scope{Cluster: true})
 	process := k.Process
-	process.Release = cmp.Or(k.Release, scheduler.Release(g.target.Minor()))
+	process.Release = cmp.Or(k.Release, kubescheduler.Release(g.target.Minor()))
 	missing := access.Missing(process.Needs())
 	switch rights := rbac.Describe(missing, ""); {
 	case len(missing) == 0:
 	case k.Release == 0:
 		g.unfixed(k.workload, nil, "%s would lack %s, but the image does not tell its version: %s", process.Release, rights, nameTheScheduler)
-	case len(access.Outside) > 0 && !access.Allows(scheduler.Bind):
+	case len(access.Outside) > 0 && !access.Allows(kubescheduler.Bind):
 		// The scheduler's main role is not in the stream, and may have them.
 		g.reportMissing(k, access, rights+", cluster-wide")
 	default:
@@ -110,7 +110,7 @@ func (g *grantor) grantReads(k *kubeScheduler) {
 	}
 }
 
-func (g *grantor) grantLock(k *kubeScheduler, lock scheduler.Lock) {
+func (g *grantor) grantLock(k *kubeScheduler, lock kubescheduler.Lock) {
 	name := "of its lock's name"
 	inSecret := slices.ContainsFunc(k.files, func(f *schedulerFile) bool { return f.owner.kind == "Secret" })
 	if lock.Name.Origin == argv.Literal && !inSecret {

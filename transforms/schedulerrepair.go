@@ -3,13 +3,13 @@ package transforms
 import (
 	"slices"
 
-	"github.com/chartshim/chartshim/internal/scheduler"
+	"github.com/chartshim/chartshim/internal/rules/scheduler/kubescheduler"
 )
 
-var noteOutcomes = [...]Outcome{scheduler.Exact: Fixed, scheduler.Lossy: Lossy, scheduler.Blocked: Unfixed}
+var noteOutcomes = [...]Outcome{kubescheduler.Exact: Fixed, kubescheduler.Lossy: Lossy, kubescheduler.Blocked: Unfixed}
 
 // repairWorkloads runs a repair on each scheduler whose release is known.
-func (s *schedulers) repairWorkloads(p *pass, repair func(scheduler.Process) scheduler.Notes) {
+func (s *schedulers) repairWorkloads(p *pass, repair func(kubescheduler.Process) kubescheduler.Notes) {
 	for _, k := range s.all {
 		if k.Release == 0 || k.unread || p.exempts(k.workload) {
 			continue
@@ -23,8 +23,8 @@ func (s *schedulers) repairWorkloads(p *pass, repair func(scheduler.Process) sch
 // fileRepair is what a rule does to a config.
 type fileRepair struct {
 	// concerns, if set, picks the readers whom the fault would stop.
-	concerns func(scheduler.Process) bool
-	run      func(*schedulerFile, scheduler.Span) scheduler.Notes
+	concerns func(kubescheduler.Process) bool
+	run      func(*schedulerFile, kubescheduler.Span) kubescheduler.Notes
 }
 
 // repairFiles runs a repair on each config, and rolls the pods of those it changes.
@@ -33,7 +33,7 @@ func (s *schedulers) repairFiles(p *pass, repair fileRepair) {
 	mounts := map[*object][]*configFile{}
 	for _, f := range s.files {
 		changed := s.repairFile(p, f, repair)
-		users := slices.Clone(f.holders)
+		users := slices.Clone(f.mounters)
 		for _, reader := range f.readers {
 			users = append(users, reader.workload)
 		}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/argv"
-	"github.com/chartshim/chartshim/internal/scheduler"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/scheduler/argv"
+	"github.com/chartshim/chartshim/internal/rules/scheduler/kubescheduler"
 )
 
 // schedulers is what a stream has of kube-scheduler, with the links between it.
@@ -27,7 +27,7 @@ const anyNamespace = "*"
 
 // kubeScheduler is a container that runs one. Its Release is 0 where unknown.
 type kubeScheduler struct {
-	scheduler.Process
+	kubescheduler.Process
 	workload *object
 	podSpec  *tree.Node
 	// files is the one that --config names, or else all that the pod mounts.
@@ -42,18 +42,18 @@ type kubeScheduler struct {
 type schedulerFile struct {
 	*configFile
 	readers []*kubeScheduler
-	// holders mount it, but show no scheduler.
-	holders []*object
+	// mounters mount it, but show no scheduler.
+	mounters []*object
 	// spare says that a scheduler's pod has its object as a volume, read or not.
 	spare bool
 }
 
 func pickScheduler(o *object) bool {
-	return isSchedulerConfig(o) || o.holds(scheduler.Kind) || mentions(anyPodSpec(o), componentScheduler, "hyperkube")
+	return isSchedulerConfig(o) || o.holds(kubescheduler.Kind) || mentions(anyPodSpec(o), componentScheduler, "hyperkube")
 }
 
 func isSchedulerConfig(o *object) bool {
-	return o.kind == scheduler.Kind && (o.group() == "kubescheduler.config.k8s.io" || o.group() == "componentconfig")
+	return o.kind == kubescheduler.Kind && (o.group() == "kubescheduler.config.k8s.io" || o.group() == "componentconfig")
 }
 
 // anyPodSpec is podSpec, also for a custom resource that is shaped like a Deployment.
@@ -108,8 +108,8 @@ func (s *schedulers) addFiles(o *object) {
 	if isSchedulerConfig(o) {
 		s.files = append(s.files, &schedulerFile{configFile: &configFile{owner: o, root: o.root()}})
 	}
-	for file := range o.filesHolding(scheduler.Kind) {
-		if file.open(); file.err == nil && file.root.Get("kind").Text() != scheduler.Kind {
+	for file := range o.filesHolding(kubescheduler.Kind) {
+		if file.open(); file.err == nil && file.root.Get("kind").Text() != kubescheduler.Kind {
 			continue
 		}
 		f := &schedulerFile{configFile: file}
@@ -169,7 +169,7 @@ func (s *schedulers) addWorkload(p *pass, o *object) {
 	}
 	if len(found) == 0 {
 		for _, f := range mounted {
-			f.holders = append(f.holders, o)
+			f.mounters = append(f.mounters, o)
 		}
 	}
 }
@@ -198,7 +198,7 @@ func (s *schedulers) recognize(o *object, podSpec, container *tree.Node, mountsC
 	var found []*kubeScheduler
 	lines := argv.Lines(container)
 	for _, line := range schedulerLines(lines, isImage, mountsConfig) {
-		k := &kubeScheduler{Process: scheduler.Process{Container: container, Line: line}, workload: o, podSpec: podSpec}
+		k := &kubeScheduler{Process: kubescheduler.Process{Container: container, Line: line}, workload: o, podSpec: podSpec}
 		if config := line.Flag("config").Value(); config.Known() {
 			volume, inVolume := mountedAt(podSpec, container, config.Text)
 			for _, source := range volumeSources(volume) {
@@ -223,7 +223,7 @@ func (s *schedulers) recognize(o *object, podSpec, container *tree.Node, mountsC
 	if len(found) > 0 {
 		line.Program = found[0].Line.Program
 	}
-	return &kubeScheduler{Process: scheduler.Process{Container: container, Line: line}, workload: o, podSpec: podSpec, unread: true}
+	return &kubeScheduler{Process: kubescheduler.Process{Container: container, Line: line}, workload: o, podSpec: podSpec, unread: true}
 }
 
 // schedulerLines leaves out what only asks for a version. Where no line runs a

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 )
 
 // schedulerStream is a scheduler whose config is in a Secret, with a role of its own.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/chartshim/chartshim/internal/lifecycle"
-	"github.com/chartshim/chartshim/internal/scheduler"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/rules/scheduler/kubescheduler"
 )
 
 const nameTheScheduler = "give its Kubernetes release with --component kube-scheduler=VERSION"
@@ -27,7 +27,7 @@ func isSchedulerImage(image string) bool {
 
 // schedulerRelease returns the release of a container's binary, or 0. Another
 // project's image counts only where its numbers are known to follow Kubernetes'.
-func schedulerRelease(p *pass, image, program string) scheduler.Release {
+func schedulerRelease(p *pass, image, program string) kubescheduler.Release {
 	if given := p.component(componentScheduler); given != nil {
 		return releaseOf(given)
 	}
@@ -50,17 +50,17 @@ func schedulerRelease(p *pass, image, program string) scheduler.Release {
 }
 
 // releaseOf takes 0.N for 1.N, as Kubernetes' libraries and scheduler-plugins do.
-func releaseOf(version *semver.Version) scheduler.Release {
+func releaseOf(version *semver.Version) kubescheduler.Release {
 	if version.Major() > 1 || version.Major() == 0 && version.Minor() < lifecycle.Oldest {
 		return 0
 	}
-	return scheduler.Release(version.Minor())
+	return kubescheduler.Release(version.Minor())
 }
 
 // span returns the releases of those readers that a file must suit. Where one is
 // unknown, the target's stands in, and doubt says why nothing may be edited.
-func (s *schedulers) span(p *pass, f *schedulerFile, readers []*kubeScheduler) (span scheduler.Span, doubt string) {
-	target := scheduler.Release(p.target.Minor())
+func (s *schedulers) span(p *pass, f *schedulerFile, readers []*kubeScheduler) (span kubescheduler.Span, doubt string) {
+	target := kubescheduler.Release(p.target.Minor())
 	for _, reader := range readers {
 		if reader.Release == 0 {
 			span, doubt = span.With(target), "the image of "+reader.workload.String()+" does not tell its scheduler's version"
@@ -72,15 +72,15 @@ func (s *schedulers) span(p *pass, f *schedulerFile, readers []*kubeScheduler) (
 	case len(readers) > 0:
 		return span, doubt
 	case given != nil && releaseOf(given) != 0:
-		return scheduler.Only(releaseOf(given)), ""
+		return kubescheduler.Only(releaseOf(given)), ""
 	case given != nil:
 		doubt = "the given version is no Kubernetes release"
-	case len(f.holders) > 0:
-		doubt = f.holders[0].String() + " mounts it, and does not tell its scheduler's version"
+	case len(f.mounters) > 0:
+		doubt = f.mounters[0].String() + " mounts it, and does not tell its scheduler's version"
 	case p.options.Partial:
 		doubt = "its workload is not in this file"
 	case s.stray != nil:
 		doubt = "it may be the config of " + s.stray.workload.String() + ", which does not run the target's release"
 	}
-	return scheduler.Only(target), doubt
+	return kubescheduler.Only(target), doubt
 }

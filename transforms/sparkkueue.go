@@ -3,7 +3,7 @@ package transforms
 import (
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 var sparkKueue = Rule{

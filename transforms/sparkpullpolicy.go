@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 var sparkPullPolicy = Rule{

@@ -1,6 +1,6 @@
 package transforms
 
-import "github.com/chartshim/chartshim/internal/convert"
+import "github.com/chartshim/chartshim/internal/rules/apis/convert"
 
 var staleBody = Rule{
 	Name:    "stale-body",
@@ -33,7 +33,7 @@ spec:
 }
 
 func mendStaleBody(p *pass, o *object) {
-	changes, err := convert.Mend(o.root, o.kind, o.apiVersion, p.target)
+	changes, err := convert.StaleBody(o.root, o.kind, o.apiVersion, p.target)
 	switch {
 	case err != nil:
 		p.unfixed(o, nil, "the body predates %s, and %v", o.apiVersion, err)

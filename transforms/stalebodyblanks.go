@@ -1,6 +1,6 @@
 package transforms
 
-import "github.com/chartshim/chartshim/internal/tree"
+import "github.com/chartshim/chartshim/internal/manifest/tree"
 
 // blankField is a field that may not be "" or {} from the release that first reads it.
 // Earlier ones ignored it, so a template could write it for a value that is not set.

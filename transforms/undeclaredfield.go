@@ -3,10 +3,10 @@ package transforms
 import (
 	"slices"
 
-	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/schema"
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/schema"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 var undeclaredField = Rule{

@@ -1,9 +1,9 @@
 package transforms
 
 import (
-	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/schema"
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/schema"
 )
 
 var unquotedString = Rule{

@@ -49,7 +49,7 @@ func typeHistories(releases []*release) map[string]*typeHistory {
 const fieldsHeader = `# %s
 # Format 1. Each block is an object type, with its apiVersion/kind if it has one,
 # then a line for each field: its name, its type, and the releases that declare it
-# where those are fewer than have the type. internal/lifecycle/apis.go says where
+# where those are fewer than have the type. internal/kube/lifecycle/apis.go says where
 # each release's data comes from.
 `
 

@@ -1,5 +1,5 @@
 // Command apidata writes what chartshim knows of each Kubernetes release: the
-// API lifetimes in internal/lifecycle and the fields in internal/schema. It
+// API lifetimes in internal/kube/lifecycle and the fields in internal/kube/schema. It
 // reads the recordings that TestRecord makes of real servers, and derives the
 // other releases from upstream's Go types. `make api-data` runs both steps.
 package main
@@ -47,10 +47,10 @@ func generate() error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(harness.Path("internal/lifecycle/apis.go"), lifetimes, 0o644); err != nil {
+	if err := os.WriteFile(harness.Path("internal/kube/lifecycle/apis.go"), lifetimes, 0o644); err != nil {
 		return err
 	}
-	return os.WriteFile(harness.Path("internal/schema/fields.txt"), formatFields(releases), 0o644)
+	return os.WriteFile(harness.Path("internal/kube/schema/fields.txt"), formatFields(releases), 0o644)
 }
 
 // allReleases returns the releases from oldest to newest.

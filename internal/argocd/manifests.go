@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/config"
-	"github.com/chartshim/chartshim/internal/confine"
+	"github.com/chartshim/chartshim/internal/files/confine"
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/tree"
 )
 
 // Argo CD only warns of empty output, and then prunes.
@@ -136,7 +136,7 @@ func (f *folder) add(name string) error {
 			notObject = err
 			continue
 		}
-		f.stream = fmt.Appendf(f.stream, "---\n# Source: %s\n%s", report.Inert(name), asYAML(document.Text()))
+		f.stream = fmt.Appendf(f.stream, "---\n# Source: %s\n%s", report.Escape(name), asYAML(document.Text()))
 		if !bytes.HasSuffix(f.stream, []byte("\n")) {
 			f.stream = append(f.stream, '\n')
 		}

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/safefile"
 	"github.com/chartshim/chartshim/render"
 	"github.com/chartshim/chartshim/transforms"
 )

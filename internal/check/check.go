@@ -12,11 +12,11 @@ import (
 	"slices"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/diff"
+	"github.com/chartshim/chartshim/internal/check/diff"
+	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/live"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/safefile"
 	"github.com/chartshim/chartshim/render"
 	"github.com/chartshim/chartshim/transforms"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/safefile"
+	"github.com/chartshim/chartshim/internal/files/safefile"
 )
 
 // input is one file or chart to examine.

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/chartshim/chartshim/internal/config"
-	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/tree"
 	"github.com/chartshim/chartshim/transforms"
 )
 

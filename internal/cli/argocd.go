@@ -11,7 +11,7 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/argocd"
 	"github.com/chartshim/chartshim/internal/config"
-	"github.com/chartshim/chartshim/internal/confine"
+	"github.com/chartshim/chartshim/internal/files/confine"
 	"github.com/chartshim/chartshim/internal/manifest"
 )
 

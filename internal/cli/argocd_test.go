@@ -7,7 +7,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/chartshim/chartshim/internal/testfiles"
+	"github.com/chartshim/chartshim/internal/files/testfiles"
 )
 
 // inApp makes apps/web of a new repository the working folder. Beside the

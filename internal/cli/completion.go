@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/chartshim/chartshim/internal/completion"
+	"github.com/chartshim/chartshim/internal/cli/completion"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/suggest"
 )

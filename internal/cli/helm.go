@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/wrapper"
+	"github.com/chartshim/chartshim/internal/helm/wrapper"
 	"github.com/chartshim/chartshim/transforms"
 )
 

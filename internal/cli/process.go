@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/safefile"
 )
 
 // process is one run: its surroundings, passed in so that tests need no
@@ -56,7 +56,7 @@ func (p *process) tell(text string) { _, _ = io.WriteString(p.stderr, text) }
 func (p *process) warn(warnings ...string) {
 	for _, warning := range warnings {
 		if p.report.Warn(warning) {
-			p.tell("chartshim: warning: " + report.Inert(warning) + "\n")
+			p.tell("chartshim: warning: " + report.Escape(warning) + "\n")
 		}
 	}
 }
@@ -120,6 +120,6 @@ func (p *process) colour(stream io.Writer) report.Colour {
 // note tells of something that was done, and keeps it among the report's warnings.
 func (p *process) note(text string) {
 	if p.report.Warn(text) {
-		p.tell("chartshim: " + report.Inert(text) + "\n")
+		p.tell("chartshim: " + report.Escape(text) + "\n")
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/ruledoc"
+	"github.com/chartshim/chartshim/internal/rules/ruledoc"
 	"github.com/chartshim/chartshim/internal/suggest"
 	"github.com/chartshim/chartshim/transforms"
 )

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/cluster"
 	"github.com/chartshim/chartshim/internal/config"
-	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/files/safefile"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/safefile"
 	"github.com/chartshim/chartshim/transforms"
 )
 

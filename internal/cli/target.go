@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/cluster"
 	"github.com/chartshim/chartshim/internal/config"
-	"github.com/chartshim/chartshim/internal/safefile"
+	"github.com/chartshim/chartshim/internal/files/safefile"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
 )
 
 var errNoTarget = errors.New("no target: say which cluster this is for, with --kube-version 1.34, --capabilities FILE or --from-cluster" +

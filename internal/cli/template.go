@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/cluster"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/render"
 	"github.com/chartshim/chartshim/transforms"
 )
@@ -57,7 +57,7 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 	if err != nil {
 		return err
 	}
-	if err := t.settleFlags(p); err != nil {
+	if err := t.applyFlags(p); err != nil {
 		return err
 	}
 	s, err := p.settings(surroundings{})

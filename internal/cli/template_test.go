@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chartshim/chartshim/internal/testfiles"
+	"github.com/chartshim/chartshim/internal/files/testfiles"
 )
 
 const (

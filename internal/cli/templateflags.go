@@ -51,7 +51,7 @@ func (t *templateRun) declareFlags() {
 	f.StringVar(&source.RepositoryCache, "repository-cache", "", "Helm's `FOLDER` of repository indexes")
 	f.StringVar(&source.RegistryConfig, "registry-config", "", "Helm's `FILE` of registry logins")
 
-	t.declareInertFlags()
+	t.declareIgnoredFlags()
 }
 
 // connectionFlags are those with which Helm overrides a kubeconfig.
@@ -59,37 +59,37 @@ var connectionFlags = []string{
 	"kube-apiserver", "kube-as-group", "kube-as-user", "kube-ca-file", "kube-insecure-skip-tls-verify", "kube-tls-server-name", "kube-token",
 }
 
-// declareInertFlags accepts what `helm template` takes only because it shares
-// its flags with `helm install`, and what settleFlags refuses with a reason.
-func (t *templateRun) declareInertFlags() {
-	inert := newFlagSet()
+// declareIgnoredFlags accepts what `helm template` takes only because it shares
+// its flags with `helm install`, and what applyFlags refuses with a reason.
+func (t *templateRun) declareIgnoredFlags() {
+	ignored := newFlagSet()
 	for _, name := range []string{
 		"atomic", "create-namespace", "debug", "disable-openapi-validation", "force", "force-conflicts", "force-replace",
 		"hide-notes", "render-subchart-notes", "replace", "rollback-on-failure", "server-side", "skip-crds",
 		"take-ownership", "validate", "wait-for-jobs",
 	} {
-		inert.Bool(name, false, "")
+		ignored.Bool(name, false, "")
 	}
 	for _, name := range []string{
 		"burst-limit", "color", "colour", "content-cache", "description", "dry-run", "post-renderer", "post-renderer-args",
 		"qps", "timeout", "wait",
 	} {
-		inert.String(name, "", "")
+		ignored.String(name, "", "")
 	}
 	for _, name := range connectionFlags {
-		inert.String(name, "", "")
+		ignored.String(name, "", "")
 	}
-	inert.Lookup("kube-insecure-skip-tls-verify").NoOptDefVal = "true"
-	inert.Lookup("dry-run").NoOptDefVal = "client"
-	inert.Lookup("wait").NoOptDefVal = "true"
-	inert.BoolP("generate-name", "g", false, "")
-	inert.StringP("labels", "l", "", "")
-	inert.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
-	t.flags.AddFlagSet(inert)
+	ignored.Lookup("kube-insecure-skip-tls-verify").NoOptDefVal = "true"
+	ignored.Lookup("dry-run").NoOptDefVal = "client"
+	ignored.Lookup("wait").NoOptDefVal = "true"
+	ignored.BoolP("generate-name", "g", false, "")
+	ignored.StringP("labels", "l", "", "")
+	ignored.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	t.flags.AddFlagSet(ignored)
 }
 
-// settleFlags turns the flags that are no option themselves into options.
-func (t *templateRun) settleFlags(p *process) error {
+// applyFlags turns the flags that are no option themselves into options.
+func (t *templateRun) applyFlags(p *process) error {
 	given := func(name string) string { return t.flags.Lookup(name).Value.String() }
 	if given("validate") == "true" || given("dry-run") == "server" {
 		return errors.New("template sends nothing to a cluster: use --from-cluster for its capabilities, or `chartshim helm template` for --validate and lookup")

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/safefile"
 )
 
 // writeParts writes a file for each source under dir/folder, and returns Helm's
@@ -23,7 +23,7 @@ func writeParts(dir, folder string, parts []part) (listing []byte, err error) {
 			names = append(names, name)
 		}
 		files[name] = append(files[name], p.text...)
-		listing = fmt.Appendf(listing, "wrote %s\n", report.Inert(dir+string(filepath.Separator)+name))
+		listing = fmt.Appendf(listing, "wrote %s\n", report.Escape(dir+string(filepath.Separator)+name))
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err

@@ -3,7 +3,7 @@ package config
 import (
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // ParseFunction reads a kustomize function's config: a Config, or a ConfigMap

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/suggest"
-	"github.com/chartshim/chartshim/internal/tree"
 	"github.com/chartshim/chartshim/transforms"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/tree"
 	"github.com/chartshim/chartshim/transforms"
 )
 
@@ -98,7 +98,7 @@ func (r *Request) Answer(repaired []byte, told *report.Report) ([]byte, error) {
 		results.Append(r.result(finding.Finding))
 	}
 	for _, warning := range told.Warnings {
-		results.Append(tree.Map(tree.F("message", inert(warning)), tree.F("severity", inert("warning"))))
+		results.Append(tree.Map(tree.F("message", escaped(warning)), tree.F("severity", escaped("warning"))))
 	}
 	return list.Bytes()
 }
@@ -110,14 +110,14 @@ func (r *Request) result(f transforms.Finding) *tree.Node {
 		severity = "info"
 	}
 	return tree.Map(
-		tree.F("message", inert(f.Rule+": "+string(f.Outcome)+": "+f.Message)),
-		tree.F("severity", inert(severity)),
+		tree.F("message", escaped(f.Rule+": "+string(f.Outcome)+": "+f.Message)),
+		tree.F("severity", escaped(severity)),
 		tree.F("resourceRef", tree.Map(
-			tree.F("apiVersion", inert(f.APIVersion)), tree.F("kind", inert(f.Kind)),
-			tree.F("name", inert(f.Name)), tree.F("namespace", inert(f.Namespace)),
+			tree.F("apiVersion", escaped(f.APIVersion)), tree.F("kind", escaped(f.Kind)),
+			tree.F("name", escaped(f.Name)), tree.F("namespace", escaped(f.Namespace)),
 		)),
 		tree.F("file", r.fileAt(f.Line)),
-		tree.F("tags", tree.Map(tree.F("rule", inert(f.Rule)), tree.F("outcome", inert(string(f.Outcome))))),
+		tree.F("tags", tree.Map(tree.F("rule", escaped(f.Rule)), tree.F("outcome", escaped(string(f.Outcome))))),
 	)
 }
 
@@ -128,17 +128,17 @@ func (r *Request) fileAt(line int) *tree.Node {
 	if i < 0 || r.items[i].path == "" || i > 0 && r.items[i-1].line == r.items[i].line {
 		return nil
 	}
-	file := tree.Map(tree.F("path", inert(r.items[i].path)))
+	file := tree.Map(tree.F("path", escaped(r.items[i].path)))
 	if index, err := strconv.ParseInt(r.items[i].index, 10, 32); err == nil {
 		file.Set("index", tree.Int(index))
 	}
 	return file
 }
 
-// inert makes a string that the caller can print as it is. An empty one is left out.
-func inert(text string) *tree.Node {
+// escaped makes a string that the caller can print as it is. An empty one is left out.
+func escaped(text string) *tree.Node {
 	if text == "" {
 		return nil
 	}
-	return tree.String(report.Inert(text))
+	return tree.String(report.Escape(text))
 }

@@ -9,9 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/cluster"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/transforms"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/cluster"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/transforms"
 )

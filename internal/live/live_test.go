@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/cluster"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 func must[T any](value T, err error) T {

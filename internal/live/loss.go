@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // mergeKey returns the field by which a patch names the entries of a list that

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/transforms"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/release"
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // senders finds what was last sent for live objects. The next patch is computed from

@@ -5,7 +5,7 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // block writes a collection in block style, starting from written, which may be nil.
@@ -47,34 +47,34 @@ func (w *writer) blockEntry(s step, indent int) {
 	if s.key != nil {
 		w.key(s, false)
 	}
-	holder := w.followAlias(w.holder(s), s.value)
+	origin := w.followAlias(w.origin(s), s.value)
 	switch {
-	case s.value.Len() > 0 && w.inBlockStyle(s.value, holder):
-		w.blockValue(s, own, holder, indent)
-	case w.blockScalar(s, own, holder, indent):
+	case s.value.Len() > 0 && w.inBlockStyle(s.value, origin):
+		w.blockValue(s, own, origin, indent)
+	case w.blockScalar(s, own, origin, indent):
 	default:
 		w.indicator(s, own, indent)
-		w.inline(s.value, holder, indent)
-		w.commentBeside(own, holder)
-		if holder != nil && isBlock(holder.value) && holder.value.Kind == s.value.Kind {
+		w.inline(s.value, origin, indent)
+		w.commentBeside(own, origin)
+		if origin != nil && isBlock(origin.value) && origin.value.Kind == s.value.Kind {
 			w.endLine()
-			w.block(s.value, holder.value, indent) // emptied: its comments stay
+			w.block(s.value, origin.value, indent) // emptied: its comments stay
 		}
 	}
 }
 
 // inBlockStyle decides for a collection that is not empty.
-func (w *writer) inBlockStyle(want *tree.Node, holder *entry) bool {
+func (w *writer) inBlockStyle(want *tree.Node, origin *entry) bool {
 	switch {
-	case holder != nil && (holder.value.Kind == yaml.AliasNode || w.holdsOnlyComments(holder.value)):
+	case origin != nil && (origin.value.Kind == yaml.AliasNode || w.holdsOnlyComments(origin.value)):
 		return false
-	case holder == nil || holder.value.Kind != want.Kind:
+	case origin == nil || origin.value.Kind != want.Kind:
 		return !isFlow(want.YAML()) || want.Column != 0
-	case isFlow(holder.value) && isBlock(want.YAML()) && want.Column == holder.value.Column: // unfolded
-		return !w.holdsComments(holder.value)
+	case isFlow(origin.value) && isBlock(want.YAML()) && want.Column == origin.value.Column: // unfolded
+		return !w.holdsComments(origin.value)
 	}
 	// What fills a {} is a block, but a [] takes scalars on its line.
-	return isBlock(holder.value) || len(holder.value.Content) == 0 && (want.IsMap() || isCollection(want.Content[0]))
+	return isBlock(origin.value) || len(origin.value.Content) == 0 && (want.IsMap() || isCollection(want.Content[0]))
 }
 
 // afterKey is the offset at which an entry's ":" or "-" is due.
@@ -109,12 +109,12 @@ func (w *writer) commentBeside(entries ...*entry) {
 }
 
 // blockValue writes the rest of an entry whose value is a block.
-func (w *writer) blockValue(s step, own, holder *entry, indent int) {
+func (w *writer) blockValue(s step, own, origin *entry, indent int) {
 	var written *yaml.Node
-	if holder != nil && isBlock(holder.value) && holder.value.Kind == s.value.Kind {
-		written = holder.value
+	if origin != nil && isBlock(origin.value) && origin.value.Kind == s.value.Kind {
+		written = origin.value
 	}
-	if written != nil && holder == own && own.hasPlainKey() && !w.anchored[written] {
+	if written != nil && origin == own && own.hasPlainKey() && !w.anchored[written] {
 		first, shift := w.entriesOf(written)[0], indent-own.indent
 		own.toldBeside = true
 		w.copy(w.text[w.afterKey(own):first.lead], shift)
@@ -132,7 +132,7 @@ func (w *writer) blockValue(s step, own, holder *entry, indent int) {
 		inner = indent + sequence
 	}
 	length := len(w.out)
-	w.commentBeside(own, holder)
+	w.commentBeside(own, origin)
 	if s.key != nil || len(w.out) > length {
 		w.endLine()
 	}

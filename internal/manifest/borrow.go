@@ -101,7 +101,7 @@ func (d *Document) parseBorrowing(text []byte, failure error) *yaml.Node {
 	if !complete {
 		return nil
 	}
-	settle(syntax, text, len(names)+1)
+	annotate(syntax, text, len(names)+1)
 	return syntax
 }
 

@@ -1,6 +1,6 @@
 package manifest
 
-import "github.com/chartshim/chartshim/internal/tree"
+import "github.com/chartshim/chartshim/internal/manifest/tree"
 
 // Draft is a parsed document, open for editing.
 type Draft struct {

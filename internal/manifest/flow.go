@@ -6,29 +6,29 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 const withinFlow = -1
 
 // inline writes a scalar, an alias or a collection in flow style, starting from
-// holder's value, if there is a holder. indent is that of the block entry whose
+// origin's value, if there is a origin. indent is that of the block entry whose
 // value it is, or withinFlow.
-func (w *writer) inline(want *tree.Node, holder *entry, indent int) {
+func (w *writer) inline(want *tree.Node, origin *entry, indent int) {
 	inFlow := indent == withinFlow
 	var written *yaml.Node
-	if holder != nil {
-		written = holder.value
+	if origin != nil {
+		written = origin.value
 	}
 	fits := written != nil && !isBlock(written) && !isBlockScalar(written) && !isOmitted(written) && !w.isBarePair(written) &&
-		(holder.flow == inFlow || written.Kind != yaml.ScalarNode)
+		(origin.flow == inFlow || written.Kind != yaml.ScalarNode)
 	switch {
 	case fits && w.keeps(written, want):
 		text := w.text[offset(written):w.end(written)]
-		if inFlow || holder.flow {
+		if inFlow || origin.flow {
 			w.copy(text, w.shiftOf(written, text))
 		} else {
-			w.copy(text, indent-holder.indent)
+			w.copy(text, indent-origin.indent)
 		}
 	case want.Kind == yaml.ScalarNode:
 		styled := *want
@@ -198,7 +198,7 @@ func (w *writer) flowEntry(s step) {
 		w.key(s, true)
 		w.copy(w.colon(s.from), 0)
 	}
-	w.inline(s.value, w.followAlias(w.holder(s), s.value), withinFlow)
+	w.inline(s.value, w.followAlias(w.origin(s), s.value), withinFlow)
 }
 
 // colon returns what stood between a flow entry's key and value, where that will do for any other.

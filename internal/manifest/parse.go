@@ -32,7 +32,7 @@ func (d *Document) parse(text []byte, nodes *arena) (syntax *yaml.Node, borrows 
 	}
 	syntax, failure := parseYAML(text)
 	if failure == nil {
-		settle(syntax, text, 0)
+		annotate(syntax, text, 0)
 		return syntax, false, nil
 	}
 	if syntax = d.parseBorrowing(text, failure); syntax != nil {
@@ -58,9 +58,9 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 	return first.Content[0], nil
 }
 
-// settle turns the parser's positions and tags into a syntax tree's. The parser
+// annotate turns the parser's positions and tags into a syntax tree's. The parser
 // saw skipped lines above text.
-func settle(root *yaml.Node, text []byte, skipped int) {
+func annotate(root *yaml.Node, text []byte, skipped int) {
 	if root == nil {
 		return
 	}

@@ -13,7 +13,7 @@ import (
 
 	kubeyaml "sigs.k8s.io/yaml"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 var seeds = flag.Uint64("seeds", 2000, "how many documents each property is tried on")

@@ -35,7 +35,7 @@ func checkShortcut(t *testing.T, text []byte) bool {
 	if err != nil {
 		t.Fatalf("took %q, of which kyaml says %v", text, err)
 	}
-	if settle(full, text, 0); dump(quick) != dump(full) {
+	if annotate(full, text, 0); dump(quick) != dump(full) {
 		t.Fatalf("read %q as\n%s\nwant\n%s", text, dump(quick), dump(full))
 	}
 	document := &Document{stream: &Stream{limits: Limits{}.withDefaults()}, text: text}

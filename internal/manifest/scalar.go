@@ -10,7 +10,7 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // scalarText spells a scalar on one line, in its own quoting where that can hold it.
@@ -74,15 +74,15 @@ func doubleQuoted(text string) string {
 
 // blockScalar writes the rest of an entry whose value is best a block scalar,
 // and reports whether it is.
-func (w *writer) blockScalar(s step, own, holder *entry, indent int) bool {
+func (w *writer) blockScalar(s step, own, origin *entry, indent int) bool {
 	var written *yaml.Node
-	if holder != nil && isBlockScalar(holder.value) {
-		written = holder.value
+	if origin != nil && isBlockScalar(origin.value) {
+		written = origin.value
 	}
 	if written != nil && w.keeps(written, s.value) {
 		w.indicator(s, own, indent)
-		holder.toldBeside = true
-		w.copy(w.text[offset(written):w.end(written)], indent-holder.indent)
+		origin.toldBeside = true
+		w.copy(w.text[offset(written):w.end(written)], indent-origin.indent)
 		w.noteLastScalar(written)
 		return true
 	}
@@ -97,7 +97,7 @@ func (w *writer) blockScalar(s step, own, holder *entry, indent int) bool {
 	if written != nil && strings.TrimSpace(written.Value) != "" {
 		var column int
 		column, empty = w.scalarLines(written)
-		depth = column - holder.indent
+		depth = column - origin.indent
 	}
 	header := "|"
 	if c := strings.TrimLeft(value, "\n")[0]; c == ' ' || c == '\t' {
@@ -117,7 +117,7 @@ func (w *writer) blockScalar(s step, own, holder *entry, indent int) bool {
 
 	w.indicator(s, own, indent)
 	w.write(header)
-	w.commentBeside(own, holder)
+	w.commentBeside(own, origin)
 	w.breakLine()
 	for line := range strings.Lines(value) {
 		if line != "\n" {
@@ -130,7 +130,7 @@ func (w *writer) blockScalar(s step, own, holder *entry, indent int) bool {
 		w.breakLine()
 	}
 	w.scalar = &openScalar{end: -1, keepsBlank: keepsBlank}
-	if written != nil && holder == own && sameEdges(written.Value, value) {
+	if written != nil && origin == own && sameEdges(written.Value, value) {
 		w.scalar.end = w.end(written)
 	}
 	return true

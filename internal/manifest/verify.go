@@ -12,7 +12,7 @@ import (
 	kubeyaml "go.yaml.in/yaml/v2"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // readsAs reports whether Kubernetes would read text as want. Everyday YAML goes

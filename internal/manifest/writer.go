@@ -6,7 +6,7 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/chartshim/chartshim/internal/tree"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // care is how much of a document's text a write tries to keep.
@@ -147,9 +147,9 @@ func (w *writer) noteAnchor(written *yaml.Node, meaning *tree.Node) {
 	}
 }
 
-// holder finds the entry whose value's text a step's value starts from: the one
+// origin finds the entry whose value's text a step's value starts from: the one
 // in which that value was written, else the step's own.
-func (w *writer) holder(s step) *entry {
+func (w *writer) origin(s step) *entry {
 	if s.from != nil && s.from.value.Column == s.value.Column {
 		return s.from
 	}
@@ -159,14 +159,14 @@ func (w *writer) holder(s step) *entry {
 	return s.from
 }
 
-// followAlias returns the entry of the anchor, where holder's value is an alias
+// followAlias returns the entry of the anchor, where origin's value is an alias
 // that can no longer stand for want.
-func (w *writer) followAlias(holder *entry, want *tree.Node) *entry {
-	if holder == nil || holder.value.Kind != yaml.AliasNode || w.keeps(holder.value, want) {
-		return holder
+func (w *writer) followAlias(origin *entry, want *tree.Node) *entry {
+	if origin == nil || origin.value.Kind != yaml.AliasNode || w.keeps(origin.value, want) {
+		return origin
 	}
-	w.anchored[holder.value.Alias] = true
-	return w.entryOf((*tree.Node)(holder.value.Alias), false)
+	w.anchored[origin.value.Alias] = true
+	return w.entryOf((*tree.Node)(origin.value.Alias), false)
 }
 
 // key writes a step's key, as it was written if it is still the same.

@@ -20,9 +20,9 @@ func (r *Report) GitHub() []byte {
 			properties = "line=" + strconv.Itoa(line) + "," + properties
 		}
 		if file != "" {
-			properties = "file=" + escapeProperty.Replace(Inert(filepath.ToSlash(file))) + "," + properties
+			properties = "file=" + escapeProperty.Replace(Escape(filepath.ToSlash(file))) + "," + properties
 		}
-		fmt.Fprintf(&commands, "::%s %s::%s\n", level, properties, escapeData.Replace(Inert(message)))
+		fmt.Fprintf(&commands, "::%s %s::%s\n", level, properties, escapeData.Replace(Escape(message)))
 	}
 	for _, f := range r.Findings {
 		level := f.severity()

@@ -53,5 +53,5 @@ func encode[Document jsonReport | sarifLog](document Document) []byte {
 	if err := encoder.Encode(document); err != nil {
 		panic(err) // strings, numbers and booleans always encode
 	}
-	return inertJSON(encoded.Bytes())
+	return escapeJSON(encoded.Bytes())
 }

@@ -15,11 +15,11 @@ func Line(stream string, finding transforms.Finding) string {
 	if where == "" {
 		where = place(stream, finding.Line)
 	}
-	return Inert(where+": "+describe(finding)) + "\n"
+	return Escape(where+": "+describe(finding)) + "\n"
 }
 
 // Describe is a finding without its place.
-func Describe(finding transforms.Finding) string { return Inert(describe(finding)) }
+func Describe(finding transforms.Finding) string { return Escape(describe(finding)) }
 
 func describe(f transforms.Finding) string {
 	return objectName(f) + ": " + f.Rule + ": " + string(f.Outcome) + ": " + f.Message
@@ -48,9 +48,9 @@ func (e Error) Text() string {
 		if i > 0 {
 			line = "  | " + line
 		} else if e.File != "" {
-			text.WriteString(Inert(place(e.File, e.Line) + ": "))
+			text.WriteString(Escape(place(e.File, e.Line) + ": "))
 		}
-		text.WriteString(Inert(line) + "\n")
+		text.WriteString(Escape(line) + "\n")
 	}
 	return text.String()
 }

@@ -1,5 +1,5 @@
 // Package report tells what a run found, to people and to programs. Whatever
-// came from a manifest is made inert for the place where it is written.
+// came from a manifest is escaped for the place where it is written.
 package report
 
 import (

@@ -8,7 +8,7 @@ import (
 	"github.com/chartshim/chartshim/transforms"
 )
 
-func TestInert(t *testing.T) {
+func TestEscape(t *testing.T) {
 	for text, want := range map[string]string{
 		`größe 名前 "a\b" 5% a::b`:  `größe 名前 "a\b" 5% a::b`,
 		"a\nb\rc\td":              `a\nb\rc\td`,
@@ -18,8 +18,8 @@ func TestInert(t *testing.T) {
 		" ::notice::x":            ` \x3a:notice::x`,
 		"a ##[group] ##vso[task]": `a \x23#[group] \x23#vso[task]`,
 	} {
-		if got := Inert(text); got != want {
-			t.Errorf("Inert(%q) = %s, want %s", text, got, want)
+		if got := Escape(text); got != want {
+			t.Errorf("Escape(%q) = %s, want %s", text, got, want)
 		}
 	}
 }

@@ -90,10 +90,10 @@ func (r *Report) SARIF(version string) []byte {
 	}
 	invocation := sarifInvocation{Successful: len(r.Errors) == 0}
 	for _, warning := range r.Warnings {
-		invocation.Notifications = append(invocation.Notifications, result("warning", Inert(warning), "", 0))
+		invocation.Notifications = append(invocation.Notifications, result("warning", Escape(warning), "", 0))
 	}
 	for _, e := range r.Errors {
-		invocation.Notifications = append(invocation.Notifications, result("error", Inert(e.Message), e.File, e.Line))
+		invocation.Notifications = append(invocation.Notifications, result("error", Escape(e.Message), e.File, e.Line))
 	}
 	return encode(sarifLog{
 		Schema:  "https://json.schemastore.org/sarif-2.1.0.json",

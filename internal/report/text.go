@@ -27,7 +27,7 @@ func ShowDiff(patch []byte, colour Colour) []byte {
 	plain := strings.NewReplacer("\t", "    ", "\r", "", "\n", "", "\x00", "")
 	var shown strings.Builder
 	for line := range strings.Lines(string(patch)) {
-		shown.WriteString(colour.paint(styles[line[0]], Inert(plain.Replace(line))) + "\n")
+		shown.WriteString(colour.paint(styles[line[0]], Escape(plain.Replace(line))) + "\n")
 	}
 	return []byte(shown.String())
 }
@@ -38,11 +38,11 @@ func (r *Report) Text(colour Colour) []byte {
 	var text strings.Builder
 	for _, f := range r.Findings {
 		text.WriteString(strings.Join([]string{
-			colour.paint(bold, Inert(place(f.File, f.Line)+":")),
-			Inert(objectName(f.Finding) + ":"),
+			colour.paint(bold, Escape(place(f.File, f.Line)+":")),
+			Escape(objectName(f.Finding) + ":"),
 			f.Rule + ":",
 			colour.paint(styles[f.Outcome], string(f.Outcome)+":"),
-			Inert(f.advice()),
+			Escape(f.advice()),
 		}, " ") + "\n")
 	}
 	return []byte(text.String())
@@ -58,7 +58,7 @@ func (f Finding) advice() string {
 
 // told is all that a finding says, for a format that shows its place and its rule.
 func (f Finding) told() string {
-	return Inert(objectName(f.Finding) + ": " + string(f.Outcome) + ": " + f.advice())
+	return Escape(objectName(f.Finding) + ": " + string(f.Outcome) + ": " + f.advice())
 }
 
 // severity grades an outcome as "error", "warning" or, once its repair is

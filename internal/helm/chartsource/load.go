@@ -1,0 +1,138 @@
+package chartsource
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/ignore"
+	"helm.sh/helm/v3/pkg/provenance"
+
+	"github.com/chartshim/chartshim/internal/files/confine"
+)
+
+// maxFile is Helm's limit on one file of a chart.
+const maxFile = 5 << 20
+
+// A few symlinks can make a small folder list without end.
+const (
+	maxFolderEntries = 200_000
+	maxFolderBytes   = 1 << 30
+)
+
+// folderReader collects a chart's files as Helm's loader does, but through
+// confine, since that loader follows a symlink anywhere.
+type folderReader struct {
+	files   *confine.Files
+	dir     string
+	ignored *ignore.Rules
+
+	found          []*loader.BufferedFile
+	entries, bytes int64
+}
+
+func (c *Client) loadDir(dir string) (*chart.Chart, error) {
+	// Before the walk, which a wrong path could send over a whole disk.
+	if _, err := c.files.Stat(filepath.Join(dir, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is not a chart: it has no Chart.yaml", dir)
+	}
+	rules, err := c.files.ReadFile(filepath.Join(dir, ignore.HelmIgnore), maxFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	reader := folderReader{files: c.files, dir: dir}
+	if reader.ignored, err = ignore.Parse(bytes.NewReader(rules)); err != nil {
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, ignore.HelmIgnore), err)
+	}
+	reader.ignored.AddDefaults()
+	if err := reader.walk("", nil); err != nil {
+		return nil, err
+	}
+	loaded, err := loader.LoadFiles(reader.found)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	return loaded, nil
+}
+
+func (r *folderReader) walk(folder string, parents []fs.FileInfo) error {
+	names, err := r.files.Names(filepath.Join(r.dir, folder))
+	if err != nil {
+		return err
+	}
+	for _, base := range names {
+		name := path.Join(folder, base)
+		file := filepath.Join(r.dir, name)
+		if r.entries++; r.entries > maxFolderEntries || r.bytes > maxFolderBytes {
+			return fmt.Errorf("%s is too large for a chart: list what is not part of it in .helmignore", r.dir)
+		}
+		info, err := r.files.Stat(file)
+		switch {
+		case err != nil && r.ignored.Ignore(name, brokenLink{}):
+		case err != nil:
+			return err
+		case r.ignored.Ignore(name, info):
+		case !info.IsDir():
+			if err := r.read(name, file); err != nil {
+				return err
+			}
+		case slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
+			return fmt.Errorf("%s is a symlink to a folder that holds it", file)
+		default:
+			if err := r.walk(name, append(parents, info)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *folderReader) read(name, file string) error {
+	data, err := r.files.ReadFile(file, maxFile)
+	if err != nil {
+		return err
+	}
+	r.bytes += int64(len(data))
+	r.found = append(r.found, &loader.BufferedFile{Name: name, Data: bytes.TrimPrefix(data, []byte("\uFEFF"))})
+	return nil
+}
+
+// brokenLink lets .helmignore exclude a symlink that cannot be followed. The
+// rules ask only whether it is a folder, and a folder matches the most.
+type brokenLink struct{ fs.FileInfo }
+
+func (brokenLink) IsDir() bool { return true }
+
+func (a *archive) load() (*chart.Chart, error) {
+	loaded, err := loader.LoadArchive(bytes.NewReader(a.data))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", a.name, err)
+	}
+	return loaded, nil
+}
+
+// verify goes through temporary files because Helm's verifier takes only paths.
+func (a *archive) verify(keyring string) error {
+	signatory, err := provenance.NewFromKeyring(keyring, "")
+	if err != nil {
+		return fmt.Errorf("keyring: %w", err)
+	}
+	dir, err := os.MkdirTemp("", "chartshim-verify-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	file := filepath.Join(dir, filepath.Base(a.name))
+	if err := errors.Join(os.WriteFile(file, a.data, 0o600), os.WriteFile(file+".prov", a.provenance, 0o600)); err != nil {
+		return err
+	}
+	_, err = signatory.Verify(file, file+".prov")
+	return err
+}

@@ -1,0 +1,151 @@
+package release
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/chartshim/chartshim/internal/kube/cluster"
+)
+
+const (
+	secretKind    = "Secret"
+	configMapKind = "ConfigMap"
+)
+
+// Store is where a namespace's records are kept.
+type Store struct {
+	client *cluster.Client
+	kind   string
+	path   string
+}
+
+// NewStore returns the store that a value of HELM_DRIVER names.
+func NewStore(client *cluster.Client, namespace, driver string) (*Store, error) {
+	s := &Store{client: client}
+	switch driver {
+	case "", "secret", "secrets":
+		s.kind = secretKind
+	case "configmap", "configmaps":
+		s.kind = configMapKind
+	default:
+		return nil, fmt.Errorf("HELM_DRIVER is %q, but only releases kept in Secrets or ConfigMaps can be made safe to change; use plain Helm for this one", driver)
+	}
+	s.path = "/api/v1/namespaces/" + url.PathEscape(namespace) + "/" + strings.ToLower(s.kind) + "s"
+	return s, nil
+}
+
+// Release is a release as it was when it was read.
+type Release struct {
+	Name string
+	// History is empty where there is no such release.
+	History
+
+	store *Store
+}
+
+// Read returns a release with all its revisions.
+func (s *Store) Read(ctx context.Context, name string) (*Release, error) {
+	holders, err := s.list(ctx, "helm", name)
+	if err != nil {
+		return nil, fmt.Errorf("read release %s: %w", name, err)
+	}
+	release := &Release{Name: name, store: s}
+	for _, h := range holders {
+		if revision, err := strconv.Atoi(h.Metadata.Labels["version"]); err == nil {
+			release.History = append(release.History, &Record{Revision: revision, Status: h.Metadata.Labels["status"], holder: h})
+		}
+	}
+	slices.SortFunc(release.History, func(a, b *Record) int { return a.Revision - b.Revision })
+	return release, nil
+}
+
+func (s *Store) list(ctx context.Context, owner, name string) ([]*holder, error) {
+	answer, err := s.client.Do(ctx, http.MethodGet, s.path+"?labelSelector="+url.QueryEscape("owner="+owner+",name="+name), nil)
+	if err != nil {
+		return nil, err
+	}
+	var list struct{ Items []json.RawMessage }
+	if err := json.Unmarshal(answer, &list); err != nil {
+		return nil, err
+	}
+	holders := make([]*holder, len(list.Items))
+	for i, item := range list.Items {
+		if holders[i], err = parseHolder(s.kind, item); err != nil {
+			return nil, err
+		}
+	}
+	return holders, nil
+}
+
+// send makes a request about the named object, or about the collection for "".
+func (s *Store) send(ctx context.Context, method, name string, object fields) (*holder, error) {
+	var body []byte
+	if object != nil {
+		body, _ = json.Marshal(object) // its values are JSON already
+	}
+	answer, err := s.client.Do(ctx, method, strings.TrimSuffix(s.path+"/"+url.PathEscape(name), "/"), body)
+	if err != nil {
+		return nil, err
+	}
+	return parseHolder(s.kind, answer)
+}
+
+// CheckIdle fails if Helm is at work on the release, or has been since it was read.
+func (r *Release) CheckIdle(ctx context.Context) error {
+	if last := r.Last(); last != nil && last.pending() {
+		return fmt.Errorf("release %s needs a repair, but revision %d is %s: let that operation end, or, if it died, delete %s",
+			r.Name, last.Revision, last.Status, last.holder)
+	}
+	now, err := r.store.Read(ctx, r.Name)
+	if err != nil {
+		return err
+	}
+	if !slices.EqualFunc(r.History, now.History, func(a, b *Record) bool {
+		return a.Revision == b.Revision && a.holder.Metadata.ResourceVersion == b.holder.Metadata.ResourceVersion
+	}) {
+		return r.changed()
+	}
+	return nil
+}
+
+func (r *Release) changed() error {
+	return fmt.Errorf("release %s was changed by someone else meanwhile; run the command again", r.Name)
+}
+
+// Rewrite gives a revision a new manifest and new hooks, in one write that fails
+// unless the release is idle. It first copies the original, and returns where to.
+func (r *Release) Rewrite(ctx context.Context, record *Record, content Content) (backup string, err error) {
+	if err := r.CheckIdle(ctx); err != nil {
+		return "", err
+	}
+	original, err := r.backUp(ctx, record)
+	if err != nil {
+		return "", fmt.Errorf("keep the original of %s: %w", record.holder, err)
+	}
+	return original.String(), r.write(ctx, record, content)
+}
+
+func (r *Release) write(ctx context.Context, record *Record, content Content) error {
+	object, err := record.holding(content)
+	if err != nil {
+		return err
+	}
+	// The object carries the resourceVersion at which it was read.
+	written, err := r.store.send(ctx, http.MethodPut, record.holder.Metadata.Name, object)
+	if apierrors.IsConflict(err) {
+		return r.changed()
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", record.holder, err)
+	}
+	record.holder = written
+	return nil
+}
