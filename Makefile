@@ -46,7 +46,7 @@ helm-plugin: build
 dist:
 	.ci/dist
 
-# Regenerates docs/rules.md from the rules.
+# Regenerates docs/rules.md, and the list of rules in docs/config.schema.json.
 docs:
 	go test -count=1 ./internal/rules/ruledoc -update
 

@@ -1,66 +1,19 @@
 package transforms
 
 import (
-	"bytes"
-	"fmt"
-	"math/rand/v2"
-	"os/exec"
-	"path/filepath"
-	"reflect"
-	"runtime"
-	"slices"
 	"strings"
 	"testing"
+
+	"github.com/chartshim/chartshim/capabilities"
 )
 
 const oldRole = "apiVersion: rbac.authorization.k8s.io/v1beta1\nkind: Role\nmetadata:\n  name: web\n"
 
-func TestImportersGetNeitherHelmNorKubernetes(t *testing.T) {
-	modules, err := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", ".", "../capabilities").Output()
+func TestApplyRefuses(t *testing.T) {
+	target, err := capabilities.ForVersion("1.34")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for module := range strings.FieldsSeq(string(modules)) {
-		// kyaml brings kube-openapi.
-		if strings.HasPrefix(module, "helm.sh/") || strings.HasPrefix(module, "k8s.io/") && module != "k8s.io/kube-openapi" {
-			t.Fatalf("%s is imported", module)
-		}
-	}
-}
-
-func TestRulesAreListedInTheOrderThatTheyRun(t *testing.T) {
-	rules := Rules()
-	for i, rule := range rules {
-		if slices.ContainsFunc(rules[:i], func(above Rule) bool { return above.Name == rule.Name }) {
-			t.Errorf("%s is listed twice", rule.Name)
-		}
-		if rule.across == nil && slices.ContainsFunc(rules[:i], func(above Rule) bool { return above.across != nil }) {
-			t.Errorf("%s looks at one object, so it runs before the rules across objects: list it above them", rule.Name)
-		}
-	}
-}
-
-func TestRulesAreComplete(t *testing.T) {
-	for _, rule := range Rules() {
-		if cases, _ := filepath.Glob("testdata/" + rule.Name + "/*.txtar"); len(cases) == 0 {
-			t.Errorf("%s has no cases", rule.Name)
-		}
-		if rule.Summary == "" || rule.Doc == "" || !strings.HasPrefix(rule.Link, "https://") {
-			t.Errorf("%s lacks a summary, a doc or a link", rule.Name)
-		}
-		input, target := []byte(rule.Example.Input), targetFor(t, rule.Example.KubeVersion)
-		alone := mustApply(t, input, target, Options{Disable: []string{"all"}, Enable: []string{rule.Name}})
-		if len(alone.Findings) == 0 || alone.Findings[0].Rule != rule.Name {
-			t.Errorf("%s finds nothing in its example", rule.Name)
-		}
-		without := mustApply(t, input, target, Options{Disable: []string{rule.Name}})
-		if slices.ContainsFunc(without.Findings, func(f Finding) bool { return f.Rule == rule.Name }) {
-			t.Errorf("%s runs though it is disabled", rule.Name)
-		}
-	}
-}
-
-func TestApplyRefuses(t *testing.T) {
 	for _, c := range []struct {
 		stream  string
 		options Options
@@ -76,103 +29,41 @@ func TestApplyRefuses(t *testing.T) {
 		{oldRole + "---\napiVersion: v1\n", Options{Name: "a.yaml"}, "a.yaml:6: not a Kubernetes object"},
 		{strings.Repeat(oldRole+"---\n", 50) + strings.Repeat("a: b: c\n---\n", 50), Options{}, "input:251: not valid YAML"},
 	} {
-		if result, err := Apply([]byte(c.stream), targetFor(t, "1.34"), c.options); result != nil || err == nil || !strings.Contains(err.Error(), c.want) {
+		if result, err := Apply([]byte(c.stream), target, c.options); result != nil || err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
 	}
 }
 
-func TestAStreamNeverBecomesEmpty(t *testing.T) {
-	const policy = "apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata:\n  name: web\n"
-	result := mustApply(t, []byte(policy), targetFor(t, "1.34"), Options{})
-	if string(result.Stream) != policy || len(result.Findings) != 1 || result.Findings[0].Outcome != Unfixed {
-		t.Errorf("got\n%s%s", result.Stream, describe(result))
-	}
-}
-
-func TestATypedListFollowsItsItems(t *testing.T) {
-	const list = "apiVersion: rbac.authorization.k8s.io/v1beta1\nkind: RoleList\nitems:\n- metadata:\n    name: web\n"
-	const want = "apiVersion: v1\nkind: List\nitems:\n- apiVersion: rbac.authorization.k8s.io/v1\n  kind: Role\n  metadata:\n    name: web\n"
-	if result := mustApply(t, []byte(list), targetFor(t, "1.34"), Options{}); string(result.Stream) != want {
-		t.Errorf("got\n%s", result.Stream)
-	}
-}
-
-func TestAnAliasIntoAnEarlierDocumentIsWrittenOut(t *testing.T) {
-	const stream = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata: &data\n  k: v\n---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: b\ndata: *data\n"
-	result := mustApply(t, []byte(stream), targetFor(t, "1.34"), Options{})
-	if want := strings.Replace(stream, " *data", "\n  k: v", 1); string(result.Stream) != want || len(result.Warnings) != 1 {
-		t.Errorf("got\n%s%s", result.Stream, describe(result))
-	}
-}
-
-func TestHelm4Risk(t *testing.T) {
-	const helm4 = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  annotations:\n    " + helm4SourceAnnotation + ": web/a.yaml\ndata:\n  run: "
-	for stream, want := range map[string]int{
-		helm4 + ">\n    tar \\\n      /data\n": 1,
-		helm4 + ">+\n    tar\n\n":              1,
-		helm4 + ">\n    tar\n    /data\n":      0,
-		helm4 + "|\n    tar \\\n      /data\n": 0,
-		strings.Replace(helm4, helm4SourceAnnotation, "other", 1) + ">\n    tar \\\n      /data\n": 0,
-	} {
-		if result := mustApply(t, []byte(stream), targetFor(t, "1.34"), Options{}); len(result.Warnings) != want {
-			t.Errorf("%q: got %q", stream, result.Warnings)
-		}
-	}
-}
-
-// caseInputs returns the input of every case, as a stream that another can follow.
-func caseInputs(t *testing.T) [][]byte {
-	t.Helper()
-	paths, err := filepath.Glob("testdata/*/*.txtar")
+func TestEveryOptionReachesTheRules(t *testing.T) {
+	const stream = `apiVersion: example.com/v1beta1
+kind: Widget
+metadata: {name: web, namespace: shop}
+spec: {pod: {containers: [{name: c, env: [{name: A, value: first}, {name: A, value: last}]}]}}
+---
+apiVersion: kubescheduler.config.k8s.io/v1beta3
+kind: KubeSchedulerConfiguration
+`
+	target, err := capabilities.ForVersion("1.34")
 	if err != nil {
 		t.Fatal(err)
 	}
-	var inputs [][]byte
-	for _, path := range paths {
-		inputs = append(inputs, append([]byte("---\n"), readCase(t, path).files["in.yaml"]...))
+	result, err := Apply([]byte(stream), target, Options{
+		KeepFirstEnv: []string{"A"}, Partial: true,
+		Renames:  []Rename{{Kind: "Widget", From: "example.com/v1beta1", To: "example.com/v1"}},
+		PodSpecs: []PodSpecPath{{Group: "example.com", Kind: "Widget", Path: "spec.pod"}},
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
-	return inputs
-}
-
-func TestWithNoRulesEveryByteComesBack(t *testing.T) {
-	stream := slices.Concat(caseInputs(t)...)
-	result := mustApply(t, stream, targetFor(t, "1.34"), Options{Disable: []string{"all"}})
-	if !bytes.Equal(result.Stream, stream) || len(result.Findings) > 0 {
-		t.Errorf("the stream changed, with %d findings", len(result.Findings))
+	if want := strings.NewReplacer("com/v1beta1", "com/v1", ", {name: A, value: last}", "").Replace(stream); string(result.Stream) != want {
+		t.Errorf("got\n%s", result.Stream)
 	}
-}
-
-func TestMixedStreamsSettleInOneRunOnAnyNumberOfCores(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	inputs := caseInputs(t)
-	for seed := range uint64(150) {
-		r := rand.New(rand.NewPCG(seed, 1))
-		var stream []byte
-		for range 6 {
-			stream = append(stream, inputs[r.IntN(len(inputs))]...)
-		}
-		target := targetFor(t, fmt.Sprintf("1.%d", 16+r.IntN(22)))
-		runtime.GOMAXPROCS(1)
-		alone := mustApply(t, stream, target, Options{})
-		runtime.GOMAXPROCS(4)
-		if together := mustApply(t, stream, target, Options{}); !reflect.DeepEqual(alone, together) {
-			t.Fatalf("seed %d: the result depends on the number of cores", seed)
-		}
-		if again := mustApply(t, alone.Stream, target, Options{}); !bytes.Equal(again.Stream, alone.Stream) {
-			t.Fatalf("seed %d: a second run changes it:\n%s", seed, describe(again))
-		}
+	first := Finding{
+		Rule: "api-version", Outcome: Fixed, Message: "renamed example.com/v1beta1 to example.com/v1, as configured",
+		APIVersion: "example.com/v1beta1", Kind: "Widget", Namespace: "shop", Name: "web", Line: 1,
 	}
-}
-
-// CRLF keeps a stream from the quick parser, so this also shows that the shortcut hides no finding.
-func TestLineEndsChangeNothingElse(t *testing.T) {
-	crlf := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")) }
-	target := targetFor(t, "1.34")
-	for _, input := range caseInputs(t) {
-		want, got := mustApply(t, input, target, Options{}), mustApply(t, crlf(input), target, Options{})
-		if !bytes.Equal(got.Stream, crlf(want.Stream)) || !slices.Equal(got.Findings, want.Findings) {
-			t.Errorf("with CRLF\n%s%s\nwant\n%s%s", got.Stream, describe(got), want.Stream, describe(want))
-		}
+	if len(result.Findings) != 3 || result.Findings[0] != first || result.Findings[2].Outcome != Unfixed {
+		t.Errorf("got %+v", result.Findings)
 	}
 }

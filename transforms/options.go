@@ -1,9 +1,10 @@
 package transforms
 
 import (
-	"slices"
-
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
 // Options adjust a repair. The zero value runs the default rules.
@@ -58,26 +59,22 @@ type Limits struct {
 	AliasNodes int
 }
 
-const (
-	allRules = "all"
-
-	componentScheduler = "kube-scheduler"
-	componentSpark     = "spark-operator"
-	componentDask      = "dask-operator"
-)
-
 // Runs reports whether the rule of that name runs under these options.
-func (o Options) Runs(rule string) bool {
-	return slices.ContainsFunc(o.rules(), func(r Rule) bool { return r.Name == rule })
-}
+func (o Options) Runs(rule string) bool { return o.internal().Runs(rule) }
 
-func (o Options) rules() []Rule {
-	return slices.DeleteFunc(Rules(), func(rule Rule) bool { return !o.runs(rule.Name, rule.OptIn) })
-}
+// Validate returns the error that Apply would give for these options.
+func (o Options) Validate() error { return o.internal().Validate() }
 
-func (o Options) runs(rule string, optIn bool) bool {
-	off := optIn || slices.Contains(o.Disable, rule) || slices.Contains(o.Disable, allRules)
-	return !off || slices.Contains(o.Enable, rule)
+func (o Options) internal() rules.Options {
+	options := rules.Options{
+		Enable: o.Enable, Disable: o.Disable, Components: o.Components,
+		KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD, Limits: manifest.Limits(o.Limits),
+	}
+	for _, rename := range o.Renames {
+		options.Renames = append(options.Renames, apis.Rename(rename))
+	}
+	for _, path := range o.PodSpecs {
+		options.PodSpecs = append(options.PodSpecs, podspecs.Path(path))
+	}
+	return options
 }
-
-func (o Options) limits() manifest.Limits { return manifest.Limits(o.Limits) }

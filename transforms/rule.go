@@ -1,5 +1,7 @@
 package transforms
 
+import "github.com/chartshim/chartshim/internal/rules"
+
 // Rule is one kind of repair.
 type Rule struct {
 	// Name is what Options, findings and the chartshim/skip annotation call it.
@@ -14,18 +16,6 @@ type Rule struct {
 	OptIn bool
 	// Example is a small stream in which the rule finds something.
 	Example Example
-
-	// each repairs one object by itself. It runs on many objects at once, and
-	// may run on one again, so it keeps no state.
-	each func(*pass, *object)
-	// readsCRDs has v1 CustomResourceDefinitions parsed whole, which is slow.
-	readsCRDs bool
-	// picks chooses the objects that across starts from. It runs as each does,
-	// on every object, so it has to be cheap.
-	picks func(*object) bool
-	// across repairs objects that belong together. It runs once, after every
-	// rule's each, and only if picks is nil or chose something.
-	across func(p *pass, picked []*object)
 }
 
 // Example is input that shows a rule at work.
@@ -33,4 +23,13 @@ type Example struct {
 	// KubeVersion is the target to repair Input for.
 	KubeVersion string
 	Input       string
+}
+
+// Rules returns every rule, in the order in which they run.
+func Rules() []Rule {
+	var all []Rule
+	for _, r := range rules.All() {
+		all = append(all, Rule{Name: r.Name, Summary: r.Summary, Doc: r.Doc, Link: r.Link, OptIn: r.OptIn, Example: Example(r.Example)})
+	}
+	return all
 }

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/suggest"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // parameter is an item of an Application's spec.source.plugin.parameters.
@@ -64,11 +64,11 @@ func (a *App) declarations() map[string]declaration {
 		}},
 		"enable": {"array", false, func(p parameter) error {
 			a.Enable = append(a.Enable, p.Array...)
-			return transforms.Options{Enable: p.Array}.Validate()
+			return rules.Options{Enable: p.Array}.Validate()
 		}},
 		"disable": {"array", false, func(p parameter) error {
 			a.Disable = append(a.Disable, p.Array...)
-			return transforms.Options{Disable: p.Array}.Validate()
+			return rules.Options{Disable: p.Array}.Validate()
 		}},
 	}
 }

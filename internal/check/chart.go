@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/render"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // largestChartFile is above what Helm loads.
@@ -28,9 +28,7 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 	if err != nil {
 		return fmt.Errorf("cannot render the chart: %w", err)
 	}
-	options := c.Repair
-	options.Name = chart + " (rendered)"
-	result, err := transforms.Apply(rendered.Stream, c.Target, options)
+	result, err := c.engine.Repair(engine.Policy{}, engine.File{Name: chart + " (rendered)", Text: rendered.Stream})
 	if err != nil {
 		return fmt.Errorf("cannot read what the chart renders: %w", err)
 	}

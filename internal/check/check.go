@@ -13,12 +13,13 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/check/diff"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
-	"github.com/chartshim/chartshim/internal/live"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/render"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // Stdin is the path that stands for Options.Stdin, and stdinName what findings call it.
@@ -27,7 +28,7 @@ const Stdin, stdinName = "-", "stdin"
 // Options say what to check for, and what to do about it.
 type Options struct {
 	Target *capabilities.Target
-	Repair transforms.Options
+	Repair rules.Options
 	Render render.Options
 	// Exclude holds patterns of files and folders to pass over.
 	Exclude []string
@@ -55,6 +56,7 @@ type Tally struct {
 // checker is the state of one run.
 type checker struct {
 	Options
+	engine   engine.Engine
 	report   *report.Report
 	tally    Tally
 	usage    *usage
@@ -68,7 +70,7 @@ func Run(ctx context.Context, paths []string, options Options, into *report.Repo
 	if err != nil {
 		return Tally{}, err
 	}
-	c := &checker{Options: options, report: into, excluded: excluded}
+	c := &checker{Options: options, engine: options.Repair.Engine(options.Target), report: into, excluded: excluded}
 	inputs := c.collect(paths)
 	c.usage = usageOf(inputs)
 	for done, in := range inputs {
@@ -129,9 +131,11 @@ func (c *checker) checkFile(in input) ([]byte, error) {
 }
 
 func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
-	options := c.Repair
-	options.Name, options.Partial = in.name(), true
-	result, err := transforms.Apply(data, c.Target, options)
+	file := engine.File{Name: in.name(), Text: data}
+	if reason := c.whyNotToEdit(data); reason != "" {
+		file.ReadOnly = byHand(reason)
+	}
+	result, err := c.engine.Repair(engine.Policy{Partial: true}, file)
 	if err != nil {
 		return nil, err
 	}
@@ -140,22 +144,16 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 	}
 
 	changed := !bytes.Equal(data, result.Stream)
-	if changed {
-		if reason := c.whyNotToEdit(data); reason != "" {
-			changed = false
-			leaveToHand(result.Findings, reason)
-		}
-	}
 	if changed && c.Fix {
 		if err = safefile.Write(in.path, result.Stream); err != nil {
 			changed, err = false, fmt.Errorf("cannot write the repairs: %w", safefile.Cause(err))
 		}
 	}
-	slices.SortStableFunc(result.Findings, func(a, b transforms.Finding) int { return a.Line - b.Line })
+	slices.SortStableFunc(result.Findings, func(a, b engine.Finding) int { return a.Line - b.Line })
 	for _, finding := range result.Findings {
-		written := changed && c.Fix && finding.Outcome != transforms.Unfixed
+		written := changed && c.Fix && finding.Repaired()
 		c.report.Findings = append(c.report.Findings, report.Finding{Finding: finding, File: in.name(), Written: written})
-		if changed && (c.Fix || c.Diff != nil) && finding.Outcome != transforms.Unfixed && live.IsDuplicate(finding) {
+		if changed && (c.Fix || c.Diff != nil) && finding.Repaired() && duplicates.OfList(finding) {
 			c.Warn(applyTrap)
 		}
 	}
@@ -168,13 +166,10 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 	return diff.Unified(patchPath(in), data, result.Stream), nil
 }
 
-// leaveToHand turns repairs into advice.
-func leaveToHand(findings []transforms.Finding, reason string) {
-	for i, f := range findings {
-		if f.Outcome != transforms.Unfixed {
-			findings[i].Outcome = transforms.Unfixed
-			findings[i].Message = "this file is not edited, since " + reason + "; do by hand what the filter would have done: " + f.Message
-		}
+// byHand words a repair as what the user has to do.
+func byHand(reason string) engine.Rewording {
+	return func(repair string) string {
+		return "this file is not edited, since " + reason + "; do by hand what the filter would have done: " + repair
 	}
 }
 
@@ -182,7 +177,7 @@ func leaveToHand(findings []transforms.Finding, reason string) {
 const applyTrap = "where a duplicate env name, port or other entry is live already, the first `kubectl apply` of its repair " +
 	"deletes every copy: make that one change with `kubectl replace --save-config`"
 
-func (c *checker) limits() manifest.Limits { return manifest.Limits(c.Repair.Limits) }
+func (c *checker) limits() manifest.Limits { return c.Repair.Limits }
 
 func (c *checker) read(in input) ([]byte, error) {
 	if in.path == Stdin {

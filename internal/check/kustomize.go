@@ -6,15 +6,13 @@ import (
 	"path"
 	"slices"
 
-	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/rules/apis"
 )
-
-const apiVersionRule = "api-version"
 
 // checkReferences examines a kustomization or a patch. Neither is edited, but
 // where one names an API that is gone, it stops matching once its base is
@@ -52,8 +50,7 @@ func (c *checker) checkReferences(file string, data []byte) error {
 // checkReference reports a patch or a selector that names a removed API.
 func (c *checker) checkReference(file string, ref *tree.Node, lineOf func(*tree.Node) int) {
 	at := cmp.Or(ref.Key("apiVersion"), ref.Key("version"), ref.Key("group"))
-	skips := config.SplitList(ref.Get("metadata", "annotations", "chartshim/skip").Text())
-	if at == nil || !c.Repair.Runs(apiVersionRule) || slices.Contains(skips, apiVersionRule) || slices.Contains(skips, "all") {
+	if at == nil || !c.Repair.Runs(apis.VersionName) || engine.SkipsOf(ref).Covers(apis.VersionName) {
 		return
 	}
 	kind, group, version := ref.Get("kind").Text(), ref.Get("group").Text(), ref.Get("version").Text()
@@ -74,9 +71,9 @@ func (c *checker) checkReference(file string, ref *tree.Node, lineOf func(*tree.
 		advice = "change this by hand to fit " + versions[slices.IndexFunc(versions, serves)] + ", or it no longer matches once its base is repaired"
 	}
 	named := path.Join(group, version)
-	c.report.Findings = append(c.report.Findings, report.Finding{File: file, Finding: transforms.Finding{
-		Rule: apiVersionRule, Outcome: transforms.Unfixed, Line: lineOf(at),
-		APIVersion: named, Kind: kind, Name: cmp.Or(ref.Get("metadata", "name"), ref.Get("name")).Text(),
+	c.report.Findings = append(c.report.Findings, report.Finding{File: file, Finding: engine.Finding{
+		Rule: apis.VersionName, Outcome: engine.Unfixed, Line: lineOf(at),
+		Ref:     engine.Ref{APIVersion: named, Kind: kind, Name: cmp.Or(ref.Get("metadata", "name"), ref.Get("name")).Text()},
 		Message: fmt.Sprintf("this patch or selector names %s, which 1.%d does not serve: %s", named, c.Target.Minor(), advice),
 	}})
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // Summary says in one line what was found, and what to do next. fixed says that
@@ -18,7 +18,7 @@ func (t Tally) Summary(r *report.Report, fixed bool) string {
 		checked += " and " + report.Plural(t.Charts, "chart")
 	}
 	var counts []string
-	for _, outcome := range []transforms.Outcome{transforms.Fixed, transforms.Lossy, transforms.Unfixed} {
+	for _, outcome := range []engine.Outcome{engine.Fixed, engine.Lossy, engine.Unfixed} {
 		if count := r.Count(outcome); count > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", count, outcome))
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/suggest"
+	"github.com/chartshim/chartshim/internal/template"
 	"github.com/chartshim/chartshim/render"
 )
 
@@ -117,7 +118,7 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 			return p.write(patch)
 		}
 	}
-	stopRelay := relayHelmLog(options.Warn)
+	stopRelay := template.RelayHelmLog(options.Warn)
 	tally, err := check.Run(ctx, paths, options, &p.report)
 	stopRelay()
 	meter.clear()

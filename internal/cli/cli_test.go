@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/chartshim/chartshim/internal/rules"
 )
 
 const (
@@ -212,7 +214,7 @@ func TestEveryCommandHasHelp(t *testing.T) {
 
 func TestEveryRuleIsExplained(t *testing.T) {
 	list := call{args: "rules"}.run(t).exits(0).stdout
-	for _, name := range ruleNames() {
+	for _, name := range rules.Names() {
 		wantIn(t, list, name)
 		wantIn(t, call{args: "rules " + name}.run(t).exits(0).stdout, "Before:", "After, for Kubernetes 1.", ": "+name+": ", "https://")
 	}
@@ -230,7 +232,7 @@ func TestVersion(t *testing.T) {
 func TestCompletionKnowsCommandsFlagsAndRules(t *testing.T) {
 	for _, shell := range []string{"bash", "zsh", "fish"} {
 		script := call{args: "completion " + shell}.run(t).exits(0).stdout
-		wantIn(t, script, append(append(commandNames(), ruleNames()...), "kube-version", "exclude", "sarif")...)
+		wantIn(t, script, append(append(commandNames(), rules.Names()...), "kube-version", "exclude", "sarif")...)
 	}
 	call{args: "completion bsh"}.run(t).exits(2, `did you mean "bash"?`)
 }

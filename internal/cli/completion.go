@@ -11,6 +11,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/cli/completion"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
 
@@ -47,8 +48,8 @@ func (c command) forCompletion() completion.Command {
 		return described
 	}
 	values := map[string][]string{
-		"enable":    ruleNames(),
-		"disable":   append(ruleNames(), "all"),
+		"enable":    rules.Names(),
+		"disable":   append(rules.Names(), "all"),
 		"fail-on":   report.Thresholds(),
 		"output":    outputFormats(),
 		"component": {"kube-scheduler=", "spark-operator=", "dask-operator="},

@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/gcpace"
+	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/krm"
-	"github.com/chartshim/chartshim/internal/live"
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 const stdinName = "stdin"
@@ -42,7 +42,7 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 	if err != nil {
 		return err
 	}
-	limits := manifest.Limits(s.options.Limits)
+	limits := s.options.Limits
 	stream, err := manifest.Read(stdinName, p.stdin, limits)
 	if err != nil {
 		return err
@@ -79,11 +79,15 @@ func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, r
 	if s.connection == nil {
 		return nil
 	}
-	result := &transforms.Result{Stream: repaired}
+	result := &engine.Result{Stream: repaired}
 	for _, finding := range s.process.report.Findings {
 		result.Findings = append(result.Findings, finding.Finding)
 	}
-	asked, err := live.Guard(ctx, s.connection, s.namespace, s.process.getenv("HELM_DRIVER"), target, s.options, result)
+	guard := &upgrade.Guard{
+		Repairer:   upgrade.Repairer{Target: target, Options: s.options, Namespace: s.namespace},
+		Connection: s.connection, Driver: s.process.getenv("HELM_DRIVER"),
+	}
+	asked, err := guard.CheckDedupes(ctx, result)
 	if err != nil || asked == "" {
 		return err
 	}

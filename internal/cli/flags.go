@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/suggest"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // flagGroups is a set of the groups that the shared flags come in.
@@ -38,7 +38,7 @@ type sharedFlags struct {
 	configFile, report                 string
 	fromCluster                        bool
 	kubeconfig, kubeContext, namespace string
-	limits                             transforms.Limits
+	limits                             manifest.Limits
 
 	target, repair *pflag.FlagSet
 }

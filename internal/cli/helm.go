@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/wrapper"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 func helmCommand() command {
@@ -47,8 +48,8 @@ func commandLine(argv []string) []string {
 func runHelm(ctx context.Context, p *process, args []string) error {
 	// A subcommand that needs nothing of us leaves an earlier report alone.
 	p.reports = false
-	err := wrapper.Run(ctx, args, wrapper.Process{Environ: p.environ, Stdin: p.stdin, Stdout: p.stdout, Stderr: p.stderr}, p.wrapperSettings)
-	if exit, ok := errors.AsType[*wrapper.ExitError](err); ok {
+	err := wrapper.Run(ctx, args, exec.Process{Environ: p.environ, Stdin: p.stdin, Stdout: p.stdout, Stderr: p.stderr}, p.wrapperSettings)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = &exitError{code: exit.Code}
 	}
 	if saveErr := p.saveReport(); err == nil {
@@ -79,8 +80,8 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 			}
 			return target, err
 		},
-		Fails: func(finding transforms.Finding) bool { return s.failOn.Reached(finding.Outcome) },
-		Report: func(target *capabilities.Target, result *transforms.Result) error {
+		Fails: func(finding engine.Finding) bool { return s.failOn.Reached(finding.Outcome) },
+		Report: func(target *capabilities.Target, result *engine.Result) error {
 			s.record("chart", target, result)
 			return s.conclude()
 		},

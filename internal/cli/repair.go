@@ -6,15 +6,15 @@ import (
 	"slices"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // repair is the step that every command shares: it repairs a stream, prints the
 // findings, writes the report and applies --fail-on. Only where all of that went
 // well does it return the stream. name is what messages call the stream.
 func (s *settings) repair(name string, stream []byte, target *capabilities.Target) ([]byte, error) {
-	result, err := s.apply(name, stream, target)
+	result, err := s.options.Engine(target).Repair(engine.Policy{}, engine.File{Name: name, Text: stream})
 	if err != nil {
 		return nil, err
 	}
@@ -25,14 +25,8 @@ func (s *settings) repair(name string, stream []byte, target *capabilities.Targe
 	return result.Stream, nil
 }
 
-func (s *settings) apply(name string, stream []byte, target *capabilities.Target) (*transforms.Result, error) {
-	options := s.options
-	options.Name = name
-	return transforms.Apply(stream, target, options)
-}
-
 // record prints a result's findings and warnings, and keeps them for the report.
-func (s *settings) record(name string, target *capabilities.Target, result *transforms.Result) {
+func (s *settings) record(name string, target *capabilities.Target, result *engine.Result) {
 	p := s.process
 	p.report.KubeVersion = target.KubeVersion()
 	p.report.Findings = slices.Grow(p.report.Findings, len(result.Findings))

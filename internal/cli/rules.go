@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/ruledoc"
 	"github.com/chartshim/chartshim/internal/suggest"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 func rulesCommand() command {
@@ -18,17 +19,9 @@ func rulesCommand() command {
 		args:     "[NAME]",
 		summary:  "list the rules, or explain one with a before and after",
 		examples: "chartshim rules\nchartshim rules duplicate-env",
-		words:    ruleNames(),
+		words:    rules.Names(),
 		setup:    plain(runRules),
 	}
-}
-
-func ruleNames() []string {
-	var names []string
-	for _, rule := range transforms.Rules() {
-		names = append(names, rule.Name)
-	}
-	return names
 }
 
 func runRules(_ context.Context, p *process, args []string) error {
@@ -36,7 +29,7 @@ func runRules(_ context.Context, p *process, args []string) error {
 		return errors.New("rules explains one rule at a time")
 	}
 	var rows [][2]string
-	for _, rule := range transforms.Rules() {
+	for _, rule := range rules.All() {
 		if len(args) == 1 && rule.Name == args[0] {
 			return explainRule(p, rule)
 		}
@@ -46,12 +39,12 @@ func runRules(_ context.Context, p *process, args []string) error {
 		rows = append(rows, [2]string{rule.Name, rule.Summary})
 	}
 	if len(args) == 1 {
-		return fmt.Errorf("unknown rule %q%s", args[0], cmp.Or(suggest.Hint(args[0], ruleNames()), "; `chartshim rules` lists them"))
+		return fmt.Errorf("unknown rule %q%s", args[0], cmp.Or(suggest.Hint(args[0], rules.Names()), "; `chartshim rules` lists them"))
 	}
 	return p.write([]byte(table(rows)))
 }
 
-func explainRule(p *process, rule transforms.Rule) error {
+func explainRule(p *process, rule engine.Rule) error {
 	example, err := ruledoc.Run(rule)
 	if err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/rules"
 )
 
 // Every value that must not be shown holds these digits, as text or as a number.
@@ -80,13 +80,13 @@ func withCanaries(stream string) string {
 }
 
 func TestNoRuleShowsASecret(t *testing.T) {
-	everyRule := " --enable " + strings.Join(ruleNames(), ",")
-	for _, rule := range transforms.Rules() {
+	everyRule := " --enable " + strings.Join(rules.Names(), ",")
+	for _, rule := range rules.All() {
 		stream := withCanaries(rule.Example.Input) + "\n---\n" + secretStream
 		wantIn(t, told(t, "--kube-version "+rule.Example.KubeVersion+everyRule, stream), ": "+rule.Name+": ")
 	}
 
-	cases, _ := filepath.Glob("../../transforms/testdata/*/*.txtar")
+	cases, _ := filepath.Glob("../rules/testdata/*/*.txtar")
 	marked := 0
 	for _, path := range cases {
 		_, stream, _ := strings.Cut(textOf(t, path), "-- in.yaml --\n")

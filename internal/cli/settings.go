@@ -12,8 +12,9 @@ import (
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/rules"
 )
 
 // surroundings is what a command knows besides flags and variables. The zero
@@ -30,7 +31,7 @@ type surroundings struct {
 
 // settings is what flags, variables and the config file come to, together.
 type settings struct {
-	options         transforms.Options
+	options         rules.Options
 	failOn          report.Threshold
 	failOnGiven     bool
 	keepKubeVersion bool
@@ -72,14 +73,14 @@ func (p *process) settings(around surroundings) (*settings, error) {
 		failOnGiven:     all.FailOn != "",
 		keepKubeVersion: merged.KeepKubeVersion,
 		namespace:       cmp.Or(flags.namespace, variables.namespace),
-		options: transforms.Options{
+		options: rules.Options{
 			Enable:       all.Enable,
 			Disable:      all.Disable,
 			Components:   all.Components,
 			KeepFirstEnv: all.KeepFirstEnv,
 			Renames:      all.Renames,
 			PodSpecs:     all.PodSpecs,
-			Limits: transforms.Limits{
+			Limits: manifest.Limits{
 				StreamBytes:   cmp.Or(flags.limits.StreamBytes, variables.limits.StreamBytes),
 				DocumentBytes: cmp.Or(flags.limits.DocumentBytes, variables.limits.DocumentBytes),
 				Depth:         cmp.Or(flags.limits.Depth, variables.limits.Depth),
@@ -114,8 +115,8 @@ func validateVariables(variables *sharedFlags) error {
 		return fmt.Errorf("%s: %w", variableOf(flag), err)
 	}
 	return cmp.Or(
-		blame("enable", transforms.Options{Enable: variables.Enable}.Validate()),
-		blame("disable", transforms.Options{Disable: variables.Disable}.Validate()),
+		blame("enable", rules.Options{Enable: variables.Enable}.Validate()),
+		blame("disable", rules.Options{Disable: variables.Disable}.Validate()),
 	)
 }
 

@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"text/template"
 
-	"github.com/Masterminds/sprig/v3"
 	"github.com/spf13/pflag"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/template"
 	"github.com/chartshim/chartshim/render"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 func templateCommand() command {
@@ -86,20 +84,17 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 	if len(t.showOnly) > 0 || t.outputDir != "" {
 		return t.repairFiles(s, rendered, target)
 	}
-	repaired, err := s.repair(renderedName, rendered.Stream, target)
+	repaired, err := s.repair(template.StreamName, rendered.Stream, target)
 	if err != nil {
 		return err
 	}
 	return p.write(repaired)
 }
 
-// renderedName is what messages call a chart's stream.
-const renderedName = "the rendered chart"
-
 // render renders a chart, and prints its warnings.
 func (s *settings) render(ctx context.Context, chart string, target *capabilities.Target, options render.Options) (*render.Result, error) {
 	options.KeepKubeVersion = s.keepKubeVersion
-	defer relayHelmLog(func(warning string) { s.process.warn(warning) })()
+	defer template.RelayHelmLog(func(warning string) { s.process.warn(warning) })()
 	rendered, err := render.Chart(ctx, chart, target, options)
 	if err != nil {
 		return nil, err
@@ -108,39 +103,27 @@ func (s *settings) render(ctx context.Context, chart string, target *capabilitie
 	return rendered, nil
 }
 
-// repairFiles serves --show-only and --output-dir. The whole chart is repaired
-// first, since a rule may need objects of templates that are not shown.
+// repairFiles serves --show-only and --output-dir.
 func (t *templateRun) repairFiles(s *settings, rendered *render.Result, target *capabilities.Target) error {
-	sources, err := matchSources(rendered.Sources, t.showOnly)
+	output, err := template.Repair(s.options.Engine(target), rendered, t.showOnly)
 	if err != nil {
 		return err
 	}
-	stream := withSpareHeaders(splitBySource(rendered.Stream, rendered.Sources))
-	result, err := s.apply(renderedName, stream, target)
-	if err != nil {
-		return err
-	}
-	parts := slices.DeleteFunc(splitBySource(result.Stream, rendered.Sources), part.isOnlyHeader)
-	if len(t.showOnly) > 0 {
-		parts = pickParts(parts, sources)
-		shown := linesFrom(splitBySource(stream, rendered.Sources), sources)
-		result.Findings = slices.DeleteFunc(result.Findings, func(f transforms.Finding) bool { return !shown(f.Line) })
-	}
-	s.record(renderedName, target, result)
-	if len(t.showOnly) > 0 && len(parts) == 0 {
+	s.record(template.StreamName, target, &engine.Result{Findings: output.Findings, Warnings: output.Warnings})
+	if len(t.showOnly) > 0 && output.Empty() {
 		return errors.New("the repair dropped all that --show-only names, so there is nothing to show")
 	}
 	if err := s.conclude(); err != nil {
 		return err
 	}
 	if t.outputDir == "" {
-		return s.process.write(joinParts(parts))
+		return s.process.write(output.Stream())
 	}
 	folder := ""
 	if t.releaseFolder {
 		folder = t.options.ReleaseName
 	}
-	listing, err := writeParts(t.outputDir, folder, parts)
+	listing, err := output.Write(t.outputDir, folder)
 	if err != nil {
 		return err
 	}
@@ -158,20 +141,8 @@ func (t *templateRun) readArguments(args []string) (chart string, err error) {
 	case len(args) == 2:
 		t.options.ReleaseName = args[0]
 	case t.nameTemplate != "":
-		t.options.ReleaseName, err = expandName(t.nameTemplate)
+		t.options.ReleaseName, err = template.ExpandName(t.nameTemplate)
 	}
 	t.options.ReleaseName = cmp.Or(t.options.ReleaseName, "release-name")
 	return args[len(args)-1], err
-}
-
-func expandName(text string) (string, error) {
-	var name strings.Builder
-	parsed, err := template.New("name").Funcs(sprig.TxtFuncMap()).Parse(text)
-	if err == nil {
-		err = parsed.Execute(&name, nil)
-	}
-	if err != nil {
-		return "", fmt.Errorf("--name-template: %w", err)
-	}
-	return name.String(), nil
 }

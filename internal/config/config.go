@@ -9,14 +9,15 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
 const (
 	// FileName is the config file that is read where none is named.
 	FileName = ".chartshim.yaml"
-	allRules = "all"
 
 	// APIVersion is that of the format.
 	APIVersion = "chartshim/v1"
@@ -37,8 +38,8 @@ type Config struct {
 	FailOn          report.Threshold
 
 	KeepFirstEnv []string
-	Renames      []transforms.Rename
-	PodSpecs     []transforms.PodSpecPath
+	Renames      apis.Renames
+	PodSpecs     []podspecs.Path
 }
 
 // With returns c where over says nothing. Rules, components and lists are
@@ -51,7 +52,7 @@ func (c Config) With(over Config) Config {
 	c.KeepKubeVersion = c.KeepKubeVersion || over.KeepKubeVersion
 
 	stillEnabled := slices.DeleteFunc(slices.Clone(c.Enable), func(rule string) bool {
-		return slices.Contains(over.Disable, rule) || slices.Contains(over.Disable, allRules)
+		return slices.Contains(over.Disable, rule) || slices.Contains(over.Disable, engine.AllRules)
 	})
 	c.Enable = slices.Concat(stillEnabled, over.Enable)
 	c.Disable = slices.Concat(c.Disable, over.Disable)

@@ -15,7 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
 const (
@@ -44,8 +45,8 @@ func TestParse(t *testing.T) {
 		KubeVersion: "1.30", APIVersions: []string{"example.com/v1/Widget"}, KeepKubeVersion: true,
 		Enable: []string{"stale-body"}, Disable: []string{"all", "api-version"},
 		Components: map[string]string{"kube-scheduler": "1.20"}, FailOn: "lossy", KeepFirstEnv: []string{"NO", "PATH"},
-		Renames:  []transforms.Rename{{Kind: "Widget", From: "example.com/v1beta1", To: "example.com/v1"}},
-		PodSpecs: []transforms.PodSpecPath{{Group: "example.com", Kind: "Widget", Path: "spec.pools[].*.spec"}},
+		Renames:  apis.Renames{{Kind: "Widget", From: "example.com/v1beta1", To: "example.com/v1"}},
+		PodSpecs: []podspecs.Path{{Group: "example.com", Kind: "Widget", Path: "spec.pools[].*.spec"}},
 	}
 	for _, text := range []string{everything, "\ufeff" + strings.ReplaceAll(everything, "\n", "\r\n"), "%YAML 1.2\n--- # ours\n" + everything + "...\n"} {
 		if got, err := Parse("c.yaml", []byte(text)); err != nil || !reflect.DeepEqual(got, want) {
@@ -142,8 +143,8 @@ func TestSchemaHasTheParsersNames(t *testing.T) {
 	}
 	for s, known := range map[*shape]fields{
 		&schema:                             new(reader).fileFields(),
-		schema.Properties["renames"].Items:  renameFields(new(transforms.Rename)),
-		schema.Properties["podSpecs"].Items: podSpecFields(new(transforms.PodSpecPath)),
+		schema.Properties["renames"].Items:  renameFields(new(apis.Rename)),
+		schema.Properties["podSpecs"].Items: podSpecFields(new(podspecs.Path)),
 	} {
 		same(slices.Collect(maps.Keys(s.Properties)), slices.Collect(maps.Keys(known)))
 	}
@@ -154,9 +155,4 @@ func TestSchemaHasTheParsersNames(t *testing.T) {
 		return all
 	}
 	same(words(schema.Properties["failOn"]), append(report.Thresholds(), "null"))
-	var rules []string
-	for _, rule := range transforms.Rules() {
-		rules = append(rules, rule.Name)
-	}
-	same(words(schema.Definitions["rule"]), rules)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/suggest"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // Parse reads the config file at path from its content.
@@ -88,10 +88,10 @@ func (r *reader) settingFields() fields {
 		"apiVersions":     r.list(&c.APIVersions, lifecycle.CheckEntry),
 		"keepKubeVersion": boolean(&c.KeepKubeVersion),
 		"enable": r.list(&c.Enable, func(name string) error {
-			return transforms.Options{Enable: []string{name}}.Validate()
+			return rules.Options{Enable: []string{name}}.Validate()
 		}),
 		"disable": r.list(&c.Disable, func(name string) error {
-			return transforms.Options{Disable: []string{name}}.Validate()
+			return rules.Options{Disable: []string{name}}.Validate()
 		}),
 		"components": r.components,
 		"failOn": text((*string)(&c.FailOn), func(threshold string) error {

@@ -9,7 +9,9 @@ import (
 
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
 // locate gives an error the line of a node, unless it has a line already.
@@ -107,14 +109,14 @@ func (r *reader) components(value *tree.Node) error {
 		if err := AddComponents(r.config.Components, value.Text()); err != nil {
 			return err
 		}
-		return transforms.Options{Components: r.config.Components}.Validate()
+		return rules.Options{Components: r.config.Components}.Validate()
 	}
 	if !value.IsMap() {
 		return errors.New("expected a mapping, such as `kube-scheduler: 1.27.3`")
 	}
 	for name, version := range value.Fields() {
 		r.config.Components[name] = version.Text()
-		if err := (transforms.Options{Components: map[string]string{name: version.Text()}}).Validate(); err != nil {
+		if err := (rules.Options{Components: map[string]string{name: version.Text()}}).Validate(); err != nil {
 			return r.locate(value.Key(name), err)
 		}
 	}
@@ -133,31 +135,31 @@ func AddComponents(components map[string]string, pairs string) error {
 	return nil
 }
 
-func renameFields(rename *transforms.Rename) fields {
+func renameFields(rename *apis.Rename) fields {
 	return fields{"kind": text(&rename.Kind, nil), "from": text(&rename.From, nil), "to": text(&rename.To, nil)}
 }
 
 func (r *reader) rename(item *tree.Node) error {
-	var rename transforms.Rename
+	var rename apis.Rename
 	if err := r.mapping(item, renameFields(&rename), "kind", "from", "to"); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(r.config.Renames, func(other transforms.Rename) bool { return other.Kind == rename.Kind && other.From == rename.From }) {
+	if slices.ContainsFunc(r.config.Renames, func(other apis.Rename) bool { return other.Kind == rename.Kind && other.From == rename.From }) {
 		return fmt.Errorf("this clashes with an earlier rename of %s: name each old apiVersion once", rename.Kind)
 	}
 	r.config.Renames = append(r.config.Renames, rename)
-	return transforms.Options{Renames: []transforms.Rename{rename}}.Validate()
+	return rules.Options{Renames: apis.Renames{rename}}.Validate()
 }
 
-func podSpecFields(spec *transforms.PodSpecPath) fields {
+func podSpecFields(spec *podspecs.Path) fields {
 	return fields{"group": text(&spec.Group, nil), "kind": text(&spec.Kind, nil), "path": text(&spec.Path, nil)}
 }
 
 func (r *reader) podSpec(item *tree.Node) error {
-	var spec transforms.PodSpecPath
+	var spec podspecs.Path
 	if err := r.mapping(item, podSpecFields(&spec), "group", "kind", "path"); err != nil {
 		return err
 	}
 	r.config.PodSpecs = append(r.config.PodSpecs, spec)
-	return transforms.Options{PodSpecs: []transforms.PodSpecPath{spec}}.Validate()
+	return rules.Options{PodSpecs: []podspecs.Path{spec}}.Validate()
 }

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // Request is a ResourceList that chartshim was given.
@@ -104,9 +104,9 @@ func (r *Request) Answer(repaired []byte, told *report.Report) ([]byte, error) {
 }
 
 // result is never an error: that would call the run failed, which is up to --fail-on.
-func (r *Request) result(f transforms.Finding) *tree.Node {
+func (r *Request) result(f engine.Finding) *tree.Node {
 	severity := "warning"
-	if f.Outcome == transforms.Fixed {
+	if f.Outcome == engine.Fixed {
 		severity = "info"
 	}
 	return tree.Map(

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/engine"
 )
 
 // jsonReport is the stored format, which docs/options.md describes. Within one
@@ -34,7 +34,7 @@ type jsonWarning struct {
 func (r *Report) JSON() []byte {
 	stored := jsonReport{
 		APIVersion: "chartshim/v1", Kind: "Report", KubeVersion: r.KubeVersion,
-		Summary:  jsonSummary{r.Count(transforms.Fixed), r.Count(transforms.Lossy), r.Count(transforms.Unfixed)},
+		Summary:  jsonSummary{r.Count(engine.Fixed), r.Count(engine.Lossy), r.Count(engine.Unfixed)},
 		Findings: append([]Finding{}, r.Findings...),
 		Warnings: make([]jsonWarning, len(r.Warnings)),
 		Errors:   append([]Error{}, r.Errors...),

@@ -5,12 +5,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/engine"
 )
 
 // Line is a finding as stderr shows it. It starts with the template that the
 // object came from, or else with its line in the stream of that name.
-func Line(stream string, finding transforms.Finding) string {
+func Line(stream string, finding engine.Finding) string {
 	where := finding.Source
 	if where == "" {
 		where = place(stream, finding.Line)
@@ -19,13 +19,13 @@ func Line(stream string, finding transforms.Finding) string {
 }
 
 // Describe is a finding without its place.
-func Describe(finding transforms.Finding) string { return Escape(describe(finding)) }
+func Describe(finding engine.Finding) string { return Escape(describe(finding)) }
 
-func describe(f transforms.Finding) string {
+func describe(f engine.Finding) string {
 	return objectName(f) + ": " + f.Rule + ": " + string(f.Outcome) + ": " + f.Message
 }
 
-func objectName(f transforms.Finding) string {
+func objectName(f engine.Finding) string {
 	if f.Name == "" {
 		return f.Kind
 	}

@@ -5,8 +5,8 @@ package report
 import (
 	"errors"
 
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // Report is all that a run has to tell.
@@ -22,7 +22,7 @@ type Report struct {
 
 // Finding is a rule's finding with its place.
 type Finding struct {
-	transforms.Finding
+	engine.Finding
 	// File is the file that Line counts in. Where it is empty, that is the stream.
 	File string `json:"file,omitempty"`
 	// Written says that check --fix wrote the repair to File.
@@ -59,7 +59,7 @@ func (r *Report) Warn(warning string) bool {
 }
 
 // Count returns how many findings have an outcome.
-func (r *Report) Count(outcome transforms.Outcome) int {
+func (r *Report) Count(outcome engine.Outcome) int {
 	count := 0
 	for _, finding := range r.Findings {
 		if finding.Outcome == outcome {

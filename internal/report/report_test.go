@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/engine"
 )
 
 func TestEscape(t *testing.T) {
@@ -26,7 +26,7 @@ func TestEscape(t *testing.T) {
 
 func TestNoFormatLetsTextAct(t *testing.T) {
 	const text = "::notice::a\n::notice::b\r\x1b[31m\u009b\u202e##[group]"
-	finding := transforms.Finding{Rule: "api-version", Outcome: transforms.Fixed, Message: text, Kind: text, Name: text, Namespace: text, Source: text}
+	finding := engine.Finding{Rule: "api-version", Outcome: engine.Fixed, Message: text, Ref: engine.Ref{Kind: text, Name: text, Namespace: text}, Source: text}
 	r := &Report{Findings: []Finding{{Finding: finding, File: text}}, Warnings: []string{text}, Errors: []Error{{text, 1, text}}}
 	for format, output := range map[string]string{
 		"line": Line(text, finding), "error": r.Errors[0].Text(), "text": string(r.Text(false)), "diff": string(ShowDiff([]byte(text), false)),
@@ -50,9 +50,9 @@ func TestNoFormatLetsTextAct(t *testing.T) {
 func sample() *Report {
 	return &Report{
 		KubeVersion: "v1.34.0",
-		Findings: []Finding{{File: "a b,c:d.yaml", Finding: transforms.Finding{
-			Rule: "api-version", Outcome: transforms.Unfixed, Message: "100% gone",
-			APIVersion: "v1", Kind: "Pod", Namespace: "prod", Name: "web", Source: "app/templates/pod.yaml", Line: 7,
+		Findings: []Finding{{File: "a b,c:d.yaml", Finding: engine.Finding{
+			Rule: "api-version", Outcome: engine.Unfixed, Message: "100% gone",
+			Ref: engine.Ref{APIVersion: "v1", Kind: "Pod", Namespace: "prod", Name: "web"}, Source: "app/templates/pod.yaml", Line: 7,
 		}}},
 		Warnings: []string{"mind"},
 		Errors:   []Error{{File: "chart", Message: "broken"}},

@@ -5,7 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/rules"
 )
 
 // These are the parts in use of https://docs.oasis-open.org/sarif/sarif/v2.1.0/.
@@ -47,7 +48,7 @@ type (
 		Properties *sarifProperties `json:"properties,omitempty"`
 	}
 	sarifProperties struct {
-		Outcome transforms.Outcome `json:"outcome"`
+		Outcome engine.Outcome `json:"outcome"`
 	}
 	sarifMessage struct {
 		Text     string `json:"text"`
@@ -71,7 +72,7 @@ type (
 // SARIF is the report for code scanning. version is chartshim's own.
 func (r *Report) SARIF(version string) []byte {
 	driver := sarifDriver{Name: "chartshim", Version: version}
-	for _, rule := range transforms.Rules() {
+	for _, rule := range rules.All() {
 		driver.Rules = append(driver.Rules, sarifRule{
 			ID: rule.Name, ShortDescription: sarifMessage{Text: rule.Summary},
 			Help: sarifMessage{Text: rule.Doc, Markdown: rule.Doc}, HelpURI: rule.Link,

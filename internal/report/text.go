@@ -3,7 +3,7 @@ package report
 import (
 	"strings"
 
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/engine"
 )
 
 // style is an ANSI style.
@@ -34,7 +34,7 @@ func ShowDiff(patch []byte, colour Colour) []byte {
 
 // Text lists the findings for a person, a line each.
 func (r *Report) Text(colour Colour) []byte {
-	styles := map[transforms.Outcome]style{transforms.Fixed: green, transforms.Lossy: yellow, transforms.Unfixed: red}
+	styles := map[engine.Outcome]style{engine.Fixed: green, engine.Lossy: yellow, engine.Unfixed: red}
 	var text strings.Builder
 	for _, f := range r.Findings {
 		text.WriteString(strings.Join([]string{
@@ -65,9 +65,9 @@ func (f Finding) told() string {
 // written, "note". A fixed finding is a fault until then.
 func (f Finding) severity() string {
 	switch {
-	case f.Outcome == transforms.Unfixed:
+	case f.Outcome == engine.Unfixed:
 		return "error"
-	case f.Outcome == transforms.Fixed && f.Written:
+	case f.Outcome == engine.Fixed && f.Written:
 		return "note"
 	}
 	return "warning"

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/suggest"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // Threshold is the value of --fail-on: the best outcome that fails a run.
@@ -17,7 +17,7 @@ const Never Threshold = "never"
 
 // Thresholds returns every threshold, strictest first.
 func Thresholds() []string {
-	return []string{string(transforms.Fixed), string(transforms.Lossy), string(transforms.Unfixed), string(Never)}
+	return []string{string(engine.Fixed), string(engine.Lossy), string(engine.Unfixed), string(Never)}
 }
 
 // ParseThreshold reads a value of --fail-on.
@@ -30,7 +30,7 @@ func ParseThreshold(text string) (Threshold, error) {
 }
 
 // Reached reports whether an outcome fails a run.
-func (t Threshold) Reached(outcome transforms.Outcome) bool {
+func (t Threshold) Reached(outcome engine.Outcome) bool {
 	order := Thresholds()
 	return slices.Index(order, string(outcome)) >= slices.Index(order, string(t))
 }

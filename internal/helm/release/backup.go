@@ -23,13 +23,13 @@ func (r *Release) backupName(record *Record) string {
 }
 
 // backsUp is false for what an earlier release of the same name left behind.
-func (h *holder) backsUp(record *Record) bool {
-	return slices.ContainsFunc(h.Metadata.OwnerReferences, func(o owner) bool { return o.UID == record.holder.Metadata.UID })
+func (s *storage) backsUp(record *Record) bool {
+	return slices.ContainsFunc(s.Metadata.OwnerReferences, func(o owner) bool { return o.UID == record.storage.Metadata.UID })
 }
 
 // backUp copies a record, unless an earlier repair has: that copy is the original.
-func (r *Release) backUp(ctx context.Context, record *Record) (*holder, error) {
-	own := record.holder.Metadata
+func (r *Release) backUp(ctx context.Context, record *Record) (*storage, error) {
+	own := record.storage.Metadata
 	meta := metadata{
 		Name:   r.backupName(record),
 		Labels: map[string]string{"owner": backupOwner, "name": r.Name, "version": strconv.Itoa(record.Revision)},
@@ -48,7 +48,7 @@ func (r *Release) backUp(ctx context.Context, record *Record) (*holder, error) {
 	default:
 		method, name, meta.ResourceVersion = http.MethodPut, meta.Name, existing.Metadata.ResourceVersion
 	}
-	backup := with(fields{"data": record.holder.fields["data"]}, "metadata", meta)
+	backup := with(fields{"data": record.storage.fields["data"]}, "metadata", meta)
 	if r.store.kind == secretKind {
 		backup = with(backup, "type", backupSecretType)
 	}
@@ -62,7 +62,7 @@ func (r *Release) Original(ctx context.Context, record *Record) (*Content, error
 		return nil, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the original of %s: %w", record.holder, err)
+		return nil, fmt.Errorf("read the original of %s: %w", record.storage, err)
 	}
 	original := &Content{}
 	return original, backup.decode(original)

@@ -9,13 +9,13 @@ import (
 // Preview returns rewrites for a proxy, through which Helm sees a record as if it
 // had been rewritten. It lets a dry run get past the record with no write.
 func (r *Release) Preview(record *Record, content Content) (func(path string) cluster.Rewrite, error) {
-	preview, err := record.holding(content)
+	preview, err := record.withContent(content)
 	if err != nil {
 		return nil, err
 	}
-	name := record.holder.Metadata.Name
+	name := record.storage.Metadata.Name
 	one := func(body []byte) ([]byte, error) {
-		h, err := parseHolder(r.store.kind, body)
+		h, err := parseStorage(r.store.kind, body)
 		if err != nil || h.Metadata.Name != name {
 			return body, err
 		}

@@ -37,6 +37,9 @@ type Content struct {
 	ApplyMethod string `json:"apply_method"`
 }
 
+// ServerSide reports whether Helm 4 applied the revision server-side.
+func (c Content) ServerSide() bool { return c.ApplyMethod == "ssa" }
+
 // Hook is one hook of a revision.
 type Hook struct {
 	Name, Kind string
@@ -71,7 +74,7 @@ type Record struct {
 	Revision int
 	Status   string
 
-	holder *holder
+	storage *storage
 }
 
 // pending reports whether Helm is working on the revision, or was when it died.
@@ -80,16 +83,16 @@ func (r *Record) pending() bool { return strings.HasPrefix(r.Status, "pending-")
 // Content decodes the revision.
 func (r *Record) Content() (Content, error) {
 	var content Content
-	if err := r.holder.decode(&content); err != nil {
+	if err := r.storage.decode(&content); err != nil {
 		return Content{}, err
 	}
 	return content, nil
 }
 
-// holding returns the record's Secret or ConfigMap with another manifest and other hooks.
-func (r *Record) holding(content Content) (fields, error) {
+// withContent returns the record's Secret or ConfigMap with another manifest and other hooks.
+func (r *Record) withContent(content Content) (fields, error) {
 	var record fields
-	if err := r.holder.decode(&record); err != nil {
+	if err := r.storage.decode(&record); err != nil {
 		return nil, err
 	}
 	record = with(record, "manifest", content.Manifest)
@@ -101,11 +104,11 @@ func (r *Record) holding(content Content) (fields, error) {
 	if err := errors.Join(json.NewEncoder(zipper).Encode(record), zipper.Close()); err != nil {
 		return nil, err
 	}
-	return r.holder.withPayload(packed.Bytes()), nil
+	return r.storage.withPayload(packed.Bytes()), nil
 }
 
-// holder is a Secret or ConfigMap with a record in it.
-type holder struct {
+// storage is a Secret or ConfigMap with a record in it.
+type storage struct {
 	Metadata metadata          `json:"metadata"`
 	Data     map[string]string `json:"data"`
 
@@ -130,27 +133,27 @@ type owner struct {
 
 const payloadKey = "release"
 
-func parseHolder(kind string, data []byte) (*holder, error) {
-	h := &holder{kind: kind}
-	if json.Unmarshal(data, h) != nil || json.Unmarshal(data, &h.fields) != nil {
+func parseStorage(kind string, data []byte) (*storage, error) {
+	s := &storage{kind: kind}
+	if json.Unmarshal(data, s) != nil || json.Unmarshal(data, &s.fields) != nil {
 		return nil, fmt.Errorf("the cluster's answer is no %s", kind)
 	}
-	return h, nil
+	return s, nil
 }
 
-func (h *holder) String() string { return h.kind + " " + h.Metadata.Name }
+func (s *storage) String() string { return s.kind + " " + s.Metadata.Name }
 
 // encodings is how often base64 wraps the payload: once by Helm, and in a Secret once by the API.
-func (h *holder) encodings() int {
-	if h.kind == secretKind {
+func (s *storage) encodings() int {
+	if s.kind == secretKind {
 		return 2
 	}
 	return 1
 }
 
-func (h *holder) decode(into any) error {
-	var payload io.Reader = strings.NewReader(h.Data[payloadKey])
-	for range h.encodings() {
+func (s *storage) decode(into any) error {
+	var payload io.Reader = strings.NewReader(s.Data[payloadKey])
+	for range s.encodings() {
 		payload = base64.NewDecoder(base64.StdEncoding, payload)
 	}
 	data, err := io.ReadAll(payload)
@@ -160,16 +163,16 @@ func (h *holder) decode(into any) error {
 		}
 	}
 	if err != nil || json.Unmarshal(data, into) != nil {
-		return fmt.Errorf("%s does not hold a Helm release", h) // the cause could quote it
+		return fmt.Errorf("%s does not hold a Helm release", s) // the cause could quote it
 	}
 	return nil
 }
 
-func (h *holder) withPayload(payload []byte) fields {
-	for range h.encodings() {
+func (s *storage) withPayload(payload []byte) fields {
+	for range s.encodings() {
 		payload = base64.StdEncoding.AppendEncode(nil, payload)
 	}
 	var data fields
-	_ = json.Unmarshal(h.fields["data"], &data) // parseHolder has read it
-	return with(h.fields, "data", with(data, payloadKey, string(payload)))
+	_ = json.Unmarshal(s.fields["data"], &data) // parseStorage has read it
+	return with(s.fields, "data", with(data, payloadKey, string(payload)))
 }

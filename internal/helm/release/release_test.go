@@ -15,11 +15,11 @@ func recordOf(t *testing.T, kind, release string) *Record {
 	if kind == secretKind {
 		payload = base64.StdEncoding.EncodeToString([]byte(payload))
 	}
-	h, err := parseHolder(kind, fmt.Appendf(nil, `{"metadata":{"name":"r","annotations":{"a":"b"}},"type":"t","data":{"other":"eA==","release":%q}}`, payload))
+	h, err := parseStorage(kind, fmt.Appendf(nil, `{"metadata":{"name":"r","annotations":{"a":"b"}},"type":"t","data":{"other":"eA==","release":%q}}`, payload))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Record{holder: h}
+	return &Record{storage: h}
 }
 
 func TestRewritingKeepsEveryField(t *testing.T) {
@@ -31,7 +31,7 @@ func TestRewritingKeepsEveryField(t *testing.T) {
 			t.Fatalf("read %+v, %v", content, err)
 		}
 		content.Manifest, content.Hooks[0].Manifest = "new", "new hook"
-		object, err := record.holding(content)
+		object, err := record.withContent(content)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -41,7 +41,7 @@ func TestRewritingKeepsEveryField(t *testing.T) {
 				t.Errorf("the %s lost %s", kind, kept)
 			}
 		}
-		written, err := parseHolder(kind, text)
+		written, err := parseStorage(kind, text)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,7 +38,7 @@ func NewStore(client *cluster.Client, namespace, driver string) (*Store, error) 
 	default:
 		return nil, fmt.Errorf("HELM_DRIVER is %q, but only releases kept in Secrets or ConfigMaps can be made safe to change; use plain Helm for this one", driver)
 	}
-	s.path = "/api/v1/namespaces/" + url.PathEscape(namespace) + "/" + strings.ToLower(s.kind) + "s"
+	s.path = "/api/v1/namespaces/" + namespace + "/" + strings.ToLower(s.kind) + "s"
 	return s, nil
 }
 
@@ -53,63 +53,59 @@ type Release struct {
 
 // Read returns a release with all its revisions.
 func (s *Store) Read(ctx context.Context, name string) (*Release, error) {
-	holders, err := s.list(ctx, "helm", name)
+	objects, err := s.list(ctx, "helm", name)
 	if err != nil {
 		return nil, fmt.Errorf("read release %s: %w", name, err)
 	}
 	release := &Release{Name: name, store: s}
-	for _, h := range holders {
+	for _, h := range objects {
 		if revision, err := strconv.Atoi(h.Metadata.Labels["version"]); err == nil {
-			release.History = append(release.History, &Record{Revision: revision, Status: h.Metadata.Labels["status"], holder: h})
+			release.History = append(release.History, &Record{Revision: revision, Status: h.Metadata.Labels["status"], storage: h})
 		}
 	}
 	slices.SortFunc(release.History, func(a, b *Record) int { return a.Revision - b.Revision })
 	return release, nil
 }
 
-func (s *Store) list(ctx context.Context, owner, name string) ([]*holder, error) {
-	answer, err := s.client.Do(ctx, http.MethodGet, s.path+"?labelSelector="+url.QueryEscape("owner="+owner+",name="+name), nil)
+func (s *Store) list(ctx context.Context, owner, name string) ([]*storage, error) {
+	items, err := s.client.List(ctx, s.path, "owner="+owner+",name="+name)
 	if err != nil {
 		return nil, err
 	}
-	var list struct{ Items []json.RawMessage }
-	if err := json.Unmarshal(answer, &list); err != nil {
-		return nil, err
-	}
-	holders := make([]*holder, len(list.Items))
-	for i, item := range list.Items {
-		if holders[i], err = parseHolder(s.kind, item); err != nil {
+	objects := make([]*storage, len(items))
+	for i, item := range items {
+		if objects[i], err = parseStorage(s.kind, item); err != nil {
 			return nil, err
 		}
 	}
-	return holders, nil
+	return objects, nil
 }
 
 // send makes a request about the named object, or about the collection for "".
-func (s *Store) send(ctx context.Context, method, name string, object fields) (*holder, error) {
+func (s *Store) send(ctx context.Context, method, name string, object fields) (*storage, error) {
 	var body []byte
 	if object != nil {
 		body, _ = json.Marshal(object) // its values are JSON already
 	}
-	answer, err := s.client.Do(ctx, method, strings.TrimSuffix(s.path+"/"+url.PathEscape(name), "/"), body)
+	answer, err := s.client.Do(ctx, cluster.Request{Method: method, Path: path.Join(s.path, name), Body: body})
 	if err != nil {
 		return nil, err
 	}
-	return parseHolder(s.kind, answer)
+	return parseStorage(s.kind, answer)
 }
 
 // CheckIdle fails if Helm is at work on the release, or has been since it was read.
 func (r *Release) CheckIdle(ctx context.Context) error {
 	if last := r.Last(); last != nil && last.pending() {
 		return fmt.Errorf("release %s needs a repair, but revision %d is %s: let that operation end, or, if it died, delete %s",
-			r.Name, last.Revision, last.Status, last.holder)
+			r.Name, last.Revision, last.Status, last.storage)
 	}
 	now, err := r.store.Read(ctx, r.Name)
 	if err != nil {
 		return err
 	}
 	if !slices.EqualFunc(r.History, now.History, func(a, b *Record) bool {
-		return a.Revision == b.Revision && a.holder.Metadata.ResourceVersion == b.holder.Metadata.ResourceVersion
+		return a.Revision == b.Revision && a.storage.Metadata.ResourceVersion == b.storage.Metadata.ResourceVersion
 	}) {
 		return r.changed()
 	}
@@ -128,24 +124,24 @@ func (r *Release) Rewrite(ctx context.Context, record *Record, content Content) 
 	}
 	original, err := r.backUp(ctx, record)
 	if err != nil {
-		return "", fmt.Errorf("keep the original of %s: %w", record.holder, err)
+		return "", fmt.Errorf("keep the original of %s: %w", record.storage, err)
 	}
 	return original.String(), r.write(ctx, record, content)
 }
 
 func (r *Release) write(ctx context.Context, record *Record, content Content) error {
-	object, err := record.holding(content)
+	object, err := record.withContent(content)
 	if err != nil {
 		return err
 	}
 	// The object carries the resourceVersion at which it was read.
-	written, err := r.store.send(ctx, http.MethodPut, record.holder.Metadata.Name, object)
+	written, err := r.store.send(ctx, http.MethodPut, record.storage.Metadata.Name, object)
 	if apierrors.IsConflict(err) {
 		return r.changed()
 	}
 	if err != nil {
-		return fmt.Errorf("write %s: %w", record.holder, err)
+		return fmt.Errorf("write %s: %w", record.storage, err)
 	}
-	record.holder = written
+	record.storage = written
 	return nil
 }

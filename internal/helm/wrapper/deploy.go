@@ -5,34 +5,34 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/helm/chartcopy"
+	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/release"
+	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
-	"github.com/chartshim/chartshim/internal/live"
-	"github.com/chartshim/chartshim/transforms"
 )
 
 // deployment is an install or an upgrade.
 type deployment struct {
 	*session
-	// release and base are nil for an install.
+	// release is nil for an install.
 	release *release.Release
-	base    *release.Record
-	chart   *chartCopy
+	chart   *chartcopy.Copy
 
-	plan transition
-	// lastMoment holds the dedupes that wait until Helm has rendered.
-	lastMoment writes
-	// aside holds the findings in crds/ and in Helm 3's hooks.
-	aside transforms.Result
+	plan *upgrade.Plan
+	// outside holds the findings that no post-renderer sees: in crds/ and in Helm 3's hooks.
+	outside engine.Result
 	// postRenders is false where Helm 4 can do without a post-renderer, and so
 	// without re-encoding the stream.
 	postRenders bool
 }
 
-// deploy rehearses the command, writes what must change beforehand, and runs it.
-// Whatever can be refused is refused before the first write, but for rehearseWithCRDs.
+// deploy makes a dry run of the command, plans and makes what must be written beforehand, and
+// runs it. Whatever can be refused is refused before the first write, but for dryRunWithCRDs.
 func (s *session) deploy(ctx context.Context) error {
 	if err := s.connect(ctx); err != nil {
 		return s.dryRunOffline(ctx, err)
@@ -42,25 +42,25 @@ func (s *session) deploy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.helm.readVersion(ctx); err != nil {
+	if err := s.helm.ReadVersion(ctx); err != nil {
 		return err
 	}
-	if d.chart, err = s.fetchChart(ctx); err != nil {
+	if d.chart, err = chartcopy.Fetch(ctx, s.helm, s.line); err != nil {
 		return err
 	}
-	undo, err := s.detour(ctx, preview)
+	undo, err := s.startProxy(ctx, preview)
 	if err != nil {
 		return err
 	}
 	if err := d.prepare(ctx); err != nil {
 		return err
 	}
-	if err := s.commit(ctx, d.plan.writes); err != nil {
+	if err := s.writer(d.release).Write(ctx, d.plan.Writes...); err != nil {
 		return err
 	}
-	if preview != nil && !s.line.dryRun() {
+	if preview != nil && !s.line.IsDryRun() {
 		undo()
-		if _, err := s.detour(ctx, nil); err != nil {
+		if _, err := s.startProxy(ctx, nil); err != nil {
 			return err
 		}
 	}
@@ -69,10 +69,10 @@ func (s *session) deploy(ctx context.Context) error {
 
 // dryRunOffline lets through the one such command that needs no cluster.
 func (s *session) dryRunOffline(ctx context.Context, unreachable error) error {
-	clientSide := s.line.command == "install" && s.line.dryRun() && s.line.value("dry-run", "") != "server"
-	if clientSide && s.helm.readVersion(ctx) == nil && s.helm.major >= 4 {
+	clientSide := s.line.Command == "install" && s.line.IsDryRun() && s.line.Value("dry-run", "") != "server"
+	if clientSide && s.helm.ReadVersion(ctx) == nil && s.helm.Major >= 4 {
 		s.Note("nothing is repaired in this dry run: " + unreachable.Error())
-		return s.helm.show(ctx, s.line.words())
+		return s.helm.Show(ctx, s.line.Words())
 	}
 	return unreachable
 }
@@ -80,167 +80,183 @@ func (s *session) dryRunOffline(ctx context.Context, unreachable error) error {
 // findBase finds the revision that an upgrade starts from. If Helm could not read
 // that, it returns a preview of the repair, for dry runs.
 func (d *deployment) findBase(ctx context.Context) (func(string) cluster.Rewrite, error) {
-	if d.line.command != "upgrade" {
+	if d.line.Command != "upgrade" {
 		return nil, nil
 	}
-	rel, err := d.readRelease(ctx, d.line.operands()[0])
-	if err != nil || rel.UpgradeBase() == nil || !rel.Installed() && d.line.on("install") {
+	rel, err := d.readRelease(ctx, d.line.Operands()[0])
+	if err != nil || rel.UpgradeBase() == nil || !rel.Installed() && d.line.On("install") {
 		return nil, err
 	}
-	d.release, d.base = rel, rel.UpgradeBase()
-	readable, err := d.repairRevision(d.base, d.apiRules(), exceptions{}, noOperation)
-	if err != nil {
+	d.release = rel
+	readable, err := d.readable(rel.UpgradeBase(), upgrade.NoOperation)
+	if err != nil || !readable.Needed {
 		return nil, err
 	}
-	d.noteBlockers(readable)
-	if !readable.needed {
-		return nil, nil
-	}
-	return rel.Preview(d.base, readable.content)
+	return rel.Preview(rel.UpgradeBase(), readable.Content)
 }
 
-func (d *deployment) upgrading() bool { return d.base != nil }
+// dryRun shows what a line renders to.
+func (d *deployment) dryRun(ctx context.Context, line exec.Line) (*exec.DryRun, error) {
+	return d.helm.DryRun(ctx, line, func(stream []byte) ([]byte, error) {
+		if !d.upgrading() {
+			// A dry run installs no CRDs, so it would fail on their resources.
+			return []byte("# dry run\n"), nil
+		}
+		// What Helm would refuse is refused here, before any write.
+		result, err := d.repairer.Chart(stream)
+		if err != nil {
+			return nil, err
+		}
+		return result.Stream, nil
+	})
+}
+
+func (d *deployment) upgrading() bool { return d.release != nil }
 
 func (d *deployment) prepare(ctx context.Context) error {
-	rehearsal, err := d.rehearse(ctx, d.chart.fetched(d.line), d.upgrading())
+	dry, err := d.dryRun(ctx, d.chart.Fetched(d.line))
 	if err != nil {
 		return err
 	}
-	hasCRDs := !d.upgrading() && !d.line.on("skip-crds") && d.repairCRDs()
+	hasCRDs := !d.upgrading() && !d.line.On("skip-crds") && d.repairCRDs()
 	// Templates may insist on CRDs, which no dry run installs. With --verify, the
 	// failure may be the signature's, which the chart's copy would get around.
-	if hasCRDs && rehearsal.failedToRender() && !d.line.dryRun() && !d.line.on("verify") {
-		if rehearsal, err = d.rehearseWithCRDs(ctx); err != nil {
+	if hasCRDs && dry.FailedToRender() && !d.line.IsDryRun() && !d.line.On("verify") {
+		if dry, err = d.dryRunWithCRDs(ctx); err != nil {
 			return err
 		}
 	}
-	d.chart.name = rehearsal.Name
-	result, err := d.repairChart(rehearsal.stream, exceptions{})
+	d.chart.Name = dry.Name
+	result, err := d.repairer.Chart(dry.Stream)
 	if err != nil {
 		return err
 	}
-	d.postRenders = d.helm.major < 4 || slices.ContainsFunc(result.Findings, matters)
+	d.postRenders = d.helm.Major < 4 || slices.ContainsFunc(result.Findings, upgrade.Matters)
 
-	switch failure := rehearsal.failure; {
+	switch failure := dry.Failure; {
 	case failure == nil:
-	case !d.postRenders && (rehearsal.rendered || rehearsal.failedToMerge()):
+	case !d.postRenders && (dry.Rendered || dry.FailedToMerge()):
 		// The post-renderer alone may have been in the way, as with a chart that renders to nothing.
 		if d.upgrading() {
-			if _, err := d.dryRun(ctx, d.chart.fetched(d.line)); err != nil {
+			if _, err := d.helm.PlainDryRun(ctx, d.chart.Fetched(d.line)); err != nil {
 				return err
 			}
 		}
-		if !rehearsal.rendered {
+		if !dry.Rendered {
 			d.Note("Helm cannot hand this chart to a post-renderer, so its templates are not repaired")
 		}
 	default:
 		return failure
 	}
 
-	if d.helm.major < 4 && !d.line.on("no-hooks") {
-		if err := d.repairHooks(ctx, rehearsal); err != nil {
+	if d.helm.Major < 4 && !d.line.On("no-hooks") {
+		if err := d.repairHooks(ctx, dry); err != nil {
 			return err
 		}
 	}
-	if d.upgrading() || slices.ContainsFunc(result.Findings, live.IsDuplicate) {
-		if result, err = d.planWrites(ctx, rehearsal.stream); err != nil {
-			return err
-		}
-		if !rehearsal.rendered && len(d.plan.objects) > 0 {
-			return rehearsal.failure // the unrepaired chart would undo the dedupe, with the wrong value
-		}
-		d.postRenders = d.postRenders || slices.ContainsFunc(result.Findings, matters)
-		d.postponeDedupes(result.Findings)
+	if d.plan, err = d.readPlan(ctx, dry.Stream); err != nil {
+		return err
 	}
+	if !dry.Rendered && d.plan.DedupesLive() {
+		return dry.Failure // the unrepaired chart would undo the dedupe, with the wrong value
+	}
+	d.postRenders = d.postRenders || len(d.plan.LateWrites) > 0 || slices.ContainsFunc(d.plan.Findings, upgrade.Matters)
 
 	// The real run's post-renderer tells its own findings.
-	if !d.postRenders || slices.ContainsFunc(slices.Concat(d.aside.Findings, result.Findings), d.Fails) {
-		d.aside.Findings = append(d.aside.Findings, result.Findings...)
+	if !d.postRenders || slices.ContainsFunc(slices.Concat(d.outside.Findings, d.plan.Findings), d.Fails) {
+		d.outside.Findings = append(d.outside.Findings, d.plan.Findings...)
 	}
-	return d.report(&d.aside)
+	return d.report(&d.outside)
 }
 
-// rehearseWithCRDs first runs the real command as far as the post-renderer. By then
+// repairCRDs repairs crds/ in the chart's copy, and reports whether there are any.
+func (d *deployment) repairCRDs() bool {
+	crds := d.chart.CRDs()
+	for _, crd := range crds {
+		result, err := d.repairer.File(crd.Path, crd.Text, nil)
+		if err != nil {
+			// It may be a subchart's that is switched off.
+			d.outside.Warnings = append(d.outside.Warnings, fmt.Sprintf("not repaired: %v", err))
+			continue
+		}
+		d.outside.Findings = append(d.outside.Findings, result.Findings...)
+		if slices.ContainsFunc(result.Findings, upgrade.Matters) {
+			d.chart.Replace(crd, result.Stream)
+		}
+	}
+	return len(crds) > 0
+}
+
+// dryRunWithCRDs first runs the real command as far as the post-renderer. By then
 // Helm has installed crds/, and nothing else.
-func (d *deployment) rehearseWithCRDs(ctx context.Context) (*rehearsal, error) {
-	if err := d.report(&d.aside); err != nil {
+func (d *deployment) dryRunWithCRDs(ctx context.Context) (*exec.DryRun, error) {
+	if err := d.report(&d.outside); err != nil {
 		return nil, err
 	}
-	d.aside = transforms.Result{}
-	line, err := d.chart.edited(d.chart.fetched(d.line))
+	d.outside = engine.Result{}
+	line, err := d.chart.Edited(d.chart.Fetched(d.line))
 	if err != nil {
 		return nil, err
 	}
 	farEnough := errors.New("the CRDs are installed")
-	err = d.postRendered(ctx, line, func([]byte) ([]byte, error) { return nil, farEnough }, func(line commandLine) error {
-		_, err := d.helm.ask(ctx, line.words()...)
+	err = d.helm.PostRendered(ctx, line, func([]byte) ([]byte, error) { return nil, farEnough }, func(line exec.Line) error {
+		_, err := d.helm.Ask(ctx, line.Words()...)
 		return err
 	})
 	// A failure to render is not final: Helm 4 can render before discovery lists a new CRD.
-	failure, failed := errors.AsType[*quietError](err)
-	if errors.Is(err, farEnough) || failed && !bytes.Contains(failure.stderr, []byte("failed to install CRD")) {
-		return d.rehearse(ctx, d.chart.fetched(d.line), false)
+	failure, failed := errors.AsType[*exec.QuietError](err)
+	if errors.Is(err, farEnough) || failed && !bytes.Contains(failure.Stderr, []byte("failed to install CRD")) {
+		return d.dryRun(ctx, d.chart.Fetched(d.line))
 	}
 	return nil, cmp.Or(err, errors.New("helm installed the chart unrepaired, without its post-renderer"))
 }
 
-// planWrites returns the chart's stream as this run will have it.
-func (d *deployment) planWrites(ctx context.Context, stream []byte) (*transforms.Result, error) {
-	st := step{name: d.chart.name, release: d.release, from: d.base, next: stream, operation: noOperation}
-	var fallback *release.Record
-	if d.upgrading() && d.line.on("atomic", "rollback-on-failure") {
-		st.operation, fallback = "rollback", d.release.Fallback()
+// readPlan plans the step to what the chart renders to.
+func (d *deployment) readPlan(ctx context.Context, stream []byte) (*upgrade.Plan, error) {
+	step := &upgrade.Step{
+		Repairer: d.repairer, Operation: d.operation(), Release: d.chart.Name, Next: stream,
+		Method: d.method(true), TakeOwnership: d.line.On("take-ownership"),
 	}
-	if operands := d.line.operands(); len(operands) > 1 {
-		st.name = operands[0]
+	if operands := d.line.Operands(); len(operands) > 1 {
+		step.Release = operands[0]
 	}
-	plan, err := d.planTransition(ctx, st)
-	if err != nil {
-		return nil, err
-	}
-	d.plan = *plan
-	if fallback != nil && fallback != d.base {
-		repaired, err := d.repairRevision(fallback, d.Options, d.plan.exceptions, st.operation)
-		if err != nil {
+	if d.upgrading() {
+		var fallback *release.Record
+		if d.line.On("atomic", "rollback-on-failure") {
+			fallback = d.release.Fallback()
+		}
+		if err := step.ReadRelease(ctx, d.release, d.release.UpgradeBase(), fallback); err != nil {
 			return nil, err
 		}
-		d.plan.add(repaired)
+		step.Method = d.method(step.From.ServerSide())
 	}
-	return d.repairChart(stream, d.plan.exceptions)
+	return upgrade.Read(ctx, d.client, step)
 }
 
-// postponeDedupes holds back the dedupe of each object that the chart still has
-// duplicates for. Given that chart and a deduped object, plain Helm's patch brings
-// back the shadowed value, so a run that dies should leave the object as it was.
-func (d *deployment) postponeDedupes(findings []transforms.Finding) {
-	inChart := d.duplicatesIn(findings)
-	d.lastMoment.release = d.release
-	d.plan.objects = slices.DeleteFunc(d.plan.objects, func(object *live.Snapshot) bool {
-		waits := d.postRenders && slices.Contains(inChart, object.ID)
-		if waits {
-			d.lastMoment.objects = append(d.lastMoment.objects, object)
-		}
-		return waits
-	})
+func (d *deployment) operation() upgrade.Operation {
+	if d.upgrading() {
+		return upgrade.Upgrade
+	}
+	return upgrade.Install
 }
 
 func (d *deployment) run(ctx context.Context) error {
-	line, err := d.chart.edited(d.line)
+	line, err := d.chart.Edited(d.line)
 	if err != nil {
 		return err
 	}
-	show := func(line commandLine) error { return d.helm.show(ctx, line.words()) }
+	show := func(line exec.Line) error { return d.helm.Show(ctx, line.Words()) }
 	if !d.postRenders {
 		return show(line)
 	}
-	return d.postRendered(ctx, line, func(stream []byte) ([]byte, error) {
-		result, err := d.repairChart(stream, d.plan.exceptions)
+	return d.helm.PostRendered(ctx, line, func(stream []byte) ([]byte, error) {
+		result, err := d.plan.Repair(stream)
 		if err != nil {
 			return nil, err
 		}
 		if err := d.report(result); err != nil {
 			return nil, err
 		}
-		return result.Stream, d.commit(ctx, d.lastMoment)
+		return result.Stream, d.writer(d.release).Write(ctx, d.plan.LateWrites...)
 	}, show)
 }

@@ -1,13 +1,14 @@
 package wrapper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
 
-	"github.com/chartshim/chartshim/internal/live"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/helm/upgrade"
 )
 
 // The subcommands here render nothing: they work from stored revisions alone.
@@ -22,12 +23,12 @@ func (s *session) rollback(ctx context.Context) error {
 	if err := s.prepareRollback(ctx); err != nil {
 		return err
 	}
-	return s.helm.show(ctx, s.line.words())
+	return s.helm.Show(ctx, s.line.Words())
 }
 
 // prepareRollback leaves a release or revision that does not exist for Helm to tell of.
 func (s *session) prepareRollback(ctx context.Context) error {
-	operands := append(s.line.operands(), "0")
+	operands := append(s.line.Operands(), "0")
 	rel, err := s.readRelease(ctx, operands[0])
 	if err != nil || rel.Last() == nil {
 		return err
@@ -40,38 +41,31 @@ func (s *session) prepareRollback(ctx context.Context) error {
 	if record == nil {
 		return nil
 	}
-	content, err := record.Content()
+	step := &upgrade.Step{Repairer: s.repairer, Operation: upgrade.Rollback, Release: rel.Name}
+	if step.To, err = upgrade.ReadRevision(record); err != nil {
+		return err
+	}
+	if err := cmp.Or(step.ReadRelease(ctx, rel, rel.Last(), nil), s.helm.ReadVersion(ctx)); err != nil {
+		return err
+	}
+	step.Next, step.Method = []byte(step.To.Manifest), s.method(step.To.ServerSide())
+	plan, err := upgrade.Read(ctx, s.client, step)
 	if err != nil {
 		return err
 	}
-	rules, operation := s.Options, noOperation
-	if record == rel.Last() {
-		rules, operation = s.baseRules(), "rollback"
-	}
-	plan, err := s.planTransition(ctx, step{name: rel.Name, release: rel, from: rel.Last(), next: []byte(content.Manifest), operation: operation})
-	if err != nil {
+	if err := s.report(&engine.Result{Findings: plan.Findings}); err != nil {
 		return err
 	}
-	goal, err := s.repairRevision(record, rules, plan.exceptions, "rollback")
-	if err != nil {
-		return err
-	}
-	if record != rel.Last() {
-		plan.add(goal)
-	}
-	if err := s.report(&transforms.Result{Findings: goal.findings}); err != nil {
-		return err
-	}
-	return s.commit(ctx, plan.writes)
+	return s.writer(rel).Write(ctx, plan.Writes...)
 }
 
 func (s *session) uninstall(ctx context.Context) error {
-	if err := s.prepareLast(ctx, s.apiRules(), "delete"); err != nil {
+	if err := s.prepareLast(ctx, upgrade.Uninstall); err != nil {
 		return err
 	}
-	err := s.helm.show(ctx, s.line.words())
-	if store, storeErr := s.store(); storeErr == nil && !s.line.dryRun() {
-		for _, name := range s.line.operands() {
+	err := s.helm.Show(ctx, s.line.Words())
+	if store, storeErr := s.store(); storeErr == nil && !s.line.IsDryRun() {
+		for _, name := range s.line.Operands() {
 			_ = store.DropBackups(ctx, name) // else the garbage collector does it
 		}
 	}
@@ -79,18 +73,18 @@ func (s *session) uninstall(ctx context.Context) error {
 }
 
 func (s *session) test(ctx context.Context) error {
-	if err := s.prepareLast(ctx, live.Only(s.Options), "test"); err != nil {
+	if err := s.prepareLast(ctx, upgrade.Test); err != nil {
 		return err
 	}
-	return s.helm.show(ctx, s.line.words())
+	return s.helm.Show(ctx, s.line.Words())
 }
 
 // prepareLast repairs the newest revision of each release that the line names.
-func (s *session) prepareLast(ctx context.Context, rules transforms.Options, operation string) error {
+func (s *session) prepareLast(ctx context.Context, operation upgrade.Operation) error {
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
-	for _, name := range s.line.operands() {
+	for _, name := range s.line.Operands() {
 		rel, err := s.readRelease(ctx, name)
 		if err != nil {
 			return err
@@ -98,14 +92,11 @@ func (s *session) prepareLast(ctx context.Context, rules transforms.Options, ope
 		if !rel.Installed() {
 			continue
 		}
-		last, err := s.repairRevision(rel.Last(), rules, exceptions{}, operation)
-		if err != nil {
-			return err
+		last, err := s.readable(rel.Last(), operation)
+		if err == nil && last.Needed {
+			err = s.writer(rel).Write(ctx, last)
 		}
-		s.noteBlockers(last)
-		w := writes{release: rel}
-		w.add(last)
-		if err := s.commit(ctx, w); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -114,9 +105,8 @@ func (s *session) prepareLast(ctx context.Context, rules transforms.Options, ope
 
 func (s *session) restore(ctx context.Context) error {
 	usage := errors.New("usage: chartshim helm " + restoreCommand + " RELEASE REVISION [Helm's cluster flags]")
-	operands := s.line.operands()
-	known := s.line.only(clusterFlags + " namespace " + insecureFlag)
-	if len(operands) != 2 || len(known)+2 != len(s.line.arguments) {
+	operands := s.line.Operands()
+	if len(operands) != 2 || !s.line.OnlyChoosesCluster() {
 		return usage
 	}
 	number, err := strconv.Atoi(operands[1])

@@ -3,26 +3,23 @@ package wrapper
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
-	"helm.sh/helm/v3/pkg/chart"
-
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/helm/chartcopy"
+	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/release"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/helm/upgrade"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/duplicates"
 )
 
-// Helm 3 gives no post-renderer its hooks. So, in the chart's copy, a hook's
-// template moves to a partial, and a new one includes that and replaces the text
-// that the rehearsal saw by its repair. Any other text fails the render: a hook
-// that differs from run to run, by a random name or the time, is out of reach.
-
-// hookRepair is a hook, with what the rules make of it.
+// hookRepair is one of Helm 3's hooks, which no post-renderer is given, with what the rules make of it.
 type hookRepair struct {
 	release.Hook
-	result *transforms.Result
+	result *engine.Result
 }
 
 func (h hookRepair) isAmong(hooks []release.Hook) bool {
@@ -31,20 +28,16 @@ func (h hookRepair) isAmong(hooks []release.Hook) bool {
 
 // repairHooks repairs the hooks that are in reach, and refuses the run if one of
 // the others would fail it.
-func (d *deployment) repairHooks(ctx context.Context, rehearsal *rehearsal) error {
-	operation := "install"
-	if d.upgrading() {
-		operation = "upgrade"
-	}
+func (d *deployment) repairHooks(ctx context.Context, dry *exec.DryRun) error {
 	var hooks, repairable []hookRepair
-	for _, hook := range rehearsal.Hooks {
-		result, err := d.repairFile(hook.Path, []byte(hook.Manifest), d.Options)
+	for _, hook := range dry.Hooks {
+		result, err := d.repairer.File(hook.Path, []byte(hook.Manifest), nil)
 		if err != nil {
-			d.aside.Warnings = append(d.aside.Warnings, fmt.Sprintf("not repaired: %v", err))
+			d.outside.Warnings = append(d.outside.Warnings, fmt.Sprintf("not repaired: %v", err))
 			continue
 		}
 		hooks = append(hooks, hookRepair{hook, result})
-		if slices.ContainsFunc(result.Findings, matters) {
+		if slices.ContainsFunc(result.Findings, upgrade.Matters) {
 			repairable = append(repairable, hookRepair{hook, result})
 		}
 	}
@@ -55,25 +48,35 @@ func (d *deployment) repairHooks(ctx context.Context, rehearsal *rehearsal) erro
 
 	var refused []string
 	for _, hook := range hooks {
-		inReach := slices.ContainsFunc(reached, func(other hookRepair) bool { return other.result == hook.result })
-		for _, finding := range hook.result.Findings {
-			if !inReach && matters(finding) {
-				finding.Outcome = transforms.Unfixed
-				finding.Message = "not repaired, since this hook is out of reach under Helm 3; under Helm 4: " + finding.Message
+		if !slices.ContainsFunc(reached, func(other hookRepair) bool { return other.result == hook.result }) {
+			if hook.result, err = d.repairer.File(hook.Path, []byte(hook.Manifest), outOfReach); err != nil {
+				return err
 			}
+		}
+		for _, finding := range hook.result.Findings {
 			// A hook of a later operation is repaired in the stored revision when its time comes.
-			if !repairs(finding) && d.unserved(finding) && hook.RunsOn(operation) {
+			if d.repairer.Unserved(finding) && hook.RunsOn(string(d.operation())) {
 				refused = append(refused, fmt.Sprintf("%s/%s (%s, in %s)", finding.Kind, finding.Name, finding.APIVersion, hook.Path))
 			}
-			d.aside.Findings = append(d.aside.Findings, finding)
+			d.outside.Findings = append(d.outside.Findings, finding)
 		}
 	}
 	if len(refused) > 0 {
-		_ = d.report(&d.aside) // the refusal says more than --fail-on would
+		_ = d.report(&d.outside) // the refusal says more than --fail-on would
 		return fmt.Errorf("the release was not changed: the cluster does not serve the hook %s. Under Helm 3 a hook can be repaired only if it renders "+
 			"the same every time. Use Helm 4, switch the hook off in the values, or pass --no-hooks", strings.Join(refused, ", "))
 	}
 	return nil
+}
+
+// outOfReach is the exception for a hook that cannot be edited. Helm collapses its repeated keys by itself.
+func outOfReach(engine.Ref) engine.Exception {
+	return engine.Exception{
+		Withheld: slices.DeleteFunc(rules.Names(), func(rule string) bool { return rule == duplicates.KeyName }),
+		Instead: func(repair string) string {
+			return "not repaired, since this hook is out of reach under Helm 3; under Helm 4: " + repair
+		},
+	}
 }
 
 // reachHooks repairs what it can of some hooks in the copy, and returns those.
@@ -86,7 +89,7 @@ func (d *deployment) reachHooks(ctx context.Context, hooks []hookRepair) ([]hook
 	if ok, err := d.tryHooks(ctx, hooks); ok || err != nil {
 		return hooks, err
 	}
-	again, err := d.rehearse(ctx, d.chart.named(d.chart.fetched(d.line)), d.upgrading())
+	again, err := d.dryRun(ctx, d.chart.Named(d.chart.Fetched(d.line)))
 	if err != nil {
 		return nil, err
 	}
@@ -102,59 +105,25 @@ func (d *deployment) reachHooks(ctx context.Context, hooks []hookRepair) ([]hook
 
 // tryHooks edits the copy, and keeps the edits if it still renders.
 func (d *deployment) tryHooks(ctx context.Context, hooks []hookRepair) (bool, error) {
-	templates := map[*chart.Chart][]*chart.File{}
-	eachChart(d.chart.load(), func(c *chart.Chart) {
-		templates[c] = c.Templates
-		c.Templates = replacingHooks(c.Templates, hooks)
-	})
-	if len(templates) == 0 {
+	var repairs []chartcopy.HookRepair
+	for _, hook := range hooks {
+		repairs = append(repairs, chartcopy.HookRepair{Path: hook.Path, Old: hook.Manifest, New: string(hook.result.Stream)})
+	}
+	undo := d.chart.RepairHooks(repairs)
+	if undo == nil {
 		return false, nil
 	}
-	wasChanged := d.chart.changed
-	d.chart.changed = true
-	line, err := d.chart.edited(d.line)
+	line, err := d.chart.Edited(d.line)
 	if err != nil {
 		return false, err
 	}
-	again, err := d.rehearse(ctx, line, d.upgrading())
+	again, err := d.dryRun(ctx, line)
 	if err != nil {
 		return false, err
 	}
-	if again.failure == nil && !slices.ContainsFunc(hooks, func(hook hookRepair) bool { return hook.isAmong(again.Hooks) }) {
+	if again.Failure == nil && !slices.ContainsFunc(hooks, func(hook hookRepair) bool { return hook.isAmong(again.Hooks) }) {
 		return true, nil
 	}
-	for c, original := range templates {
-		c.Templates = original
-	}
-	d.chart.changed = wasChanged
+	undo()
 	return false, nil
-}
-
-// replacingHooks returns a chart's templates, with those that hold hooks wrapped.
-// A subchart may run under several aliases, so each edit checks its full name.
-func replacingHooks(templates []*chart.File, hooks []hookRepair) []*chart.File {
-	var wrapped []*chart.File
-	for _, template := range templates {
-		var edits strings.Builder
-		for _, hook := range hooks {
-			if strings.HasSuffix(hook.Path, "/"+template.Name) {
-				fmt.Fprintf(&edits, `{{- if eq .Template.Name %q }}
-{{- $old := %q }}
-{{- if not (contains $old $text) }}{{ fail "chartshim cannot repair this hook under Helm 3: it does not render the same every time" }}{{ end }}
-{{- $text = replace $old %q $text }}
-{{- end }}
-`, hook.Path, hook.Manifest, hook.result.Stream)
-			}
-		}
-		if edits.Len() == 0 {
-			wrapped = append(wrapped, template)
-			continue
-		}
-		partial := path.Join(path.Dir(template.Name), "_chartshim."+path.Base(template.Name))
-		// Helm removes "<no value>" only from the finished text.
-		text := fmt.Sprintf("{{- $text := include (print .Template.BasePath %q) . | replace \"<no value>\" \"\" }}\n%s{{- $text }}",
-			strings.TrimPrefix(partial, "templates"), &edits)
-		wrapped = append(wrapped, &chart.File{Name: partial, Data: template.Data}, &chart.File{Name: template.Name, Data: []byte(text)})
-	}
-	return wrapped
 }

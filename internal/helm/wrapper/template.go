@@ -10,27 +10,28 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/helm/exec"
 )
 
 // template repairs what `helm template` prints or writes. That reaches hooks and
 // crds/, and spares the stream Helm 4's re-encoding.
 func (s *session) template(ctx context.Context) error {
-	validates := s.line.on("validate") || s.line.value("dry-run", "") == "server"
+	validates := s.line.On("validate") || s.line.Value("dry-run", "") == "server"
 	if err := s.chooseTemplateTarget(ctx, validates); err != nil {
 		return err
 	}
-	if s.target == nil {
+	if s.repairer.Target == nil {
 		s.Note("nothing is repaired, since helm template asks no cluster: give it --kube-version, or set CHARTSHIM_FROM_CLUSTER=true")
-		return s.helm.show(ctx, s.line.words())
+		return s.helm.Show(ctx, s.line.Words())
 	}
 
 	var output, complaints bytes.Buffer
-	render := func(line commandLine) error {
+	render := func(line exec.Line) error {
 		output.Reset()
 		complaints.Reset()
-		return s.helm.run(ctx, line.words(), &output, &complaints)
+		return s.helm.Run(ctx, line.Words(), &output, &complaints)
 	}
 	err := render(s.line)
 	if err != nil && validates {
@@ -41,10 +42,10 @@ func (s *session) template(ctx context.Context) error {
 	stream := output.Bytes()
 	switch {
 	case err != nil:
-		if _, fromHelm := errors.AsType[*ExitError](err); fromHelm {
+		if _, fromHelm := errors.AsType[*exec.ExitError](err); fromHelm {
 			_, _ = s.helm.Stdout.Write(stream) // with --debug, what failed to parse
 		}
-	case s.line.value("output-dir", "") != "":
+	case s.line.Value("output-dir", "") != "":
 		err = s.repairWritten(output.String())
 	default:
 		stream, err = s.repairPrinted(stream)
@@ -57,60 +58,59 @@ func (s *session) template(ctx context.Context) error {
 
 // chooseTemplateTarget sets the target, if there is one, and has Helm render for it.
 func (s *session) chooseTemplateTarget(ctx context.Context, validates bool) (err error) {
-	given := s.line.value("kube-version", "")
+	given := s.line.Value("kube-version", "")
 	switch {
 	case validates:
 		if err := s.connect(ctx); err != nil {
 			return err
 		}
-		if _, err := s.detour(ctx, nil); err != nil {
+		if _, err := s.startProxy(ctx, nil); err != nil {
 			return err
 		}
 	case given != "":
-		if s.target, err = capabilities.ForVersion(given); err == nil {
-			s.target = s.target.WithAPIVersions(strings.Split(strings.Join(s.line.values("api-versions"), ","), ",")...)
-			err = s.report(&transforms.Result{Warnings: s.target.Warnings()})
+		if s.repairer.Target, err = capabilities.ForVersion(given); err == nil {
+			s.repairer.Target = s.repairer.Target.WithAPIVersions(strings.Split(strings.Join(s.line.Values("api-versions"), ","), ",")...)
+			err = s.report(&engine.Result{Warnings: s.repairer.Target.Warnings()})
 		}
 	case s.FromCluster:
 		err = s.connect(ctx)
 	default:
-		s.target, err = s.Offline(ctx)
+		s.repairer.Target, err = s.Offline(ctx)
 	}
-	if err != nil || s.target == nil {
+	if err != nil || s.repairer.Target == nil {
 		return err
 	}
-	version := s.target.KubeVersion()
+	version := s.repairer.Target.KubeVersion()
 	if s.KeepKubeVersion {
-		version = s.target.ServerVersion()
+		version = s.repairer.Target.ServerVersion()
 	}
 	// Without --validate, Helm 3 asks the cluster for neither.
-	if !s.line.on("validate") {
-		s.line = s.line.without("kube-version").with(flag("kube-version", version), flag("api-versions", strings.Join(s.target.APIVersions(), ",")))
+	if !s.line.On("validate") {
+		s.line = s.line.Without("kube-version").With(exec.Flag("kube-version", version), exec.Flag("api-versions", strings.Join(s.repairer.Target.APIVersions(), ",")))
 	}
 	return nil
 }
 
 // renderRepaired renders with a post-renderer, for a cluster that refused the chart as it is.
-func (s *session) renderRepaired(ctx context.Context, render func(commandLine) error) error {
-	if err := s.helm.readVersion(ctx); err != nil {
+func (s *session) renderRepaired(ctx context.Context, render func(exec.Line) error) error {
+	if err := s.helm.ReadVersion(ctx); err != nil {
 		return err
 	}
-	return s.postRendered(ctx, s.line, func(stream []byte) ([]byte, error) {
-		result, err := s.repairChart(stream, exceptions{})
+	return s.helm.PostRendered(ctx, s.line, func(stream []byte) ([]byte, error) {
+		result, err := s.repairer.Chart(stream)
 		if err != nil {
 			return nil, err
 		}
 		// The rest are found again in what Helm prints.
-		result.Findings = slices.DeleteFunc(result.Findings, func(f transforms.Finding) bool { return !repairs(f) })
+		result.Findings = slices.DeleteFunc(result.Findings, func(f engine.Finding) bool { return !f.Repaired() })
 		return result.Stream, s.report(result)
 	}, render)
 }
 
 func (s *session) repairPrinted(output []byte) ([]byte, error) {
 	progress, stream := cutProgress(output)
-	options := s.Options
-	options.Name, options.Partial = chartStream, len(s.line.values("show-only")) > 0
-	result, err := s.repair(stream, options, exceptions{})
+	policy := engine.Policy{Partial: len(s.line.Values("show-only")) > 0}
+	result, err := s.Options.Engine(s.repairer.Target).Repair(policy, engine.File{Name: exec.StreamName, Text: stream})
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func cutProgress(output []byte) (progress, stream []byte) {
 
 // repairWritten repairs the files that Helm says it wrote, or none of them.
 func (s *session) repairWritten(output string) error {
-	var all transforms.Result
+	var all engine.Result
 	repaired := map[string][]byte{}
 	for line := range strings.Lines(output) {
 		path, wrote := strings.CutPrefix(strings.TrimSpace(line), "wrote ")
@@ -146,7 +146,7 @@ func (s *session) repairWritten(output string) error {
 		if err != nil {
 			return err
 		}
-		result, err := s.repairFile(path, text, s.Options)
+		result, err := s.repairer.File(path, text, nil)
 		if err != nil {
 			return err
 		}

@@ -7,27 +7,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/kube/cluster"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/helm/upgrade"
+	"github.com/chartshim/chartshim/internal/rules"
 )
 
 // Settings are chartshim's own options, and its ways to tell the user.
 type Settings struct {
-	Options         transforms.Options
+	Options         rules.Options
 	KeepKubeVersion bool
 	// FromCluster and Offline give `helm template` a target. Offline returns nil if none is set.
 	FromCluster bool
 	Offline     func(context.Context) (*capabilities.Target, error)
 
 	// Fails reports whether a finding is to stop the run.
-	Fails func(transforms.Finding) bool
+	Fails func(engine.Finding) bool
 	// Report shows a result, and returns an error if a finding Fails.
-	Report func(*capabilities.Target, *transforms.Result) error
+	Report func(*capabilities.Target, *engine.Result) error
 	// Note says what the wrapper itself has done.
 	Note func(string)
 }
@@ -58,98 +57,45 @@ func isWrapped(name string) bool {
 }
 
 // Run runs a Helm command line. It calls load only for a subcommand that needs
-// the wrapper. Where Helm fails, the error is an *ExitError.
-func Run(ctx context.Context, args []string, process Process, load func() (Settings, error)) error {
-	if len(args) > 0 {
-		if file, ok := strings.CutPrefix(args[len(args)-1], callbackFlag); ok {
-			return callBack(file, process)
-		}
+// the wrapper. Where Helm fails, the error is an *exec.ExitError.
+func Run(ctx context.Context, args []string, process exec.Process, load func() (Settings, error)) error {
+	if exec.IsCallback(args) {
+		return exec.CallBack(args, process)
 	}
-	helm, err := findHelm(process)
+	helm, err := exec.Find(process)
 	if err != nil {
 		return err
 	}
-	ctx, stop := helm.forwardSignals(ctx)
+	ctx, stop := helm.ForwardSignals(ctx)
 	defer stop()
 
-	line := parseCommandLine(args)
-	sub, wrapped := subcommandOf(line.command)
-	operands := len(line.operands())
-	if line.doubtful != "" && (wrapped && operands > sub.maxOperands || !wrapped && operands > 0 && isWrapped(line.operands()[0])) {
+	line := exec.ParseLine(args, isWrapped)
+	sub, wrapped := subcommandOf(line.Command)
+	operands := len(line.Operands())
+	if line.Doubtful != "" && (wrapped && operands > sub.maxOperands || !wrapped && operands > 0 && isWrapped(line.Operands()[0])) {
 		// A later Helm may take this line, which must not run unrepaired.
-		return fmt.Errorf("cannot tell Helm's arguments from its flags: if %s takes a value, write %[1]s=VALUE", line.doubtful)
+		return fmt.Errorf("cannot tell Helm's arguments from its flags: if %s takes a value, write %[1]s=VALUE", line.Doubtful)
 	}
-	if !wrapped || line.on("help") && line.command != restoreCommand || operands < sub.minOperands || operands > sub.maxOperands {
-		return helm.show(ctx, args)
+	if !wrapped || line.On("help") && line.Command != restoreCommand || operands < sub.minOperands || operands > sub.maxOperands {
+		return helm.Show(ctx, args)
 	}
 
-	s := &session{helm: helm, line: line, userEnviron: process.Environ}
+	s := &session{helm: helm, line: line}
 	if s.Settings, err = load(); err != nil {
 		return err
 	}
 	defer s.close()
-	if err = s.spoolInputs(ctx); err == nil {
+	helm.Limits = s.Options.Limits
+	s.repairer = upgrade.Repairer{Options: s.Options, NoHooks: line.On("no-hooks")}
+	if s.line, err = helm.SpoolInputs(ctx, line); err == nil {
 		err = sub.run(s, ctx)
 	}
-	if failure, ok := errors.AsType[*quietError](err); ok {
-		_, _ = process.Stderr.Write(failure.stderr) // there is nowhere else to tell
+	if failure, ok := errors.AsType[*exec.QuietError](err); ok {
+		_, _ = process.Stderr.Write(failure.Stderr) // there is nowhere else to tell
 		return failure.ExitError
 	}
-	if _, fromHelm := errors.AsType[*ExitError](err); err != nil && !fromHelm && ctx.Err() != nil {
+	if _, fromHelm := errors.AsType[*exec.ExitError](err); err != nil && !fromHelm && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
-}
-
-// session is one wrapped command.
-type session struct {
-	Settings
-	helm *helm
-	// line is the user's, as adjusted so far.
-	line        commandLine
-	userEnviron []string
-
-	// These are set by connect.
-	client    *cluster.Client
-	target    *capabilities.Target
-	namespace string
-
-	// pluginPath is the HELM_PLUGINS that Helm would use by itself.
-	pluginPath string
-	folder     string
-	cleanups   []func() error
-}
-
-func (s *session) close() {
-	for _, cleanup := range s.cleanups {
-		_ = cleanup() // they only close listeners
-	}
-	if s.folder != "" {
-		if err := os.RemoveAll(s.folder); err != nil {
-			s.Note(fmt.Sprintf("a temporary folder is left: %v", err))
-		}
-	}
-}
-
-// tempDir makes a folder that only this user can read, and that close removes.
-func (s *session) tempDir() (string, error) {
-	if s.folder == "" {
-		base, err := filepath.Abs(os.TempDir())
-		if err != nil {
-			return "", err
-		}
-		if s.folder, err = os.MkdirTemp(base, "chartshim-"); err != nil {
-			return "", err
-		}
-	}
-	return os.MkdirTemp(s.folder, "")
-}
-
-func (s *session) tempFile(name string, data []byte) (string, error) {
-	folder, err := s.tempDir()
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(folder, name)
-	return path, os.WriteFile(path, data, 0o600)
 }

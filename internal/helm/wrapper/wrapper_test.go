@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/chartshim/chartshim/internal/helm/exec"
 )
 
 var errLoaded = errors.New("the settings were loaded")
@@ -22,7 +24,7 @@ func runWith(t *testing.T, script, line string) (stdout string, err error) {
 		t.Fatal(err)
 	}
 	var output strings.Builder
-	process := Process{Environ: []string{"PATH=" + first + ":" + second}, Stdin: strings.NewReader("typed\n"), Stdout: &output}
+	process := exec.Process{Environ: []string{"PATH=" + first + ":" + second}, Stdin: strings.NewReader("typed\n"), Stdout: &output}
 	err = Run(t.Context(), strings.Fields(line), process, func() (Settings, error) { return Settings{}, errLoaded })
 	return output.String(), err
 }
@@ -56,7 +58,7 @@ func TestCommandsThatChangeAReleaseNeverRunUntouched(t *testing.T) {
 func TestHelmsEndPassesThrough(t *testing.T) {
 	for script, want := range map[string]int{"exit 7": 7, "kill -TERM $$": 143} {
 		_, err := runWith(t, script, "list")
-		if exit, ok := errors.AsType[*ExitError](err); !ok || exit.Code != want {
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.Code != want {
 			t.Errorf("%s: got %v, want code %d", script, err, want)
 		}
 	}
@@ -71,7 +73,7 @@ func TestAHelmThatRunsTheWrapperIsNoEndlessLoop(t *testing.T) {
 	environ := []string{"PATH=" + folder}
 	for range 20 {
 		var output strings.Builder
-		if err := Run(t.Context(), []string{"list"}, Process{Environ: environ, Stdout: &output}, nil); err != nil {
+		if err := Run(t.Context(), []string{"list"}, exec.Process{Environ: environ, Stdout: &output}, nil); err != nil {
 			if !strings.Contains(err.Error(), "HELM_BIN") {
 				t.Fatal(err)
 			}

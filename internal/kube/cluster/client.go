@@ -1,19 +1,27 @@
 package cluster
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"path"
+	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 )
 
 // objectTimeout is the server's own limit for a request that is no watch.
@@ -21,91 +29,134 @@ const objectTimeout = time.Minute
 
 // Client reads and writes objects as JSON, so that it loses no field.
 type Client struct {
+	config *rest.Config
+	rest   *rest.RESTClient
+	// server and transport are the proxy's way out.
 	server    *url.URL
 	transport http.RoundTripper
+
+	mutex sync.Mutex
+	// resources holds what is known of each group/version.
+	resources map[string][]metav1.APIResource
 }
 
 // NewClient returns a client with config's credentials. It does not contact the cluster.
 func NewClient(config *rest.Config) (*Client, error) {
-	server, _, err := rest.DefaultServerUrlFor(config)
-	if err != nil {
+	c := &Client{config: rest.CopyConfig(config), resources: map[string][]metav1.APIResource{}}
+	c.config.QPS = -1 // the server's own fairness paces us
+	c.config.UserAgent = "chartshim"
+	c.config.WarningHandler = rest.NoWarnings{}
+	var serverErr, transportErr, restErr error
+	c.server, _, serverErr = rest.DefaultServerUrlFor(config)
+	c.transport, transportErr = rest.TransportFor(config)
+	c.rest, restErr = rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.config))
+	if err := cmp.Or(serverErr, transportErr, restErr); err != nil {
 		return nil, fmt.Errorf("connect to the cluster: %w", err)
 	}
-	transport, err := rest.TransportFor(config)
-	if err != nil {
-		return nil, fmt.Errorf("connect to the cluster: %w", err)
-	}
-	return &Client{server: server, transport: transport}, nil
+	return c, nil
 }
 
-// Do sends a request for a path, which may have a query, and returns the answer.
-// A PATCH is a JSON merge patch. The server's refusal is an *apierrors.StatusError.
-func (c *Client) Do(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+// Request is one call of the API.
+type Request struct {
+	Method, Path string
+	Query        url.Values
+	// PatchType says what the Body of a PATCH is. Any other is a JSON object.
+	PatchType types.PatchType
+	Body      []byte
+}
+
+// AsDryRun returns a request that the server checks in full, and does not store.
+func (r Request) AsDryRun() Request {
+	query := url.Values{"dryRun": {metav1.DryRunAll}}
+	maps.Copy(query, r.Query)
+	r.Query = query
+	return r
+}
+
+// Do sends a request, and returns the answer. The server's refusal is an
+// *apierrors.StatusError, without the values that it quoted.
+func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
+	request := c.rest.Verb(r.Method).AbsPath(r.Path).SetHeader("Accept", runtime.ContentTypeJSON)
+	for name, values := range r.Query {
+		for _, value := range values {
+			request.Param(name, value)
+		}
+	}
+	if r.Body != nil {
+		request.SetHeader("Content-Type", cmp.Or(string(r.PatchType), runtime.ContentTypeJSON)).Body(r.Body)
+	}
 	ctx, cancel := context.WithTimeout(ctx, objectTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.server.String(), "/")+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, withoutValues(err)
 	}
-	request.Header.Set("User-Agent", "chartshim")
-	request.Header.Set("Accept", "application/json")
-	request.Header.Set("Content-Type", "application/json")
-	if method == http.MethodPatch {
-		request.Header.Set("Content-Type", "application/merge-patch+json")
-	}
-	response, err := c.transport.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		return answer, err
-	}
-	return nil, refusal(response, answer)
+	return result.Raw()
 }
 
-func refusal(response *http.Response, answer []byte) error {
-	var status metav1.Status
-	if json.Unmarshal(answer, &status) != nil || status.Message == "" {
-		status.Message = response.Status
-	}
-	status.Code = int32(response.StatusCode)
-	if status.Reason == metav1.StatusReasonInvalid && status.Details != nil {
-		// The server's own message quotes the values.
-		status.Message = "the server finds it invalid"
-		for _, cause := range status.Details.Causes {
-			status.Message += fmt.Sprintf("; %s: %s", cause.Field, cause.Type)
-		}
-	}
-	return &apierrors.StatusError{ErrStatus: status}
+// Get reads what is at a path.
+func (c *Client) Get(ctx context.Context, path string) ([]byte, error) {
+	return c.Do(ctx, Request{Method: http.MethodGet, Path: path})
 }
 
-// Path returns where an object is, or "" if the cluster does not serve its kind.
-func (c *Client) Path(ctx context.Context, apiVersion, kind, namespace, name string) (string, error) {
-	path := "/api/" + url.PathEscape(apiVersion)
-	if group, version, ok := strings.Cut(apiVersion, "/"); ok {
-		path = "/apis/" + url.PathEscape(group) + "/" + url.PathEscape(version)
-	}
-	answer, err := c.Do(ctx, http.MethodGet, path, nil)
-	if apierrors.IsNotFound(err) {
-		return "", nil
-	}
-	if err != nil {
-		return "", err
-	}
-	var list metav1.APIResourceList
-	if err := json.Unmarshal(answer, &list); err != nil {
-		return "", err
-	}
-	for _, resource := range list.APIResources {
-		if resource.Kind != kind || strings.Contains(resource.Name, "/") {
-			continue
+// List returns the objects of a collection that a label selector picks, read page by page.
+func (c *Client) List(ctx context.Context, path, selector string) ([]json.RawMessage, error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		query := url.Values{"labelSelector": {selector}, "limit": {strconv.FormatInt(options.Limit, 10)}, "continue": {options.Continue}}
+		answer, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path, Query: query})
+		if err != nil {
+			return nil, err
 		}
-		if resource.Namespaced {
-			path += "/namespaces/" + url.PathEscape(namespace)
+		page := &metav1.List{}
+		return page, json.Unmarshal(answer, page)
+	})
+	var items []json.RawMessage
+	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		if raw, ok := item.(*runtime.Unknown); ok {
+			items = append(items, raw.Raw)
 		}
-		return path + "/" + resource.Name + "/" + url.PathEscape(name), nil
+		return nil
+	})
+	return items, err
+}
+
+// Resource is where the objects of a kind are.
+type Resource struct {
+	APIVersion, Plural string
+	Namespaced         bool
+}
+
+// Path is that of an object, or of its collection where name is empty.
+func (r Resource) Path(namespace, name string) string {
+	root := "/api"
+	if strings.Contains(r.APIVersion, "/") {
+		root = "/apis"
 	}
-	return "", nil
+	if !r.Namespaced || namespace == "" {
+		return path.Join(root, r.APIVersion, r.Plural, name)
+	}
+	return path.Join(root, r.APIVersion, "namespaces", namespace, r.Plural, name)
+}
+
+// Locate finds a kind's resource. It returns nil if the cluster does not serve the kind.
+func (c *Client) Locate(ctx context.Context, apiVersion, kind string) (*Resource, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if _, known := c.resources[apiVersion]; !known {
+		list, err := discovery.NewDiscoveryClient(c.rest).ServerResourcesForGroupVersionWithContext(ctx, apiVersion)
+		switch {
+		case apierrors.IsNotFound(err):
+			c.resources[apiVersion] = nil
+		case err != nil:
+			return nil, err
+		default:
+			c.resources[apiVersion] = list.APIResources
+		}
+	}
+	for _, resource := range c.resources[apiVersion] {
+		if resource.Kind == kind && !strings.Contains(resource.Name, "/") {
+			return &Resource{APIVersion: apiVersion, Plural: resource.Name, Namespaced: resource.Namespaced}, nil
+		}
+	}
+	return nil, nil
 }

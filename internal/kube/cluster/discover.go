@@ -23,18 +23,20 @@ const requestTimeout = 10 * time.Second
 // does. Each aggregated API that does not answer gives a warning; the target's
 // own Warnings are not among them. Config.Timeout, if set, bounds each request.
 func (c *Connection) Discover(ctx context.Context) (*capabilities.Target, []string, error) {
-	target, warnings, err := discover(ctx, c.Config)
+	client, err := c.Client()
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", c, err)
+	}
+	target, warnings, err := client.discover(ctx)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", c, err)
 	}
 	return target, warnings, nil
 }
 
-func discover(ctx context.Context, config *rest.Config) (*capabilities.Target, []string, error) {
-	config = rest.CopyConfig(config)
+func (c *Client) discover(ctx context.Context) (*capabilities.Target, []string, error) {
+	config := rest.CopyConfig(c.config)
 	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
-	config.QPS = -1 // an old server takes a request for each group/version
-	config.WarningHandler = rest.NoWarnings{}
 	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return nil, nil, fmt.Errorf("connect to the cluster: %w", err)
@@ -66,7 +68,10 @@ func discover(ctx context.Context, config *rest.Config) (*capabilities.Target, [
 			apiVersions = append(apiVersions, version.GroupVersion)
 		}
 	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	for _, list := range resources {
+		c.resources[list.GroupVersion] = list.APIResources
 		for _, resource := range list.APIResources {
 			apiVersions = append(apiVersions, path.Join(list.GroupVersion, resource.Kind))
 		}

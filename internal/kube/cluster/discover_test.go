@@ -46,7 +46,7 @@ func unavailable(w http.ResponseWriter, _ *http.Request) {
 func silent(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 
 func TestDiscoverListsAsHelmDoes(t *testing.T) {
-	target, warnings, err := discover(t.Context(), discoveryServer(t, nil))
+	target, warnings, err := must(NewClient(discoveryServer(t, nil))).discover(t.Context())
 	if err != nil || len(warnings) > 0 {
 		t.Fatal(err, warnings)
 	}
@@ -60,7 +60,7 @@ func TestDiscoverSurvivesABrokenAggregatedAPI(t *testing.T) {
 	for name, fault := range map[string]http.HandlerFunc{"unavailable": unavailable, "silent": silent} {
 		config := discoveryServer(t, map[string]http.HandlerFunc{"/apis/example.com/v1": fault})
 		config.Timeout = time.Second
-		target, warnings, err := discover(t.Context(), config)
+		target, warnings, err := must(NewClient(config)).discover(t.Context())
 		if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "apiservice v1.example.com") || !target.Serves("v1", "Pod") {
 			t.Errorf("%s: got %v and %q", name, err, warnings)
 		}
@@ -78,7 +78,7 @@ func TestDiscoverGivesNoPartialTruth(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	interrupt := func(w http.ResponseWriter, r *http.Request) { cancel(); silent(w, r) }
-	if _, _, err := discover(ctx, discoveryServer(t, map[string]http.HandlerFunc{"/apis/example.com/v1": interrupt})); err == nil {
+	if _, _, err := must(NewClient(discoveryServer(t, map[string]http.HandlerFunc{"/apis/example.com/v1": interrupt}))).discover(ctx); err == nil {
 		t.Error("an interrupted discovery gave a target")
 	}
 }

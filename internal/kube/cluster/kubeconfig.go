@@ -24,6 +24,8 @@ type Connection struct {
 	// Context is the kubeconfig's context. It is empty for a pod's service account.
 	Context   string
 	Namespace string
+
+	client *Client
 }
 
 // Load reads the kubeconfig. It does not contact the cluster.
@@ -53,6 +55,14 @@ func Load(options Options) (*Connection, error) {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
 	return &Connection{Config: config, Context: cmp.Or(options.Context, raw.CurrentContext), Namespace: namespace}, nil
+}
+
+// Client returns the connection's one client, which remembers what Discover learnt.
+func (c *Connection) Client() (client *Client, err error) {
+	if c.client == nil {
+		c.client, err = NewClient(c.Config)
+	}
+	return c.client, err
 }
 
 // String names the cluster for a message.

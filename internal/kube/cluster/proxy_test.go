@@ -103,10 +103,11 @@ func TestVersionRewriteIsOnlyForWhatChartsMisread(t *testing.T) {
 
 func TestARefusalQuotesNoValue(t *testing.T) {
 	client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusUnprocessableEntity)
 		fmt.Fprint(w, `{"reason":"Invalid","message":"Invalid value: hunter2","details":{"causes":[{"reason":"FieldValueInvalid","field":"spec.template","message":"hunter2"}]}}`)
 	})
-	_, err := client.Do(t.Context(), http.MethodPatch, "/job", nil)
+	_, err := client.Do(t.Context(), Request{Method: http.MethodPatch, Path: "/job"})
 	if want := "the server finds it invalid; spec.template: FieldValueInvalid"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}

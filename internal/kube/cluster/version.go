@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"strconv"
 
 	"github.com/chartshim/chartshim/capabilities"
@@ -17,7 +16,7 @@ const VersionPath = "/version"
 // VersionRewrite returns what makes the server's version read as target's, which
 // semver takes for a release, with a numeric minor. It is nil where that is so already.
 func (c *Client) VersionRewrite(ctx context.Context, target *capabilities.Target) (Rewrite, error) {
-	answer, err := c.Do(ctx, http.MethodGet, VersionPath, nil)
+	answer, err := c.Get(ctx, VersionPath)
 	if err != nil {
 		return nil, fmt.Errorf("ask the cluster for its version: %w", err)
 	}

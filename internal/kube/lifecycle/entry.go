@@ -21,3 +21,24 @@ func SplitAPIVersion(apiVersion string) (group, version string) {
 	}
 	return "", apiVersion
 }
+
+// GroupKind is a kind, whichever version of its group it is written in.
+type GroupKind struct{ Group, Kind string }
+
+// SameGroup reports whether two apiVersions are of one named group.
+func SameGroup(a, b string) bool {
+	group, _, named := strings.Cut(a, "/")
+	return named && strings.HasPrefix(b, group+"/")
+}
+
+// BuiltIn reports whether a kind of Kubernetes's own is given under one of its
+// own groups, though perhaps under a version that never held it.
+func BuiltIn(apiVersion, kind string) bool {
+	if _, exists := find(apiVersion, kind); exists {
+		return true
+	}
+	ownGroupVersion := len(Kinds(apiVersion)) > 0
+	return slices.ContainsFunc(apis, func(a api) bool {
+		return a.kind == kind && !a.subresource && (ownGroupVersion || SameGroup(a.apiVersion, apiVersion))
+	})
+}

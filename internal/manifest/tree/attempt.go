@@ -3,13 +3,14 @@ package tree
 import (
 	"slices"
 	"sync"
+	"unsafe"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-// checkpoint is what each node of a tree held. It is reused, where a clone of
-// every edited object would be a fifth of a run's garbage.
-type checkpoint struct {
+// Checkpoint is what each node of a tree held. It is reused, where a clone of
+// every object would be much of a run's garbage.
+type Checkpoint struct {
 	nodes []savedNode
 	// children holds each node's Content in turn, which an edit may overwrite.
 	children []*yaml.Node
@@ -20,24 +21,34 @@ type savedNode struct {
 	was yaml.Node
 }
 
-var freeCheckpoints = sync.Pool{New: func() any { return new(checkpoint) }}
+var freeCheckpoints = sync.Pool{New: func() any { return new(Checkpoint) }}
 
-// Attempt runs an edit of n, and where that fails, puts every node back as it was.
-func (n *Node) Attempt(edit func(*Node) error) error {
-	c, _ := freeCheckpoints.Get().(*checkpoint)
+// NewCheckpoint notes the state of a tree.
+func NewCheckpoint(n *Node) *Checkpoint {
+	c, _ := freeCheckpoints.Get().(*Checkpoint)
+	c.Save(n)
+	return c
+}
+
+// Save notes the state of a tree in place of the last one.
+func (c *Checkpoint) Save(n *Node) {
+	c.empty()
 	c.save(n.YAML())
-	err := edit(n)
-	if err != nil {
-		c.restore()
-	}
+}
+
+// Release lets another checkpoint reuse this one's memory.
+func (c *Checkpoint) Release() {
+	c.empty()
+	freeCheckpoints.Put(c)
+}
+
+func (c *Checkpoint) empty() {
 	clear(c.nodes)
 	clear(c.children)
 	c.nodes, c.children = c.nodes[:0], c.children[:0]
-	freeCheckpoints.Put(c)
-	return err
 }
 
-func (c *checkpoint) save(n *yaml.Node) {
+func (c *Checkpoint) save(n *yaml.Node) {
 	if len(c.nodes) == cap(c.nodes) {
 		c.nodes = slices.Grow(c.nodes, len(c.nodes)) // append grows a long slice in small steps
 	}
@@ -47,11 +58,46 @@ func (c *checkpoint) save(n *yaml.Node) {
 	}
 }
 
-func (c *checkpoint) restore() {
+// Changed reports whether the tree has been edited since it was saved.
+func (c *Checkpoint) Changed() bool {
+	children := c.children
+	for i := range c.nodes {
+		now, was := c.nodes[i].at, &c.nodes[i].was
+		if now.Kind != was.Kind || now.Style != was.Style || len(now.Content) != len(was.Content) || !same(now.Value, was.Value) || !same(now.Tag, was.Tag) {
+			return true
+		}
+		for j, child := range now.Content {
+			if child != children[j] {
+				return true
+			}
+		}
+		children = children[len(now.Content):]
+	}
+	return false
+}
+
+// same spares the call that == makes for two strings of one length.
+func same(a, b string) bool {
+	return len(a) == len(b) && (unsafe.StringData(a) == unsafe.StringData(b) || a == b)
+}
+
+// Restore puts every node back as it was.
+func (c *Checkpoint) Restore() {
 	children := c.children
 	for i := range c.nodes {
 		saved := &c.nodes[i]
 		*saved.at = saved.was
 		children = children[copy(saved.at.Content, children):]
 	}
+}
+
+// Attempt runs an edit of n, and where that fails, puts every node back as it was.
+func (n *Node) Attempt(edit func(*Node) error) error {
+	c := NewCheckpoint(n)
+	defer c.Release()
+	err := edit(n)
+	if err != nil {
+		c.Restore()
+	}
+	return err
 }

@@ -78,3 +78,18 @@ func (n *Node) appendFingerprint(out []byte) []byte {
 	}
 	return append(append(append(out, '='), n.Canonical()...), ';')
 }
+
+// Defaults maps a field's name to the value that its absence stands for.
+type Defaults map[string]*Node
+
+// Essence is a Fingerprint without the fields that are null or say what the
+// server would fill in, so that a manifest and its live object compare alike.
+func (n *Node) Essence(implied Defaults) string {
+	n = n.Clone()
+	n.Walk(func(n *Node) {
+		n.DeleteFields(func(key string, value *Node) bool {
+			return value.IsNull() || value.IsList() && value.Len() == 0 || Equal(value, implied[key])
+		})
+	})
+	return n.Fingerprint()
+}

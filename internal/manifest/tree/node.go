@@ -163,3 +163,6 @@ func (n *Node) Walk(visit func(*Node)) {
 		}
 	}
 }
+
+// Item returns one item of a sequence, without the copy that Items makes.
+func (n *Node) Item(i int) *Node { return (*Node)(n.Content[i]) }

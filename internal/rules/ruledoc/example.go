@@ -6,23 +6,23 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/rules"
 )
 
 // Example is a rule at work, as text whose lines all end.
 type Example struct{ Before, After, Findings string }
 
 // Run repairs a rule's example with that rule alone.
-func Run(rule transforms.Rule) (Example, error) {
+func Run(rule engine.Rule) (Example, error) {
 	target, err := capabilities.ForVersion(rule.Example.KubeVersion)
 	if err != nil {
 		return Example{}, fmt.Errorf("the example of %s: %w", rule.Name, err)
 	}
 	before := strings.Trim(rule.Example.Input, "\n") + "\n"
-	result, err := transforms.Apply([]byte(before), target, transforms.Options{
-		Name: "the example of " + rule.Name, Disable: []string{"all"}, Enable: []string{rule.Name},
-	})
+	alone := rules.Options{Enable: []string{rule.Name}}.Only(rule.Name)
+	result, err := alone.Engine(target).Repair(engine.Policy{}, engine.File{Name: "the example of " + rule.Name, Text: []byte(before)})
 	if err != nil {
 		return Example{}, err
 	}

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chartshim/chartshim/transforms"
+	"github.com/chartshim/chartshim/internal/rules"
 )
 
-const introduction = "<!-- Generated from the rules in transforms/ by `make docs`. Edit them, not this page. -->\n" + `
+const introduction = "<!-- Generated from the rules in internal/rules/ by `make docs`. Edit them, not this page. -->\n" + `
 # Rules
 
 The rules run in this order. ` + "`--enable`, `--disable` and the `chartshim/skip` annotation" + ` take these
@@ -21,7 +21,7 @@ Each "after" below is what that rule alone makes of its "before".
 // Reference returns docs/rules.md.
 func Reference() (string, error) {
 	var index, sections strings.Builder
-	for _, rule := range transforms.Rules() {
+	for _, rule := range rules.All() {
 		example, err := Run(rule)
 		if err != nil {
 			return "", err

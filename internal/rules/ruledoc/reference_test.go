@@ -5,20 +5,36 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/chartshim/chartshim/internal/rules"
 )
 
-var update = flag.Bool("update", false, "write docs/rules.md")
+var update = flag.Bool("update", false, "write docs/rules.md and the rules in docs/config.schema.json")
 
-func TestReferenceIsCurrent(t *testing.T) {
-	const path = "../../../docs/rules.md"
-	want, err := Reference()
-	if err == nil && *update {
-		err = os.WriteFile(path, []byte(want), 0o600)
-	}
+const docs = "../../../docs/"
+
+func read(name string) string {
+	text, _ := os.ReadFile(docs + name)
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+func TestGeneratedDocsAreCurrent(t *testing.T) {
+	reference, err := Reference()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, _ := os.ReadFile(path); strings.ReplaceAll(string(got), "\r\n", "\n") != want {
-		t.Error("docs/rules.md is not what the rules say: run `make docs`")
+	schema := WithRuleNames(read("config.schema.json"))
+	if !strings.Contains(schema, `"`+rules.Names()[0]+`",`+"\n") {
+		t.Error("docs/config.schema.json has no list of rules")
+	}
+	for name, want := range map[string]string{"rules.md": reference, "config.schema.json": schema} {
+		if *update {
+			if err := os.WriteFile(docs+name, []byte(want), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if read(name) != want {
+			t.Errorf("docs/%s is not what the rules say: run `make docs`", name)
+		}
 	}
 }

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/chartshim/chartshim/"
+
+// layers run from the bottom up. A package belongs to the longest entry that it is in
+// or below, and may import its own entry and those of lower layers.
+var layers = [][]string{
+	{"internal/suggest", "internal/gcpace", "internal/files", "internal/manifest"},
+	{"internal/kube"},
+	{"capabilities"},
+	{"internal/engine", "internal/kube/cluster"},
+	{"internal/rules/podspecs", "internal/rules/component"},
+	{"internal/rules/apis", "internal/rules/duplicates"},
+	{"internal/rules/fields", "internal/rules/scheduler", "internal/rules/operators"},
+	{"internal/rules"},
+	{"transforms", "internal/report", "internal/helm/chartsource", "internal/helm/redact", "internal/helm/release"},
+	{"render", "internal/config", "internal/rules/ruledoc", "internal/helm/exec"},
+	{"internal/helm/chartcopy", "internal/helm/upgrade"},
+	{"internal/helm/wrapper", "internal/template", "internal/check", "internal/argocd", "internal/krm"},
+	{"internal/cli"},
+}
+
+func layerOf(path string) (layer int, entry string) {
+	for i, entries := range layers {
+		for _, candidate := range entries {
+			if strings.HasPrefix(path+"/", module+candidate+"/") && len(candidate) > len(entry) {
+				layer, entry = i, candidate
+			}
+		}
+	}
+	return layer, entry
+}
+
+func goList(t *testing.T, args ...string) string {
+	t.Helper()
+	output, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(output)
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for line := range strings.Lines(goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./capabilities/...", "./render/...", "./transforms/...", "./internal/...")) {
+		paths := strings.Fields(line)
+		layer, entry := layerOf(paths[0])
+		if entry == "" {
+			t.Errorf("%s is in no layer", paths[0])
+		}
+		for _, imported := range paths[1:] {
+			below, other := layerOf(imported)
+			if other == "transforms" || other != "" && other != entry && below >= layer {
+				t.Errorf("%s imports %s", paths[0], imported)
+			}
+		}
+	}
+}
+
+func TestImportersGetNeitherHelmNorKubernetes(t *testing.T) {
+	modules := strings.Fields(goList(t, "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", "./transforms", "./capabilities"))
+	for _, module := range slices.Compact(modules) {
+		// kyaml brings kube-openapi.
+		if strings.HasPrefix(module, "helm.sh/") || strings.HasPrefix(module, "k8s.io/") && module != "k8s.io/kube-openapi" {
+			t.Errorf("%s is imported", module)
+		}
+	}
+}

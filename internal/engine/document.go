@@ -1,0 +1,194 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// document is one document on its way through the rules. A tree takes many
+// times the memory of its text, so it is kept only while a rule needs it.
+type document struct {
+	run  *run
+	file *file
+	text *manifest.Document
+	// given is the text before any repair.
+	given   []byte
+	draft   *manifest.Draft
+	objects []*Object
+	// edited is true where the draft holds a repair.
+	edited   bool
+	warnings []string
+	// repeatedKeys is worked out once for all the items of a List.
+	repeatedKeys map[*Object][]manifest.RepeatedKey
+}
+
+// repair parses the document and runs the rules that look at one object.
+func (d *document) repair() error {
+	nodes, err := d.parse()
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		d.objects = append(d.objects, d.newObject(node))
+	}
+	if d.draft.Borrows() {
+		d.warn(d.draft.Root, "an alias points into an earlier document, which Kubernetes cannot read; its value was written out")
+	}
+	needed := false
+	for _, o := range d.objects {
+		d.checkSkips(o)
+		d.checkHelm4Risk(o)
+		d.runEach(o)
+		for i := range d.run.Rules {
+			if rule := &d.run.Rules[i]; rule.Picks != nil && !o.dropped && rule.Picks(o) {
+				o.pickedBy, needed = append(o.pickedBy, rule), true
+			}
+		}
+	}
+	if needed {
+		return nil
+	}
+	return d.commit()
+}
+
+func (d *document) parse() ([]*tree.Node, error) {
+	var err error
+	read := d.text.Skim
+	if d.run.crdBodies {
+		read = d.text.Parse
+	}
+	if d.draft, err = read(); err != nil {
+		return nil, err
+	}
+	d.edited = d.draft.Borrows()
+	return d.draft.Objects()
+}
+
+func (d *document) runEach(o *Object) {
+	state := &opened{before: tree.NewCheckpoint(o.node)}
+	defer state.before.Release()
+	p := &Pass{Target: d.run.Target, run: d.run, one: state}
+	for i := range d.run.Rules {
+		rule := &d.run.Rules[i]
+		if p.rule = rule.Name; rule.Each == nil || o.dropped || p.Exempts(o) {
+			continue
+		}
+		if state.repaired {
+			state.before.Save(o.node)
+		}
+		state.repaired, state.collapsed = false, nil
+		rule.Each(p, o)
+		state.conclude(o)
+	}
+}
+
+// reload brings back the tree as repair left it, by doing the same again: that
+// way its nodes still have the lines and the text that they were given with.
+func (d *document) reload() {
+	if across := d.run.across; across != nil {
+		d.run.across = nil // these edits are not that rule's
+		defer func() { d.run.across = across }()
+	}
+	nodes, err := d.parse()
+	if err != nil {
+		panic(err) // the same text has been parsed before
+	}
+	for i, o := range d.objects {
+		o.node = nodes[i]
+	}
+	for _, o := range d.objects {
+		findings, dropped := o.findings, o.dropped
+		o.APIVersion, o.findings, o.dropped = o.givenAPIVersion, nil, false
+		d.runEach(o)
+		o.findings, o.dropped = findings, dropped
+	}
+}
+
+// commit writes the repairs into the text, and lets the tree go.
+func (d *document) commit() error {
+	if d.draft == nil {
+		return nil
+	}
+	if d.edited {
+		d.draft.RetypeList()
+		if err := d.draft.Commit(); err != nil {
+			return err
+		}
+		if d.draft.Restyled() {
+			d.warn(d.draft.Root, "the repair could not be spliced into this document's YAML, so it was written anew: its meaning is kept, its comments are not")
+		}
+	}
+	d.release()
+	return nil
+}
+
+func (d *document) release() {
+	d.draft.Release()
+	d.draft, d.repeatedKeys = nil, nil
+	for _, o := range d.objects {
+		o.node = nil
+	}
+}
+
+// finish writes what the rules across objects did, and takes out what was dropped.
+func (d *document) finish() error {
+	if len(d.objects) == 1 && !d.objects[0].listed && d.objects[0].dropped {
+		d.text.Drop()
+		return nil
+	}
+	dropped := map[*tree.Node]bool{}
+	for _, o := range d.objects {
+		if o.dropped {
+			dropped[o.Root()] = true
+		}
+	}
+	if len(dropped) > 0 {
+		d.draft.RemoveItems(func(item *tree.Node) bool { return dropped[item] })
+		d.edited = true
+	}
+	return d.commit()
+}
+
+func (d *document) newObject(node *tree.Node) *Object {
+	metadata := node.Get("metadata")
+	annotations := metadata.Get("annotations")
+	o := &Object{
+		APIVersion: ownText(node.Get("apiVersion")), Kind: ownText(node.Get("kind")),
+		Namespace: ownText(metadata.Get("namespace")), Name: ownText(metadata.Get("name")),
+		Hook:   ownText(cmp.Or(annotations.Get(HelmHookAnnotation), annotations.Get(argoHookAnnotation))),
+		source: cmp.Or(d.file.Source, ownText(annotations.Get(Helm4SourceAnnotation))),
+		line:   d.lineOf(node), listed: node != d.draft.Root,
+		skips: SkipsOf(node), exception: noException,
+		document: d, node: node,
+	}
+	o.givenAPIVersion = o.APIVersion
+	if o.source == "" {
+		o.source = d.text.Source()
+	}
+	if except := d.run.policy.Except; except != nil {
+		o.exception = new(except(o.Given()))
+	}
+	return o
+}
+
+var noException = &Exception{}
+
+func (d *document) lineOf(n *tree.Node) int { return d.file.LinesAbove + d.draft.Line(n) }
+
+// ownText is a scalar's text that does not keep its whole document in memory.
+func ownText(n *tree.Node) string { return strings.Clone(n.Text()) }
+
+func (d *document) warn(at *tree.Node, message string) {
+	place := fmt.Sprintf("line %d", d.lineOf(at))
+	if name := d.file.Name; name != "" {
+		place = fmt.Sprintf("%s:%d", name, d.lineOf(at))
+	}
+	if warning := place + ": " + message; !slices.Contains(d.warnings[max(len(d.warnings)-1, 0):], warning) {
+		d.warnings = append(d.warnings, warning)
+	}
+}

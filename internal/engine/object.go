@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// Annotations by which tools mark an object.
+const (
+	HelmHookAnnotation = "helm.sh/hook"
+	argoHookAnnotation = "argocd.argoproj.io/hook"
+	// Helm4SourceAnnotation is where Helm 4 names each object's template. It drops comments.
+	Helm4SourceAnnotation = "postrenderer.helm.sh/postrender-filename"
+)
+
+// Object is one Kubernetes object: a document, or an item of a List.
+type Object struct {
+	// APIVersion follows what rules wrote into the tree; the rest is as given.
+	APIVersion, Kind, Namespace, Name string
+	// Hook is the value of Helm's hook annotation, else of Argo CD's.
+	Hook string
+
+	givenAPIVersion string
+	source          string
+	line            int
+	skips           Skips
+	exception       *Exception
+	// listed is true for an item of a List.
+	listed bool
+
+	// document is nil for a copy, and node while the document's tree is not in memory.
+	document *document
+	node     *tree.Node
+	findings []Finding
+	dropped  bool
+	ifLast   string
+	pickedBy []*Rule
+}
+
+// Root returns the object's tree, to read or edit.
+func (o *Object) Root() *tree.Node {
+	if o.document == nil {
+		return o.node
+	}
+	if o.node == nil {
+		o.document.reload()
+	}
+	if p := o.document.run.across; p != nil && p.opened[o] == nil {
+		p.opened[o] = &opened{before: tree.NewCheckpoint(o.node)}
+	}
+	return o.node
+}
+
+// Copy returns an object to try edits on. Nothing may be reported of it.
+func (o *Object) Copy() *Object {
+	root := o.Root().Clone()
+	trial := *o
+	trial.document, trial.node, trial.findings = nil, root, nil
+	return &trial
+}
+
+// Given names the object as it was before any rule.
+func (o *Object) Given() Ref { return Ref{o.givenAPIVersion, o.Kind, o.Namespace, o.Name} }
+
+// Group is that of APIVersion.
+func (o *Object) Group() string {
+	group, _ := lifecycle.SplitAPIVersion(o.APIVersion)
+	return group
+}
+
+// GroupKind is the object's kind in its present group.
+func (o *Object) GroupKind() lifecycle.GroupKind {
+	return lifecycle.GroupKind{Group: o.Group(), Kind: o.Kind}
+}
+
+// String names the object as findings do.
+func (o *Object) String() string { return o.Kind + "/" + o.Name }
+
+// Place is the object's template, or else its line.
+func (o *Object) Place() string { return cmp.Or(o.source, fmt.Sprintf("line %d", o.line)) }
+
+// MustMove says why the object has to leave its apiVersion though the target serves it, or is empty.
+func (o *Object) MustMove() string { return o.exception.MustMove }
+
+// MayHold is false only where a word is nowhere in the object. It is far cheaper than Root.
+func (o *Object) MayHold(word string) bool {
+	return o.listed || o.node != nil || bytes.Contains(o.document.text.Text(), []byte(word))
+}
+
+// RepeatedKeys returns the document's repeated keys that are o's. Those that
+// are no object's, such as a List's own, go to the first.
+func (o *Object) RepeatedKeys() []manifest.RepeatedKey {
+	o.Root()
+	d := o.document
+	all := d.draft.RepeatedKeys()
+	if len(all) == 0 {
+		return nil
+	}
+	if d.repeatedKeys == nil {
+		owners := map[*tree.Node]*Object{}
+		for _, other := range d.objects {
+			other.node.Walk(func(n *tree.Node) { owners[n] = other })
+		}
+		d.repeatedKeys = map[*Object][]manifest.RepeatedKey{}
+		for _, repeated := range all {
+			owner := cmp.Or(owners[repeated.Map], d.objects[0])
+			d.repeatedKeys[owner] = append(d.repeatedKeys[owner], repeated)
+		}
+	}
+	return d.repeatedKeys[o]
+}
+
+// lineOf is the line at which a node of o was written, or else o's own.
+func (o *Object) lineOf(at *tree.Node) int {
+	if at == nil || at.Line == 0 || o.document.draft == nil {
+		return o.line
+	}
+	return o.document.lineOf(at)
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/chartshim/chartshim/internal/manifest"
+)
+
+// run is one call of Run.
+type run struct {
+	Engine
+	policy    Policy
+	crdBodies bool
+	files     []file
+	// documents are those of all files, in order.
+	documents []*document
+
+	// across is the pass that is looking at several objects, if one is.
+	across  *Pass
+	digests map[string]digest
+	surveys sync.Map
+}
+
+func newRun(e Engine, policy Policy, files []File) (*run, error) {
+	r := &run{Engine: e, policy: policy, files: make([]file, len(files)), digests: map[string]digest{}}
+	r.crdBodies = slices.ContainsFunc(e.Rules, func(rule Rule) bool { return rule.Needs.CRDBodies })
+	length := 0
+	for i, given := range files {
+		name := cmp.Or(given.Name, "input")
+		length += len(given.Text)
+		if err := e.Limits.CheckStream(name, length); err != nil {
+			return nil, err
+		}
+		split, err := manifest.Split(name, given.Text, e.Limits)
+		if err != nil {
+			return nil, given.placed(err)
+		}
+		f := &r.files[i]
+		*f = file{File: given, split: split, documents: make([]document, len(split.Documents))}
+		for j, text := range split.Documents {
+			f.documents[j] = document{run: r, file: f, text: text, given: text.Text()}
+			r.documents = append(r.documents, &f.documents[j])
+		}
+	}
+	return r, nil
+}
+
+// inParallel does a step for every document, and returns the error of the first in order that has one.
+func (r *run) inParallel(step func(*document) error) error {
+	var (
+		next    atomic.Int64
+		failed  atomic.Bool
+		workers sync.WaitGroup
+	)
+	errs := make([]error, len(r.documents))
+	for range min(runtime.GOMAXPROCS(0), len(errs)) {
+		workers.Go(func() {
+			for !failed.Load() {
+				i := int(next.Add(1)) - 1
+				if i >= len(errs) {
+					return
+				}
+				if errs[i] = guard(func() error { return r.documents[i].file.placed(step(r.documents[i])) }); errs[i] != nil {
+					failed.Store(true)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return cmp.Or(errs...)
+}
+
+// guard turns a panic into an error, since one in a worker would end the caller's program.
+func guard(step func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a fault in chartshim itself, so nothing was written: %v", cause)
+		}
+	}()
+	return step()
+}
+
+// kept returns the objects that no rule has dropped.
+func (r *run) kept() []*Object {
+	var objects []*Object
+	for _, d := range r.documents {
+		for _, o := range d.objects {
+			if !o.dropped {
+				objects = append(objects, o)
+			}
+		}
+	}
+	return objects
+}
+
+func (r *run) repairAcross() error {
+	objects := r.kept()
+	pass := func(rule *Rule, step func(*Pass)) {
+		p := &Pass{Target: r.Target, rule: rule.Name, run: r, objects: objects, opened: map[*Object]*opened{}}
+		r.across = p
+		step(p)
+		r.across = nil
+		for o, state := range p.opened {
+			state.close(o)
+		}
+		objects = slices.DeleteFunc(objects, func(o *Object) bool { return o.dropped })
+	}
+	for i := range r.Rules {
+		rule := &r.Rules[i]
+		if rule.Across == nil {
+			continue
+		}
+		var picked []*Object
+		for _, o := range objects {
+			if slices.Contains(o.pickedBy, rule) {
+				picked = append(picked, o)
+			}
+		}
+		if rule.Picks == nil || len(picked) > 0 {
+			pass(rule, func(p *Pass) { rule.Across(p, picked) })
+		}
+	}
+	for i := range r.Rules {
+		if rule := &r.Rules[i]; rule.Last != nil {
+			pass(rule, rule.Last)
+		}
+	}
+	return nil
+}
+
+// keepFromEmptying undoes the drops where they would leave no object.
+func (r *run) keepFromEmptying() {
+	if len(r.kept()) > 0 {
+		return
+	}
+	for _, d := range r.documents {
+		for _, o := range d.objects {
+			o.dropped = false
+			o.findings[len(o.findings)-1].withhold(func(string) string { return o.ifLast })
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"bytes"
+	"iter"
+	"sync"
+
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// Survey learns something from the whole input as it was given, such as its CRDs,
+// for rules that look at one object. It runs once a run, when a rule first asks,
+// so a run in which none does costs nothing.
+type Survey[T any] struct {
+	Learn func(Input) T
+}
+
+// Of returns what the survey learns from this run's input. Many goroutines share it.
+func (s *Survey[T]) Of(p *Pass) T {
+	once, known := p.run.surveys.Load(s)
+	if !known {
+		r := p.run
+		once, _ = r.surveys.LoadOrStore(s, sync.OnceValue(func() T { return s.Learn(Input{r}) }))
+	}
+	learnt, _ := once.(func() T)
+	return learnt()
+}
+
+// Input is every file of a run, before any repair.
+type Input struct{ run *run }
+
+// Objects yields, parsed whole, the objects of each document whose text holds word.
+// It passes over a document that does not parse: the run tells of that.
+func (in Input) Objects(word string) iter.Seq[*tree.Node] {
+	return func(yield func(*tree.Node) bool) {
+		for _, d := range in.run.documents {
+			if !bytes.Contains(d.given, []byte(word)) {
+				continue
+			}
+			draft, err := d.text.Parse()
+			if err != nil {
+				continue
+			}
+			roots, _ := draft.Objects()
+			for _, root := range roots {
+				if !yield(root) {
+					return
+				}
+			}
+		}
+	}
+}

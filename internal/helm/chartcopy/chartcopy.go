@@ -1,0 +1,138 @@
+// Package chartcopy edits, in a copy of the user's chart, what no post-renderer is given.
+package chartcopy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+
+	"github.com/chartshim/chartshim/internal/helm/exec"
+)
+
+// Copy is the user's chart. Helm gets the copy only if something was edited.
+type Copy struct {
+	helm *exec.Helm
+	// path is the chart on this machine, or empty if it could not be fetched.
+	path   string
+	pulled bool
+	// Name is the release's, where Helm made it up. It stays the same from then on.
+	Name string
+
+	loaded  *chart.Chart
+	changed bool
+}
+
+// Fetch has Helm download a remote chart, with its own credentials and plugins.
+func Fetch(ctx context.Context, helm *exec.Helm, line exec.Line) (*Copy, error) {
+	c := &Copy{helm: helm}
+	reference := strings.TrimSpace(line.Chart())
+	if _, err := os.Stat(reference); err == nil && line.Value("repo", "") == "" {
+		c.path = reference
+		return c, nil
+	}
+	folder, err := helm.TempDir()
+	if err != nil {
+		return nil, err
+	}
+	_, err = helm.Ask(ctx, line.Pull(folder).Words()...)
+	if _, failed := errors.AsType[*exec.QuietError](err); failed {
+		return c, nil // the dry run tells why, in the words of the user's own command
+	}
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".prov" {
+			c.path, c.pulled = filepath.Join(folder, entry.Name()), true
+		}
+	}
+	return c, err
+}
+
+// Fetched returns a line that needs no second download.
+func (c *Copy) Fetched(line exec.Line) exec.Line {
+	if c.pulled {
+		return line.WithChart(c.path)
+	}
+	return line
+}
+
+// load returns nil for a chart that cannot be read, which is Helm's to tell of.
+// It comes after the dry run, which may have updated the dependencies.
+func (c *Copy) load() *chart.Chart {
+	if c.loaded == nil && c.path != "" {
+		if loaded, err := loader.Load(c.path); err == nil {
+			c.loaded = loaded
+		}
+	}
+	return c.loaded
+}
+
+// Edited returns a line that names the copy, if that differs from the chart.
+func (c *Copy) Edited(line exec.Line) (exec.Line, error) {
+	if !c.changed {
+		return line, nil
+	}
+	file, err := c.helm.TempFile("chart.tgz", archive(c.loaded))
+	if err != nil {
+		return line, fmt.Errorf("write a repaired copy of the chart: %w", err)
+	}
+	return c.Named(line.WithChart(file)), nil
+}
+
+// Named returns a line that keeps to the name that Helm made up in the dry run.
+func (c *Copy) Named(line exec.Line) exec.Line {
+	if len(line.Operands()) > 1 || c.Name == "" {
+		return line
+	}
+	return line.Without("generate-name name-template").With(exec.Operand(c.Name))
+}
+
+// eachChart visits a chart and all its subcharts.
+func eachChart(root *chart.Chart, visit func(*chart.Chart)) {
+	if root == nil {
+		return
+	}
+	visit(root)
+	for _, subchart := range root.Dependencies() {
+		eachChart(subchart, visit)
+	}
+}
+
+// File is a file of crds/.
+type File struct {
+	Path string
+	Text []byte
+
+	file *chart.File
+}
+
+// CRDs returns the files of crds/, those of subcharts that are switched off too.
+func (c *Copy) CRDs() []File {
+	root := c.load()
+	if root == nil {
+		return nil
+	}
+	var files []File
+	for _, crd := range root.CRDObjects() {
+		files = append(files, File{Path: path.Clean(filepath.ToSlash(crd.Filename)), Text: crd.File.Data, file: crd.File})
+	}
+	return files
+}
+
+// Replace gives a file of crds/ another text. Helm still chooses which to install, and how.
+func (c *Copy) Replace(crd File, text []byte) {
+	crd.file.Data, c.changed = text, true
+	if len(bytes.TrimSpace(text)) == 0 {
+		eachChart(c.loaded, func(c *chart.Chart) {
+			c.Files = slices.DeleteFunc(c.Files, func(file *chart.File) bool { return file == crd.file })
+		})
+	}
+}

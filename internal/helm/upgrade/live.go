@@ -1,0 +1,36 @@
+package upgrade
+
+import (
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// Helm marks an object as a release's with these.
+const (
+	releaseNameAnnotation      = "meta.helm.sh/release-name"
+	releaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
+)
+
+// live is an object as the cluster holds it.
+type live struct {
+	// text stays JSON throughout: a YAML reader would change or refuse some of its characters.
+	text []byte
+	root *tree.Node
+}
+
+func parseLive(id ID, text []byte) (*live, error) {
+	draft, err := manifest.Open("the live "+id.String(), text)
+	if err != nil {
+		return nil, err
+	}
+	return &live{text: text, root: draft.Root}, nil
+}
+
+func (l *live) annotation(key string) string {
+	return l.root.Get("metadata", "annotations", key).Text()
+}
+
+// release returns the Helm release that has marked the object as its own, if any.
+func (l *live) release() (name, namespace string) {
+	return l.annotation(releaseNameAnnotation), l.annotation(releaseNamespaceAnnotation)
+}

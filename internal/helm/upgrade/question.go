@@ -1,0 +1,62 @@
+package upgrade
+
+import (
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Question is something that a plan has to know of the cluster. Asking it changes nothing.
+type Question struct {
+	APIVersion, Kind, Namespace, Name string
+}
+
+// Answer is the cluster's. Both fields are empty for an object that does not exist.
+type Answer struct {
+	Body []byte
+	// Refusal holds no values.
+	Refusal *metav1.Status
+}
+
+// Answers are all that is known of the cluster's objects.
+type Answers map[Question]Answer
+
+// errUnanswered ends the work on an object until its question has been asked.
+var errUnanswered = errors.New("a question is open")
+
+// inquiry is one round of planning: what is known, and what would have to be.
+type inquiry struct {
+	answers Answers
+	open    []Question
+}
+
+func (i *inquiry) ask(q Question) (Answer, error) {
+	answer, known := i.answers[q]
+	if !known {
+		i.open = append(i.open, q)
+		return answer, errUnanswered
+	}
+	return answer, nil
+}
+
+// live returns the cluster's state of an object, or nil if there is none.
+func (i *inquiry) live(o *object) (*live, error) {
+	if o.Name == "" {
+		return nil, nil
+	}
+	answer, err := i.ask(o.question())
+	switch {
+	case err != nil:
+		return nil, err
+	case answer.Refusal != nil:
+		return nil, fmt.Errorf("read the live %s: %s", o.ID, answer.Refusal.Message)
+	case answer.Body == nil:
+		return nil, nil
+	}
+	return parseLive(o.ID, answer.Body)
+}
+
+func (o *object) question() Question {
+	return Question{APIVersion: o.apiVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+}

@@ -1,0 +1,106 @@
+package upgrade
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/chartshim/chartshim/internal/helm/release"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
+)
+
+// ReadRevision decodes a record, which may be nil.
+func ReadRevision(record *release.Record) (*Revision, error) {
+	if record == nil {
+		return nil, nil
+	}
+	content, err := record.Content()
+	return &Revision{Number: record.Revision, Content: content}, err
+}
+
+// ReadRelease gives a step the stored revisions that it involves. fallback may be nil.
+func (s *Step) ReadRelease(ctx context.Context, rel *release.Release, from, fallback *release.Record) (err error) {
+	if s.From, err = ReadRevision(from); err != nil {
+		return err
+	}
+	if s.Fallback, err = ReadRevision(fallback); err != nil {
+		return err
+	}
+	for _, record := range rel.MaybeLive() {
+		content, err := rel.Original(ctx, record)
+		if err == nil && content == nil {
+			content = new(release.Content)
+			*content, err = record.Content()
+		}
+		if err != nil {
+			return err
+		}
+		s.Applied = append(s.Applied, Revision{Number: record.Revision, Content: *content})
+	}
+	return nil
+}
+
+// Read asks the cluster a step's questions until it has none left, and returns its plan.
+func Read(ctx context.Context, client *cluster.Client, step *Step) (*Plan, error) {
+	answers := Answers{}
+	for {
+		plan, open, err := step.Plan(answers)
+		if err != nil || len(open) == 0 {
+			return plan, err
+		}
+		if err := answers.fill(ctx, client, open); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// parallelQuestions is well within what a server's fairness gives one user.
+const parallelQuestions = 8
+
+func (a Answers) fill(ctx context.Context, client *cluster.Client, questions []Question) error {
+	answers := make([]Answer, len(questions))
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(parallelQuestions)
+	for i, q := range questions {
+		workers.Go(func() (err error) {
+			if answers[i], err = q.ask(ctx, client); err != nil {
+				return fmt.Errorf("ask the cluster about %s/%s: %w", q.Kind, q.Name, err)
+			}
+			return nil
+		})
+	}
+	if err := workers.Wait(); err != nil {
+		return err
+	}
+	for i, q := range questions {
+		a[q] = answers[i]
+	}
+	return nil
+}
+
+func (q Question) ask(ctx context.Context, client *cluster.Client) (Answer, error) {
+	resource, err := client.Locate(ctx, q.APIVersion, q.Kind)
+	if err != nil || resource == nil {
+		return Answer{}, err
+	}
+	body, err := client.Get(ctx, resource.Path(q.Namespace, q.Name))
+	if apierrors.IsNotFound(err) {
+		return Answer{}, nil
+	}
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return Answer{Refusal: &refusal.ErrStatus}, nil
+	}
+	return Answer{Body: body}, err
+}
+
+// readLive returns an object as it is now, or nil if there is none.
+func readLive(ctx context.Context, client *cluster.Client, o *object) (*live, error) {
+	answers := Answers{}
+	if err := answers.fill(ctx, client, []Question{o.question()}); err != nil {
+		return nil, err
+	}
+	return (&inquiry{answers: answers}).live(o)
+}

@@ -1,0 +1,66 @@
+// Package upgrade makes Helm's step from one revision of a release to the next
+// safe, in three parts: Read gathers what the cluster holds, Step.Plan works out
+// findings and writes from that alone, and Writer makes the writes.
+package upgrade
+
+import (
+	"fmt"
+
+	"github.com/chartshim/chartshim/internal/helm/release"
+)
+
+// Operation is what Helm does to a release. Hooks name it in their events.
+type Operation string
+
+// The operations.
+const (
+	Install   Operation = "install"
+	Upgrade   Operation = "upgrade"
+	Rollback  Operation = "rollback"
+	Uninstall Operation = "delete"
+	Test      Operation = "test"
+	// NoOperation is one on which no hook runs.
+	NoOperation Operation = "none"
+)
+
+// Method is how Helm changes an object that exists.
+type Method int
+
+// The methods.
+const (
+	// Patch sends the difference from the stored manifest, and names list entries by key.
+	Patch Method = iota
+	// Put sends the whole object, under --force.
+	Put
+	// Apply is Helm 4's server-side apply.
+	Apply
+)
+
+// Step is an install, an upgrade or a rollback that Helm is about to make.
+type Step struct {
+	Repairer
+	Operation Operation
+	Release   string
+	Method    Method
+	// TakeOwnership is Helm's flag of that name.
+	TakeOwnership bool
+
+	// From is the revision that Helm compares against. It is nil for an install.
+	From *Revision
+	// Applied holds the manifests of which something may be in the cluster, as they
+	// were before any repair: a run may have died before it reached the objects.
+	Applied []Revision
+	// Next is the manifest that Helm is to apply, unrepaired. In a rollback it is To's.
+	Next []byte
+	To   *Revision
+	// Fallback is where Helm rolls back to if the step fails, if it does.
+	Fallback *Revision
+}
+
+// Revision is a stored revision.
+type Revision struct {
+	Number int
+	release.Content
+}
+
+func (r *Revision) manifestName() string { return fmt.Sprintf("the manifest of revision %d", r.Number) }

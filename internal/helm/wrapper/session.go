@@ -1,0 +1,137 @@
+package wrapper
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/helm/release"
+	"github.com/chartshim/chartshim/internal/helm/upgrade"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
+)
+
+// session is one wrapped command.
+type session struct {
+	Settings
+	helm *exec.Helm
+	// line is the user's, as adjusted so far.
+	line exec.Line
+
+	// These are set by connect.
+	client   *cluster.Client
+	repairer upgrade.Repairer
+	proxies  []*cluster.Proxy
+}
+
+func (s *session) close() {
+	for _, proxy := range s.proxies {
+		_ = proxy.Close() // it only closes a listener
+	}
+	if err := s.helm.Close(); err != nil {
+		s.Note(fmt.Sprintf("a temporary folder is left: %v", err))
+	}
+}
+
+// connect makes Helm's cluster the target.
+func (s *session) connect(ctx context.Context) error {
+	connection, err := cluster.Load(exec.ClusterOptions(s.line, s.helm.Getenv))
+	if err != nil {
+		return err
+	}
+	if s.client, err = connection.Client(); err != nil {
+		return err
+	}
+	target, warnings, err := connection.Discover(ctx)
+	if err != nil {
+		return err
+	}
+	s.repairer.Target, s.repairer.Namespace = target, connection.Namespace
+	return s.report(&engine.Result{Warnings: append(warnings, target.Warnings()...)})
+}
+
+func (s *session) report(result *engine.Result) error { return s.Report(s.repairer.Target, result) }
+
+// startProxy sends Helm through a proxy, if the version needs rewriting or there
+// is a preview of records to show. undo gives Helm its own way back.
+func (s *session) startProxy(ctx context.Context, preview func(path string) cluster.Rewrite) (undo func(), err error) {
+	var version cluster.Rewrite
+	if !s.KeepKubeVersion {
+		if version, err = s.client.VersionRewrite(ctx, s.repairer.Target); err != nil {
+			return nil, err
+		}
+	}
+	if version == nil && preview == nil {
+		return func() {}, nil
+	}
+	proxy, err := s.client.Proxy(func(path string) cluster.Rewrite {
+		if strings.TrimSuffix(path, "/") == cluster.VersionPath {
+			return version
+		}
+		if preview != nil {
+			return preview(path)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.proxies = append(s.proxies, proxy)
+	kubeconfig, err := proxy.Kubeconfig(s.repairer.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	direct := s.line
+	var restore func()
+	s.line, restore, err = s.helm.UseKubeconfig(direct, kubeconfig)
+	return func() { s.line = direct; restore() }, err
+}
+
+func (s *session) store() (*release.Store, error) {
+	return release.NewStore(s.client, s.repairer.Namespace, s.helm.Getenv("HELM_DRIVER"))
+}
+
+func (s *session) readRelease(ctx context.Context, name string) (*release.Release, error) {
+	store, err := s.store()
+	if err != nil {
+		return nil, err
+	}
+	return store.Read(ctx, name)
+}
+
+// writer writes to a release, which is nil for an install.
+func (s *session) writer(rel *release.Release) *upgrade.Writer {
+	return &upgrade.Writer{Client: s.client, Release: rel, DryRun: s.line.IsDryRun(), Note: s.Note}
+}
+
+// readable returns the write, needed or not, after which Helm can read a record for an operation.
+func (s *session) readable(record *release.Record, operation upgrade.Operation) (*upgrade.Rewrite, error) {
+	revision, err := upgrade.ReadRevision(record)
+	if err != nil {
+		return nil, err
+	}
+	rewrite, err := s.repairer.Readable(revision, operation)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range s.repairer.Blockers(rewrite) {
+		s.Note(note)
+	}
+	return rewrite, nil
+}
+
+// method is how Helm will change objects. serverSide is what it does unless a flag says otherwise.
+func (s *session) method(serverSide bool) upgrade.Method {
+	if given, err := strconv.ParseBool(s.line.Value("server-side", "auto")); err == nil {
+		serverSide = given
+	}
+	switch {
+	case s.line.On("force", "force-replace"):
+		return upgrade.Put
+	case serverSide && s.helm.Major >= 4:
+		return upgrade.Apply
+	}
+	return upgrade.Patch
+}

@@ -1,0 +1,68 @@
+// Package fields holds the rules that hold single fields against the API's schema.
+package fields
+
+import (
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/schema"
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
+)
+
+// UnquotedString quotes what the API wants as text.
+func UnquotedString(finder podspecs.Finder) engine.Rule {
+	return engine.Rule{
+		Name:    "unquoted-string",
+		Summary: "Quotes a number or boolean where the API wants text",
+		Doc: `A template that forgets ` + "`quote`" + ` renders ` + "`value: 8080`" + ` or ` + "`enabled: yes`" + `, and the API server
+refuses the object. This rule quotes the text as it was written: ` + "`1.10`" + ` becomes "1.10", ` + "`0440`" + ` "0440"
+and ` + "`on`" + ` "on".
+
+It covers every string field of a built-in object, such as env values, arguments, labels,
+annotations and ConfigMap data. In a custom resource it covers the metadata and the pod specs that
+chartshim knows of, and in a v1 CustomResourceDefinition the metadata. Fields that take a number too, such as ports and quantities, stay as they are,
+and so does null, which the server accepts.
+
+A number in a Secret's ` + "`data`" + `, or in another base64 field, is ` + "`unfixed`" + `. It is most likely a value that
+was never encoded: in quotes, the server could accept it and decode it to other bytes.`,
+		Link: "https://helm.sh/docs/chart_best_practices/values/#make-types-clear",
+		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: web
+  labels:
+    version: 1.10
+data:
+  port: 8080
+  debug: yes
+`},
+		Each: func(p *engine.Pass, o *engine.Object) { quoteNonStrings(p, o, finder) },
+	}
+}
+
+func quoteNonStrings(p *engine.Pass, o *engine.Object, finder podspecs.Finder) {
+	quote := func(found []schema.NonString, within string) {
+		for _, n := range found {
+			written := "a number"
+			if _, isBool := n.Value.Bool(); isBool {
+				written = "a boolean"
+			}
+			if n.Base64 {
+				p.Unfixed(o, n.Value, "%s%s is %s where the API wants base64: encode it, or quote it if it is encoded", n.Path, within, written)
+				continue
+			}
+			n.Value.SetText(n.Value.Text())
+			p.Fixed(o, n.Value, "quoted %s%s, %s where the API wants text", n.Path, within, written)
+		}
+	}
+	root, minor := o.Root(), p.Target.Minor()
+	// The body of a v1 CRD is not always parsed, and the result must not depend on that.
+	if _, builtIn := lifecycle.Exists(o.APIVersion, o.Kind); builtIn && !manifest.IsV1CRD(root) {
+		quote(schema.NonStrings(root, o.APIVersion, o.Kind, minor), "")
+		return
+	}
+	quote(schema.NonStringsInMetadata(root, minor), "")
+	for _, spec := range finder.All(p, o) {
+		quote(schema.NonStringsInPodSpec(spec, minor), " of a pod spec")
+	}
+}

@@ -1,0 +1,164 @@
+package operators
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/kube/pods"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/component"
+	"github.com/chartshim/chartshim/internal/rules/duplicates/kubeenv"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
+)
+
+// DaskEnv keeps the user's scheduler address in force.
+func DaskEnv(given component.Versions) engine.Rule {
+	return engine.Rule{
+		Name:    "dask-env",
+		Summary: "Makes your DASK_SCHEDULER_ADDRESS win over the one that an old Dask operator appends",
+		Doc: "Before 2024.4.1 the Dask operator appends its own `DASK_SCHEDULER_ADDRESS` to workers or job runners. " +
+			"Yours is then ignored, and on a cluster whose DNS domain is not `cluster.local` no worker finds its scheduler.\n\n" +
+			"The operator adds the duplicate after rendering, so it cannot be removed. The rule also passes your address as the worker's argument, which beats the variable. " +
+			"That is harmless on a fixed operator, so it is also done where the version is unknown. Your entry always stays. " +
+			"A job runner, a shell command and any other program are reported.",
+		Link: "https://github.com/dask/dask-kubernetes/pull/874",
+		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: kubernetes.dask.org/v1
+kind: DaskWorkerGroup
+metadata:
+  name: highmem
+spec:
+  cluster: demo
+  worker:
+    spec:
+      containers:
+        - name: worker
+          image: example.com/dask:2024.1.0
+          args:
+            - dask-worker
+            - --name
+            - $(DASK_WORKER_NAME)
+          env:
+            - name: DASK_SCHEDULER_ADDRESS
+              value: tcp://demo-scheduler:8786
+`},
+		Picks: func(o *engine.Object) bool { return o.Group() == podspecs.DaskGroup },
+		Across: func(p *engine.Pass, picked []*engine.Object) {
+			operator := exposureTo(p, given, operatorFault{
+				title: "the Dask operator", component: component.Dask,
+				images: []string{"dask-kubernetes-operator"},
+				first:  "2022.5.1", fixed: daskFixed,
+			})
+			for _, o := range picked {
+				if !operator.affected || p.Exempts(o) {
+					continue
+				}
+				for _, c := range daskOverrides(o, "spec.worker.spec", "spec.cluster.spec.worker.spec") {
+					c.report(p, o, operator, c.passAddress)
+				}
+				for _, c := range daskOverrides(o, "spec.job.spec") {
+					c.report(p, o, operator, c.leaveRunner)
+				}
+			}
+		},
+	}
+}
+
+const (
+	daskAddress = "DASK_SCHEDULER_ADDRESS"
+	// daskAddressCopy must not start with DASK_, or Dask would read it as a setting.
+	daskAddressCopy = "CHARTSHIM_SCHEDULER_ADDRESS"
+	daskFixed       = "2024.4.1"
+)
+
+// daskOverride is a container that sets a scheduler address of its own.
+type daskOverride struct {
+	container *tree.Node
+	// env is its list, and at the place of the address in force.
+	env []*tree.Node
+	at  int
+}
+
+func daskOverrides(o *engine.Object, podSpecs ...string) []daskOverride {
+	cluster := cmp.Or(o.Root().Get("spec", "cluster").Text(), o.Name)
+	operatorsOwn := "tcp://" + cluster + "-scheduler." + o.Namespace + ".svc.cluster.local:8786"
+	var found []daskOverride
+	for _, path := range podSpecs {
+		for _, container := range o.Root().All(path + ".containers[]") {
+			c := daskOverride{container: container, env: container.Get("env").Items(), at: -1}
+			for i, item := range c.env {
+				if item.Get("name").Text() == daskAddress {
+					c.at = i
+				}
+			}
+			if c.at >= 0 && c.address().Value != operatorsOwn && c.address().Value+c.address().Source != "" {
+				found = append(found, c)
+			}
+		}
+	}
+	return found
+}
+
+func (c daskOverride) address() kubeenv.Entry { return kubeenv.EntryOf(c.env[c.at]) }
+
+func (c daskOverride) report(p *engine.Pass, o *engine.Object, operator exposure, repair func() (bool, error)) {
+	fault := operator.subject + " can override " + daskAddress + pods.OfContainer(c.container.Get("name").Text())
+	if changed, err := repair(); err != nil {
+		p.Unfixed(o, c.env[c.at], "%s; %v: upgrade the operator to %s or later", fault, err, daskFixed)
+	} else if changed {
+		p.Fixed(o, c.env[c.at], "%s; passed the address as the worker's argument too", fault)
+	}
+}
+
+func (daskOverride) leaveRunner() (bool, error) {
+	return false, errors.New("a job runner has no argument for it")
+}
+
+func (c daskOverride) passAddress() (bool, error) {
+	address := c.address()
+	command, isWorker := readDaskWorker(c.container)
+	given := command.address
+	switch {
+	case !isWorker && address.Value != "" && !strings.Contains(address.Value, daskAddress) && command.mentions(address.Value):
+		return false, nil // a script that passes it on by itself
+	case !isWorker:
+		return false, errors.New("its command is not a plain dask worker, so no argument can be added")
+	case command.hasSchedulerFile, given != nil && !slices.Contains(slices.Collect(kubeenv.References(given.Text())), daskAddress):
+		return false, nil // the variable is not what it connects by
+	case given != nil && given.Text() != "$("+daskAddress+")":
+		return false, errors.New("the worker's argument is built from that variable")
+	case address.Optional:
+		return false, errors.New("an optional source may be missing, so it cannot be an argument")
+	}
+
+	argument := address.Value
+	if !c.readsAlikeAsArgument() {
+		if slices.ContainsFunc(c.env, func(item *tree.Node) bool { return item.Get("name").Text() == daskAddressCopy }) {
+			return false, errors.New("the name " + daskAddressCopy + ", which would carry it, is taken")
+		}
+		// Here the reference still reads the user's entry; in args it would read the operator's.
+		keeper := tree.Map(tree.F("name", tree.String(daskAddressCopy)), tree.F("value", tree.String("$("+daskAddress+")")))
+		c.container.Get("env").SetItems(slices.Insert(slices.Clone(c.env), c.at+1, keeper))
+		argument = "$(" + daskAddressCopy + ")"
+	}
+	command.setAddress(argument)
+	return true, nil
+}
+
+// readsAlikeAsArgument is false for a valueFrom, and for a reference to a name
+// that is set further down: an argument is expanded after the whole list.
+func (c daskOverride) readsAlikeAsArgument() bool {
+	later := map[string]bool{"DASK_WORKER_NAME": true}
+	for _, item := range c.env[c.at:] {
+		later[item.Get("name").Text()] = true
+	}
+	address := c.address()
+	for name := range kubeenv.References(address.Value) {
+		if later[name] {
+			return false
+		}
+	}
+	return address.Source == ""
+}

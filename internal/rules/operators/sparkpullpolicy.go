@@ -1,0 +1,75 @@
+package operators
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/component"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
+)
+
+// SparkPullPolicy carries pull settings that Kubeflow's operator drops.
+func SparkPullPolicy(given component.Versions) engine.Rule {
+	return engine.Rule{
+		Name:    "spark-pull-policy",
+		Summary: "Carries imagePullPolicy and imagePullSecrets past Kubeflow's spark-operator 2.0.0 and 2.0.1",
+		Doc: "Kubeflow's spark-operator 2.0.0 and 2.0.1 pass neither `imagePullPolicy` nor `imagePullSecrets` to Spark unless `image` and both of them are set. " +
+			"Pods then run a stale image, or stay in `ImagePullBackOff`.\n\n" +
+			"The rule copies the two into `sparkConf`, where their keys are absent. A fixed operator gives the same result either way, " +
+			"so the rule also acts where the operator's version is unknown. It never invents a policy.",
+		Link: "https://github.com/kubeflow/spark-operator/pull/2222",
+		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: sparkoperator.k8s.io/v1beta2
+kind: SparkApplication
+metadata:
+  name: etl
+spec:
+  image: example.com/spark:dev
+  imagePullPolicy: Always
+`},
+		Picks: func(o *engine.Object) bool { return len(droppedPullSettings(podspecs.KubeflowSpec(o))) > 0 },
+		Across: func(p *engine.Pass, picked []*engine.Object) {
+			operator := exposureTo(p, given, operatorFault{
+				title: "spark-operator", component: component.Spark,
+				images: []string{"spark-operator", "spark-operator/controller"},
+				first:  "2.0.0", fixed: "2.0.2",
+			})
+			for _, o := range picked {
+				if operator.affected && !p.Exempts(o) {
+					carryPullSettings(p, o, operator)
+				}
+			}
+		},
+	}
+}
+
+// pullSetting is a field of an application, and the Spark property that says the same.
+type pullSetting struct{ field, property, value string }
+
+// droppedPullSettings returns those that a faulty operator drops and sparkConf lacks.
+func droppedPullSettings(application *tree.Node) []pullSetting {
+	if application == nil {
+		return nil
+	}
+	policy, secrets := application.Get("imagePullPolicy").Text(), application.Get("imagePullSecrets").Texts()
+	if application.Get("image").Text() != "" && policy != "" && len(secrets) > 0 {
+		return nil
+	}
+	secrets = slices.DeleteFunc(secrets, func(name string) bool { return name == "" })
+	return slices.DeleteFunc([]pullSetting{
+		{"imagePullPolicy", "spark.kubernetes.container.image.pullPolicy", policy},
+		{"imagePullSecrets", "spark.kubernetes.container.image.pullSecrets", strings.Join(secrets, ",")},
+	}, func(s pullSetting) bool { return s.value == "" || application.Get("sparkConf", s.property) != nil })
+}
+
+func carryPullSettings(p *engine.Pass, o *engine.Object, operator exposure) {
+	application := podspecs.KubeflowSpec(o)
+	for _, s := range droppedPullSettings(application) {
+		if application.Ensure("sparkConf").Default(s.property, tree.String(s.value)) {
+			p.Fixed(o, application.Key(s.field), "%s drops %s; copied it to sparkConf as %s", operator.subject, s.field, s.property)
+		} else {
+			p.Unfixed(o, application.Key("sparkConf"), "%s drops %s, and sparkConf cannot carry it: make sparkConf a map", operator.subject, s.field)
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/component"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
+)
+
+// Options choose and adjust the rules. The zero value runs the default ones.
+type Options struct {
+	// Enable and Disable name rules; a rule in both runs. Disable also takes
+	// "all", which leaves only what Enable names.
+	Enable, Disable []string
+	Components      component.Versions
+
+	// KeepFirstEnv lists env names whose first entry wins, not their last.
+	KeepFirstEnv []string
+	Renames      apis.Renames
+	// PodSpecs are further places where custom resources hold a pod spec.
+	PodSpecs []podspecs.Path
+	// ArgoCD says that Argo CD will apply the result.
+	ArgoCD bool
+
+	Limits manifest.Limits
+}
+
+// Engine returns the rules that run under these options, ready for a target.
+func (o Options) Engine(target *capabilities.Target) engine.Engine {
+	on := slices.DeleteFunc(o.list(), func(rule engine.Rule) bool { return !o.runs(rule) })
+	return engine.Engine{Rules: on, Target: target, Limits: o.Limits, CheckName: checkRuleName}
+}
+
+// Runs reports whether the rule of that name runs under these options.
+func (o Options) Runs(name string) bool {
+	return slices.ContainsFunc(All(), func(rule engine.Rule) bool { return rule.Name == name && o.runs(rule) })
+}
+
+// Only narrows the options to those of some rules that they leave on.
+func (o Options) Only(names ...string) Options {
+	on := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !o.Runs(name) })
+	o.Enable, o.Disable = on, []string{engine.AllRules}
+	return o
+}
+
+func (o Options) runs(rule engine.Rule) bool {
+	off := rule.OptIn || slices.Contains(o.Disable, rule.Name) || slices.Contains(o.Disable, engine.AllRules)
+	return !off || slices.Contains(o.Enable, rule.Name)
+}

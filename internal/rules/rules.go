@@ -1,0 +1,53 @@
+// Package rules is the one ordered list of rules, and the options that choose and adjust them.
+package rules
+
+import (
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/duplicates"
+	"github.com/chartshim/chartshim/internal/rules/fields"
+	"github.com/chartshim/chartshim/internal/rules/operators"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
+	"github.com/chartshim/chartshim/internal/rules/scheduler"
+)
+
+// list makes every rule, in the order in which they run.
+func (o Options) list() []engine.Rule {
+	pods := podspecs.Finder{Paths: o.PodSpecs, Renamed: o.Renames.Follow}
+	lists := duplicates.Config{Pods: pods, KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD}
+	return []engine.Rule{
+		duplicates.Key(),
+		fields.UnquotedString(pods),
+
+		apis.RemovedKind(),
+		apis.Version(o.Renames),
+		apis.StaleBody(),
+
+		fields.Undeclared(),
+
+		duplicates.Env(lists),
+		duplicates.Entry(lists),
+
+		duplicates.Resource(),
+
+		scheduler.Config(o.Components),
+		scheduler.LeaderElection(o.Components),
+		scheduler.RBAC(o.Components),
+
+		operators.DaskEnv(o.Components),
+		operators.SparkPullPolicy(o.Components),
+		operators.SparkKueue(o.Components),
+	}
+}
+
+// All returns every rule with its default settings, in the order in which they run.
+func All() []engine.Rule { return Options{}.list() }
+
+// Names returns the name of every rule, in that order.
+func Names() []string {
+	var names []string
+	for _, rule := range All() {
+		names = append(names, rule.Name)
+	}
+	return names
+}

@@ -1,0 +1,66 @@
+// Package template is `chartshim template`: it repairs a rendered chart, and
+// shows or writes it by the templates that it came from.
+package template
+
+import (
+	"bytes"
+
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/render"
+)
+
+// StreamName is what messages call a chart's stream.
+const StreamName = "the rendered chart"
+
+// Output is a repaired chart, or as much of it as was asked for.
+type Output struct {
+	// Findings are those of the templates that were asked for.
+	Findings []engine.Finding
+	Warnings []string
+
+	parts []part
+}
+
+// Repair repairs the whole chart, since a rule may need objects of templates that
+// are not shown. showOnly, if not empty, has the patterns of those that are.
+func Repair(e engine.Engine, rendered *render.Result, showOnly []string) (*Output, error) {
+	matches, err := matchSources(rendered.Sources, showOnly)
+	if err != nil {
+		return nil, err
+	}
+	parts := splitBySource(rendered.Stream, rendered.Sources)
+	files := make([]engine.File, len(parts))
+	for i, p := range parts {
+		files[i] = engine.File{Name: StreamName, Text: p.text, LinesAbove: p.line - 1}
+	}
+	results, err := e.Run(engine.Policy{}, files...)
+	if err != nil {
+		return nil, err
+	}
+	o := &Output{}
+	for i, result := range results {
+		o.Warnings = append(o.Warnings, result.Warnings...)
+		if len(showOnly) == 0 || len(pickParts(parts[i:i+1], matches)) > 0 {
+			o.Findings = append(o.Findings, result.Findings...)
+		}
+		if len(result.Stream) > 0 {
+			o.parts = append(o.parts, parts[i].withText(result.Stream))
+		}
+	}
+	if len(showOnly) > 0 {
+		o.parts = pickParts(o.parts, matches)
+	}
+	return o, nil
+}
+
+// Empty reports whether there is nothing to show.
+func (o *Output) Empty() bool { return len(o.parts) == 0 }
+
+// Stream is what Helm prints with --show-only.
+func (o *Output) Stream() []byte {
+	var stream []byte
+	for _, p := range o.parts {
+		stream = append(append(stream, bytes.TrimSpace(p.text)...), '\n')
+	}
+	return stream
+}
