@@ -25,6 +25,8 @@ type Options struct {
 	PodSpecs []podspecs.Path
 	// ArgoCD says that Argo CD will apply the result.
 	ArgoCD bool
+	// DedupeSync says how it is to sync an object that was deduped.
+	DedupeSync string
 
 	Limits manifest.Limits
 }

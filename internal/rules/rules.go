@@ -14,7 +14,7 @@ import (
 // list makes every rule, in the order in which they run.
 func (o Options) list() []engine.Rule {
 	pods := podspecs.Finder{Paths: o.PodSpecs, Renamed: o.Renames.Follow}
-	lists := duplicates.Config{Pods: pods, KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD}
+	lists := duplicates.Config{Pods: pods, KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD, DedupeSync: o.DedupeSync}
 	return []engine.Rule{
 		duplicates.Key(),
 		fields.UnquotedString(pods),

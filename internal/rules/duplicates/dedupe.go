@@ -30,6 +30,21 @@ type Config struct {
 	KeepFirstEnv []string
 	// ArgoCD says that Argo CD will apply the result.
 	ArgoCD bool
+	// DedupeSync says how Argo CD is to sync an object that was deduped.
+	DedupeSync string
+	// Spares, if set, picks entries that are to stay as they are, and count for nothing.
+	Spares func(item *tree.Node) bool
+}
+
+// unlessSpared returns keyOf, with no key for an entry that is spared.
+func unlessSpared[K comparable](c Config, keyOf func(*tree.Node) (K, bool)) func(*tree.Node) (K, bool) {
+	if c.Spares == nil {
+		return keyOf
+	}
+	return func(item *tree.Node) (K, bool) {
+		key, ok := keyOf(item)
+		return key, ok && !c.Spares(item)
+	}
 }
 
 // dedupe is what duplicate-env or duplicate-entry makes of one list. A list is

@@ -135,18 +135,18 @@ func ownKeyedLists(o *engine.Object) []keyedList {
 // only once their own lists are deduped.
 func (c Config) entryDedupes(p *engine.Pass, o *engine.Object, found func(dedupe)) {
 	for name, container := range c.Pods.Containers(p, o) {
-		findDedupes(container, containerKeyedLists, func() string { return pods.OfContainer(name) }, found)
+		c.findDedupes(container, containerKeyedLists, func() string { return pods.OfContainer(name) }, found)
 	}
 	ofObject := func() string { return "" }
 	for _, spec := range c.Pods.All(p, o) {
-		findDedupes(spec, podKeyedLists, ofObject, found)
+		c.findDedupes(spec, podKeyedLists, ofObject, found)
 		findSharedContainerNames(spec, found)
 	}
 	for _, role := range podspecs.SparkRoles {
-		findDedupes(podspecs.KubeflowSpec(o).Get(role), sparkRoleKeyedLists, func() string { return " of the " + role }, found)
+		c.findDedupes(podspecs.KubeflowSpec(o).Get(role), sparkRoleKeyedLists, func() string { return " of the " + role }, found)
 	}
-	findDedupes(o.Root(), ownKeyedLists(o), ofObject, found)
-	findDedupes(o.Root().Get("metadata"), metadataKeyedLists, ofObject, found)
+	c.findDedupes(o.Root(), ownKeyedLists(o), ofObject, found)
+	c.findDedupes(o.Root().Get("metadata"), metadataKeyedLists, ofObject, found)
 }
 
 // findSharedContainerNames reports a name that is both an init container's and a container's.

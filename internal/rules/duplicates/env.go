@@ -48,9 +48,10 @@ spec:
 }
 
 func (c Config) envDedupes(p *engine.Pass, o *engine.Object, found func(dedupe)) {
+	nameOf := unlessSpared(c, envName)
 	for name, container := range c.Pods.Containers(p, o) {
-		if repeats(container.Get("env"), envName) {
-			found(readEnv(name, container, c.KeepFirstEnv).dedupe())
+		if repeats(container.Get("env"), nameOf) {
+			found(readEnv(name, container, c.KeepFirstEnv, nameOf).dedupe())
 		}
 	}
 }
@@ -65,6 +66,7 @@ type envList struct {
 	of        string
 	container *tree.Node
 	keepFirst []string
+	nameOf    func(*tree.Node) (string, bool)
 	// copies has the items of each name.
 	copies map[string][]*tree.Node
 	// items are those that count, and entries is the same for the evaluator.
@@ -72,10 +74,10 @@ type envList struct {
 	entries []kubeenv.Entry
 }
 
-func readEnv(containerName string, container *tree.Node, keepFirst []string) *envList {
-	l := &envList{of: pods.OfContainer(containerName), container: container, keepFirst: keepFirst, copies: map[string][]*tree.Node{}}
+func readEnv(containerName string, container *tree.Node, keepFirst []string, nameOf func(*tree.Node) (string, bool)) *envList {
+	l := &envList{of: pods.OfContainer(containerName), container: container, keepFirst: keepFirst, nameOf: nameOf, copies: map[string][]*tree.Node{}}
 	for _, item := range container.Get("env").Items() {
-		name, named := envName(item)
+		name, named := nameOf(item)
 		if !named {
 			continue
 		}
@@ -203,7 +205,7 @@ func (l *envList) apply(survivors []kubeenv.Survivor) {
 	env := l.container.Get("env")
 	items := env.Items()
 	for i, item := range items {
-		if _, named := envName(item); named {
+		if _, named := l.nameOf(item); named {
 			items[i] = standsAt[item]
 		}
 	}

@@ -73,9 +73,13 @@ type merger struct {
 	remedy string
 }
 
-func findDedupes(parent *tree.Node, kinds []keyedList, of func() string, found func(dedupe)) {
+func (c Config) findDedupes(parent *tree.Node, kinds []keyedList, of func() string, found func(dedupe)) {
 	for i := range kinds {
 		kind := &kinds[i]
+		if c.Spares != nil {
+			kind = new(*kind)
+			kind.key = unlessSpared(c, kind.key)
+		}
 		if !strings.Contains(kind.path, ".") {
 			kind.find(parent.Get(kind.path), of, found)
 			continue
