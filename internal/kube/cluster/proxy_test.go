@@ -105,7 +105,7 @@ func TestARefusalQuotesNoValue(t *testing.T) {
 	client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusUnprocessableEntity)
-		fmt.Fprint(w, `{"reason":"Invalid","message":"Invalid value: hunter2","details":{"causes":[{"reason":"FieldValueInvalid","field":"spec.template","message":"hunter2"}]}}`)
+		fmt.Fprint(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","code":422,"reason":"Invalid","message":"Invalid value: hunter2","details":{"causes":[{"reason":"FieldValueInvalid","field":"spec.template","message":"hunter2"}]}}`)
 	})
 	_, err := client.Do(t.Context(), Request{Method: http.MethodPatch, Path: "/job"})
 	if want := "the server finds it invalid; spec.template: FieldValueInvalid"; err == nil || err.Error() != want {
