@@ -4,7 +4,7 @@
 MODULES := . e2e
 EXE := $(shell go env GOEXE)
 
-.PHONY: build test lint vet e2e helm-plugin demo docs api-data fuzz bench dist clean
+.PHONY: build test lint vet api e2e helm-plugin demo docs api-data fuzz bench dist clean
 
 build:
 	go build -o bin/chartshim$(EXE) .
@@ -20,6 +20,10 @@ lint:
 
 vet:
 	for module in $(MODULES); do go -C $$module vet ./... || exit; done
+
+# Compares the exported Go API with the released one.
+api:
+	.ci/api
 
 # One test: make e2e RUN=TestName
 e2e:

@@ -17,6 +17,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # .ci/api reads the released commit
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod

@@ -101,22 +101,23 @@ func (c *Client) Get(ctx context.Context, path string) ([]byte, error) {
 
 // List returns the objects of a collection that a label selector picks, read page by page.
 func (c *Client) List(ctx context.Context, path, selector string) ([]json.RawMessage, error) {
+	var items []json.RawMessage
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		query := url.Values{"labelSelector": {selector}, "limit": {strconv.FormatInt(options.Limit, 10)}, "continue": {options.Continue}}
 		answer, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path, Query: query})
 		if err != nil {
 			return nil, err
 		}
-		page := &metav1.List{}
-		return page, json.Unmarshal(answer, page)
-	})
-	var items []json.RawMessage
-	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		if raw, ok := item.(*runtime.Unknown); ok {
-			items = append(items, raw.Raw)
+		var page struct {
+			Metadata metav1.ListMeta
+			Items    []json.RawMessage
 		}
-		return nil
+		err = json.Unmarshal(answer, &page)
+		// The items stay JSON, so the pager is shown only the way to the next page.
+		items = append(items, page.Items...)
+		return &metav1.List{ListMeta: page.Metadata}, err
 	})
+	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(runtime.Object) error { return nil })
 	return items, err
 }
 

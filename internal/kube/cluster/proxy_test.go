@@ -112,3 +112,24 @@ func TestARefusalQuotesNoValue(t *testing.T) {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }
+
+func TestAListIsReadToItsLastPagePastA429(t *testing.T) {
+	busy := true
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch {
+		case r.URL.Query().Get("labelSelector") != "a=b":
+		case r.URL.Query().Get("continue") == "":
+			fmt.Fprint(w, `{"metadata":{"continue":"next"},"items":[{"n":1}]}`)
+		case busy:
+			busy = false
+			w.Header().Set("Retry-After", "0")
+			w.WriteHeader(http.StatusTooManyRequests)
+		default:
+			fmt.Fprint(w, `{"items":[{"n":2}]}`)
+		}
+	})
+	if items, err := client.List(t.Context(), "/api/v1/secrets", "a=b"); err != nil || fmt.Sprintf("%s", items) != `[{"n":1} {"n":2}]` {
+		t.Errorf("got %s, %v", items, err)
+	}
+}

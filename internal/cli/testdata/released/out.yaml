@@ -1,0 +1,9 @@
+# Source: web/templates/widget.yaml
+apiVersion: example.com/v1
+kind: Widget
+metadata: {name: web, namespace: shop}
+spec: {pod: {containers: [{name: web, env: [{name: A, value: first}]}]}}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: web, labels: {a: x, a: z}}
