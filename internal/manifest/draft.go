@@ -39,6 +39,10 @@ func (d *Document) draft(text []byte) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Only now, since a fault of the document's own says more than the stream's total.
+	if flat.expandedNodes > 0 && d.stream.aliasExcess().document == d.index {
+		return nil, d.stream.aliasExcess().err
+	}
 	draft.Root, draft.repeated, draft.borrows = root.Get(), flat.repeated, borrows
 	return draft, nil
 }

@@ -81,6 +81,9 @@ func (f *flattener) expand(alias *yaml.Node) (*tree.Node, error) {
 		return nil, f.errorAt(alias, "an anchor contains an alias of itself")
 	}
 	if f.alias == nil {
+		if excess := f.document.stream.aliasExcess(); f.document.index > excess.document {
+			return nil, excess.err
+		}
 		f.alias = alias
 		defer func() { f.alias = nil }()
 	}

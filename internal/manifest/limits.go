@@ -21,7 +21,8 @@ type Limits struct {
 	StreamBytes, DocumentBytes int
 	// Depth is how deep a document may nest.
 	Depth int
-	// AliasNodes is how many nodes a document's aliases may expand to.
+	// AliasNodes is how many nodes a document's aliases may expand to. The
+	// whole stream's may expand to as many, and further in line with its size.
 	AliasNodes int
 }
 

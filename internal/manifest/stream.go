@@ -21,13 +21,16 @@ type Stream struct {
 	name     string
 	limits   Limits
 	encoding encoding
-	anchors  func() anchorIndex
+	// These are worked out only for a stream that has an alias.
+	anchors     func() anchorIndex
+	aliasExcess func() aliasExcess
 }
 
 // Split cuts data into documents, and parses none. name is what errors call it.
 func Split(name string, data []byte, limits Limits) (*Stream, error) {
 	s := &Stream{name: name, limits: limits.withDefaults()}
 	s.anchors = sync.OnceValue(s.indexAnchors)
+	s.aliasExcess = sync.OnceValue(s.findAliasExcess)
 	if len(data) > s.limits.StreamBytes {
 		return nil, streamTooLarge(name, s.limits)
 	}
