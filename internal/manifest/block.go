@@ -36,8 +36,7 @@ func (w *writer) blockEntry(s step, indent int) {
 	if own != nil && (own.flow || (own.key == nil) != (s.key == nil)) {
 		own = nil
 	}
-	sameKey := own != nil && (s.key == nil || own.key.Kind == yaml.ScalarNode && own.key.Anchor == "" && keyName(own.key) == s.key.Value)
-	if sameKey && w.keeps(own.value, s.value) {
+	if own != nil && w.keepsEntry(own, s) {
 		own.toldBeside = true
 		w.copy(w.text[own.start:own.end], indent-own.indent)
 		w.noteLastScalar(own.value)
@@ -45,7 +44,7 @@ func (w *writer) blockEntry(s step, indent int) {
 	}
 
 	if s.key != nil {
-		w.key(s, false)
+		w.key(s, indent)
 	}
 	origin := w.followAlias(w.origin(s), s.value)
 	switch {
@@ -54,7 +53,11 @@ func (w *writer) blockEntry(s step, indent int) {
 	case w.blockScalar(s, own, origin, indent):
 	default:
 		w.indicator(s, own, indent)
-		w.inline(s.value, origin, indent)
+		shift := w.shiftOf(origin)
+		if origin != nil && !origin.flow {
+			shift = indent - origin.indent
+		}
+		w.inline(s.value, origin, false, shift)
 		w.commentBeside(own, origin)
 		if origin != nil && isBlock(origin.value) && origin.value.Kind == s.value.Kind {
 			w.endLine()
@@ -77,20 +80,10 @@ func (w *writer) inBlockStyle(want *tree.Node, origin *entry) bool {
 	return isBlock(origin.value) || len(origin.value.Content) == 0 && (want.IsMap() || isCollection(want.Content[0]))
 }
 
-// afterKey is the offset at which an entry's ":" or "-" is due.
-func (w *writer) afterKey(e *entry) int {
-	if e.key == nil {
-		return e.start
-	}
-	return w.end(e.key)
-}
-
-func (e *entry) hasPlainKey() bool { return e.key == nil || e.start == offset(e.key) }
-
 // indicator writes the ": " or "- " before a value that starts on the entry's line.
 func (w *writer) indicator(s step, own *entry, indent int) {
 	switch {
-	case own != nil && own.hasPlainKey() && !isBlock(own.value) && !isOmitted(own.value):
+	case own != nil && !isBlock(own.value) && !isOmitted(own.value):
 		w.copy(w.text[w.afterKey(own):offset(own.value)], indent-own.indent)
 	case s.key != nil:
 		w.write(": ")
@@ -114,7 +107,7 @@ func (w *writer) blockValue(s step, own, origin *entry, indent int) {
 	if origin != nil && isBlock(origin.value) && origin.value.Kind == s.value.Kind {
 		written = origin.value
 	}
-	if written != nil && origin == own && own.hasPlainKey() && !w.anchored[written] {
+	if written != nil && origin == own && !w.anchored[written] {
 		first, shift := w.entriesOf(written)[0], indent-own.indent
 		own.toldBeside = true
 		w.copy(w.text[w.afterKey(own):first.lead], shift)

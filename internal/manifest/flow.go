@@ -9,13 +9,9 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
-const withinFlow = -1
-
 // inline writes a scalar, an alias or a collection in flow style, starting from
-// origin's value, if there is a origin. indent is that of the block entry whose
-// value it is, or withinFlow.
-func (w *writer) inline(want *tree.Node, origin *entry, indent int) {
-	inFlow := indent == withinFlow
+// origin's value, if there is an origin. The later lines of that move by shift.
+func (w *writer) inline(want *tree.Node, origin *entry, inFlow bool, shift int) {
 	var written *yaml.Node
 	if origin != nil {
 		written = origin.value
@@ -24,12 +20,7 @@ func (w *writer) inline(want *tree.Node, origin *entry, indent int) {
 		(origin.flow == inFlow || written.Kind != yaml.ScalarNode)
 	switch {
 	case fits && w.keeps(written, want):
-		text := w.text[offset(written):w.end(written)]
-		if inFlow || origin.flow {
-			w.copy(text, w.shiftOf(written, text))
-		} else {
-			w.copy(text, indent-origin.indent)
-		}
+		w.copy(w.text[offset(written):w.end(written)], shift)
 	case want.Kind == yaml.ScalarNode:
 		styled := *want
 		if want.Column == 0 && written != nil && written.Tag == want.Tag {
@@ -41,7 +32,7 @@ func (w *writer) inline(want *tree.Node, origin *entry, indent int) {
 		}
 		w.write(w.scalarText(&styled, inFlow))
 	case fits && written.Kind == want.Kind && len(written.Content) > 0 && want.Len() > 0:
-		w.flow(want, written)
+		w.flow(want, written, shift)
 	case fits && written.Kind == want.Kind && w.holdsOnlyComments(written):
 		w.copy(w.text[w.contentStart(written):w.end(written)-1], 0)
 		w.newFlow(want, false)
@@ -50,104 +41,132 @@ func (w *writer) inline(want *tree.Node, origin *entry, indent int) {
 	}
 }
 
-// shiftOf is how far the later lines of text, which starts at n, move with the first.
-func (w *writer) shiftOf(n *yaml.Node, text []byte) int {
-	if !bytes.Contains(text, newline) {
+// shiftOf is how far the later lines of an entry, which may be nil, move with its
+// first, where it comes from another collection.
+func (w *writer) shiftOf(e *entry) int {
+	if e == nil || !bytes.Contains(w.text[e.start:e.end], newline) {
 		return 0
 	}
-	return w.indent() - indentOf(w.text[lineStart(w.text, offset(n)):])
+	return w.indent() - indentOf(w.text[lineStart(w.text, e.start):])
 }
 
-// flow writes a changed collection with the brackets and separators that it had.
-func (w *writer) flow(want *tree.Node, written *yaml.Node) {
-	entries := w.entriesOf(written)
-	start, end := offset(written), w.end(written)
+// flow writes a changed collection with the brackets and gaps that it had.
+func (w *writer) flow(want *tree.Node, written *yaml.Node, shift int) {
+	bracket, end := w.contentStart(written), w.end(written)
+	start := offset(written)
 	if w.anchored[written] {
-		start = w.contentStart(written)
+		start = bracket
 	}
-	shift := w.shiftOf(written, w.text[start:end])
-	opening, closing := w.text[start:entries[0].start], w.text[entries[len(entries)-1].end:end]
-	separators := make(map[*entry][]byte, len(entries))
-	for i := range entries[1:] {
-		separators[&entries[i]] = w.text[entries[i].end:entries[i+1].start]
-	}
-	plain := w.plainSeparator(opening, separators[&entries[0]])
+	entries := w.entriesOf(written)
+	steps := seat(w.plan(want, written), entries)
+	opening, after, last := w.gaps(written, steps)
+	closing := after[last]
 
+	// model is the gap that a new entry imitates: the nearest above it.
+	model := gap(", ")
+	if opening.breaksLine() {
+		model = opening
+	} else if len(entries) > 1 {
+		model = w.text[entries[0].end:entries[1].start]
+	}
+	w.copy(w.text[start:bracket+1], shift)
 	w.copy(opening, shift)
-	var steps []step
-	orphans := map[int][][]byte{} // by the step that they go above
-	for _, s := range w.plan(want, written) {
-		if s.value != nil {
-			steps = append(steps, s)
-			continue
-		}
-		orphans[len(steps)] = append(orphans[len(steps)], w.orphanedComments(s.from, separators[s.from])...)
-	}
-	orphans[len(steps)-1] = append(orphans[len(steps)-1], orphans[len(steps)]...)
 	for i, s := range steps {
-		for _, comment := range orphans[i] {
-			column := len(w.out) - w.line
-			if !isSpace(w.out[len(w.out)-1]) {
-				w.write(" ")
-			}
-			w.copy(comment, 0)
-			w.breakLine()
-			w.padTo(column)
+		if s.seat != nil && s.seat == s.from {
+			w.keptFlowEntry(s.step, shift)
+		} else {
+			w.flowEntry(s.step)
 		}
-		w.flowEntry(s)
-		separator, found := separators[s.from]
-		switch last := i == len(steps)-1; {
-		case !last && found:
-			w.copy(separator, shift)
-		case !last && s.from == &entries[len(entries)-1] && bytes.ContainsRune(closing, '#'):
-			// The comment beside the old last entry stays on its line.
-			comment := closing[:bytes.LastIndexByte(closing, '\n')]
-			if closing = closing[len(comment):]; !bytes.ContainsRune(comment[:bytes.IndexByte(comment, '#')], ',') {
-				w.write(",")
+		switch own, final := after[s.seat], i == len(steps)-1; {
+		case final && s.seat != nil && s.seat != last && own.hasComment():
+			closing = slices.Concat(own.withoutComma(), closing[lineStart(closing, len(closing)):])
+		case final:
+		case s.seat != nil && s.seat != last:
+			w.copy(own, shift)
+			model = own
+		case s.seat == last && closing.hasComment():
+			// The comments after the old last entry stay with it.
+			next := slices.Concat(gap(w.lineBreak), bytes.Repeat([]byte(" "), indentOf(w.text[lineStart(w.text, last.start):])))
+			if model.breaksLine() {
+				next = model
 			}
-			w.copy(comment, shift)
-			w.copy(newline, 0)
-			w.padTo(indentOf(w.text[lineStart(w.text, s.from.start):]) + shift)
-		case !last:
-			w.copy(plain, shift)
-		case bytes.ContainsRune(separator, '#'):
-			w.copy(separator[:bytes.LastIndexByte(separator, '\n')], shift)
-			if closing = closing[max(bytes.IndexByte(closing, '\n'), 0):]; closing[0] != '\n' || bytes.ContainsRune(closing, ',') {
-				closing = append([]byte{'\n'}, closing[len(closing)-1])
-			}
+			comments := closing[:lineStart(closing, len(closing))]
+			w.copy(slices.Concat(comments.withoutComma(), next.lastLine()).withComma(), shift)
+			closing = slices.Concat(gap(w.lineBreak), closing.lastLine())
+		default:
+			w.copy(model.plain(w.lineBreak), shift)
 		}
 	}
-	w.copy(closing, shift)
+	w.copy(slices.Concat(closing, w.text[end-1:end]), shift)
 	if !w.anchored[written] {
 		w.noteAnchor(written, want)
 	}
 }
 
-// orphanedComments returns the comments that follow an entry which is gone: those
-// on lines of their own and, if it only moved, the one beside it.
-func (w *writer) orphanedComments(e *entry, separator []byte) (comments [][]byte) {
-	for i, line := range bytes.Split(separator, newline) {
-		hash := bytes.IndexByte(line, '#')
-		if hash >= 0 && (i > 0 || w.wanted()[identify(e.leadNode())] || w.wanted()[identify(e.value)]) {
-			comments = append(comments, bytes.TrimRight(line[hash:], "\r"))
-		}
-	}
-	return comments
+// seatedStep is a step with the entry whose place between two gaps it takes, if any.
+type seatedStep struct {
+	step
+	seat *entry
 }
 
-// plainSeparator is a comma with the white space that the collection has between entries.
-func (w *writer) plainSeparator(opening, first []byte) []byte {
-	model := first
-	if model == nil {
-		model = opening
+// seat gives each step that is written its own entry, or else the one that it replaces.
+func seat(plan []step, entries []entry) []seatedStep {
+	free := make(map[*entry]bool, len(entries))
+	for i := range entries {
+		free[&entries[i]] = true
 	}
-	if last := bytes.LastIndexByte(model, '\n'); last >= 0 {
-		return slices.Concat([]byte(","+w.lineBreak), model[last+1:last+1+skipSpaces(model[last+1:], 0)])
+	var steps []seatedStep
+	for i, s := range plan {
+		if s.value == nil {
+			continue
+		}
+		seated := seatedStep{step: s}
+		if free[s.from] {
+			seated.seat = s.from
+		} else if i > 0 && plan[i-1].value == nil && free[plan[i-1].from] {
+			seated.seat = plan[i-1].from
+		}
+		delete(free, seated.seat)
+		steps = append(steps, seated)
 	}
-	if first != nil {
-		return first
+	return steps
+}
+
+// gaps returns the gap after the opening bracket, and the one after each seat
+// that is taken. That of the last goes up to the closing bracket.
+func (w *writer) gaps(written *yaml.Node, steps []seatedStep) (opening gap, after map[*entry]gap, last *entry) {
+	after = make(map[*entry]gap, len(steps))
+	for _, s := range steps {
+		if s.seat != nil {
+			after[s.seat] = nil
+		}
 	}
-	return []byte(", ")
+	entries := w.entriesOf(written)
+	current := gap(w.text[w.contentStart(written)+1 : entries[0].start])
+	var next gap
+	for i := range entries {
+		e, final := &entries[i], i == len(entries)-1
+		if final {
+			next = w.text[e.end : w.end(written)-1]
+		} else {
+			next = w.text[e.end:entries[i+1].start]
+		}
+		switch _, taken := after[e]; {
+		case taken && last == nil:
+			opening, current, last = current.withoutComma(), next, e
+		case taken:
+			after[last], current, last = current.withComma(), next, e
+		case final && !next.breaksLine() && !current.hasComment():
+			current = next
+		default:
+			current = current.join(next, w.wanted()[identify(e.leadNode())] || w.wanted()[identify(e.value)])
+		}
+	}
+	// JSON takes no comma before a bracket.
+	if after[last] = current.withoutComma(); next.comma() >= 0 {
+		after[last] = current.withComma()
+	}
+	return opening, after, last
 }
 
 // newFlow writes a collection that has no text to start from: on one line, or
@@ -185,28 +204,31 @@ func (w *writer) jsonIndent() int {
 	return indentOf(w.text[lineEnd(w.text, skipBlank(w.text, 0)):])
 }
 
-func (w *writer) flowEntry(s step) {
-	if e := s.from; e != nil && e.flow && (e.key == nil) == (s.key == nil) {
-		sameKey := s.key == nil || e.key.Kind == yaml.ScalarNode && e.key.Anchor == "" && keyName(e.key) == s.key.Value
-		if sameKey && w.keeps(e.value, s.value) {
-			text := w.text[e.start:e.end]
-			w.copy(text, w.shiftOf(e.leadNode(), text))
-			return
+// flowEntry writes an entry that is new to its collection.
+func (w *writer) flowEntry(s step) { w.shiftedFlowEntry(s, w.shiftOf(s.from)) }
+
+// keptFlowEntry writes an entry that stays in its collection, whose lines move by shift.
+func (w *writer) keptFlowEntry(s step, shift int) {
+	// The mapping in [a: b] needs braces only for a second field.
+	if written := s.from.value; s.key == nil && w.isBarePair(written) && s.value.IsMap() {
+		if pair := w.plan(s.value, written); len(pair) == 1 && pair[0].value != nil {
+			s = pair[0]
 		}
 	}
-	if s.key != nil {
-		w.key(s, true)
-		w.copy(w.colon(s.from), 0)
-	}
-	w.inline(s.value, w.followAlias(w.origin(s), s.value), withinFlow)
+	w.shiftedFlowEntry(s, shift)
 }
 
-// colon returns what stood between a flow entry's key and value, where that will do for any other.
-func (w *writer) colon(e *entry) []byte {
-	if e != nil && e.flow && e.key != nil && w.end(e.key) <= offset(e.value) {
-		if gap := w.text[w.end(e.key):offset(e.value)]; w.document.json || bytes.HasPrefix(gap, []byte(": ")) {
-			return gap
-		}
+func (w *writer) shiftedFlowEntry(s step, shift int) {
+	if e := s.from; e != nil && e.flow && (e.key == nil) == (s.key == nil) && w.keepsEntry(e, s) {
+		w.copy(w.text[e.start:e.end], shift)
+		return
 	}
-	return []byte(": ")
+	if s.key != nil {
+		w.flowKey(s, shift)
+	}
+	origin := w.followAlias(w.origin(s), s.value)
+	if origin != s.from {
+		shift = w.shiftOf(origin)
+	}
+	w.inline(s.value, origin, true, shift)
 }

@@ -13,7 +13,9 @@ import (
 type generator struct {
 	*rand.Rand
 	// plain leaves out anchors, aliases and merge keys.
-	plain               bool
+	plain bool
+	// everyday leaves out a block's explicit keys, and tagged keys.
+	everyday            bool
 	anchors, mapAnchors []string
 	serial              int
 }
@@ -21,6 +23,8 @@ type generator struct {
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 func (g *generator) one(in int) bool { return g.IntN(in) == 0 }
+
+func (g *generator) rarely(in int) bool { return !g.everyday && g.one(in) }
 
 func (g *generator) next() int {
 	g.serial++
@@ -61,6 +65,9 @@ func (g *generator) key() string {
 	if g.one(8) {
 		return pick(g.Rand, "a", "'a'", "b", `"b"`, "é ü", "on", "7", "x/y.z")
 	}
+	if g.rarely(8) {
+		return fmt.Sprintf("!!str k%d", g.next())
+	}
 	return fmt.Sprintf("k%d", g.next())
 }
 
@@ -71,8 +78,39 @@ func (g *generator) mapping(indent, depth int, afterDash bool) string {
 			first, second := pick(g.Rand, g.mapAnchors...), pick(g.Rand, g.mapAnchors...)
 			return pick(g.Rand, "<<: *"+first, "<<: [*"+first+", *"+second+"]") + g.lineEnd()
 		}
+		if g.rarely(20) {
+			return g.explicitEntry(indent, depth)
+		}
+		if !g.plain && g.one(30) {
+			return g.emptyBeforeProperties(indent) + g.value(indent, depth, false)
+		}
 		return g.key() + ":" + g.value(indent, depth, false)
 	})
+}
+
+// explicitEntry writes "? key", whose ":" takes what a dash does, or is left out.
+func (g *generator) explicitEntry(indent, depth int) string {
+	margin := strings.Repeat(" ", indent)
+	key := "? " + g.key() + g.lineEnd()
+	switch g.IntN(6) {
+	case 0:
+		return key
+	case 1:
+		key = fmt.Sprintf("? long\n%s  k%d%s", margin, g.next(), g.lineEnd())
+	case 2:
+		key = fmt.Sprintf("? |-\n%s  k%d\n", margin, g.next())
+	}
+	return key + g.commentLines(indent) + margin + ":" + g.value(indent, depth, true)
+}
+
+// emptyBeforeProperties writes a value that is only an anchor or a tag, and then a key that starts with the other.
+func (g *generator) emptyBeforeProperties(indent int) string {
+	anchor := fmt.Sprintf("&a%d", g.next())
+	value, key := anchor, "!!str"
+	if g.one(2) {
+		value, key = pick(g.Rand, "!!null", "!!str", "!"), anchor
+	}
+	return fmt.Sprintf("%s: %s%s%*s%s k%d:", g.key(), value, g.lineEnd(), indent, "", key, g.next())
 }
 
 func (g *generator) sequence(indent, depth int, afterDash bool) string {
@@ -139,16 +177,29 @@ func (g *generator) scalar() string {
 
 func (g *generator) flow(indent, depth int) string {
 	isMap := g.one(2)
-	separator := pick(g.Rand, ", ", ",", " , ", "\n")
+	lineBreak := func() string { return g.lineEnd() + g.commentLines(indent) + strings.Repeat(" ", indent+g.IntN(3)) }
+	style := g.IntN(8)
+	spread := style >= 5
 	var text strings.Builder
-	for i := range g.IntN(4) {
-		if separator == "\n" {
-			text.WriteString(strings.Repeat(",", min(i, 1)) + g.lineEnd() + strings.Repeat(" ", indent))
-		} else if i > 0 {
-			text.WriteString(separator)
+	if spread && g.one(2) {
+		text.WriteString(lineBreak())
+	}
+	for i := range g.IntN(5) {
+		switch {
+		case i == 0:
+		case style == 5, style == 6 && g.one(2):
+			text.WriteString("," + lineBreak())
+		case style == 7:
+			text.WriteString(lineBreak() + ", ")
+		default:
+			text.WriteString([]string{", ", ",", " , "}[style%3])
 		}
-		if isMap {
-			text.WriteString(g.key() + ": ")
+		switch {
+		case isMap && g.one(20):
+			text.WriteString(pick(g.Rand, "", "? ") + g.key())
+			continue
+		case isMap, g.one(20):
+			text.WriteString(pick(g.Rand, "", "", "", "", "", "", "", "? ") + g.key() + pick(g.Rand, ": ", ": ", ": ", " : "))
 		}
 		switch {
 		case len(g.anchors) > 0 && g.one(8):
@@ -159,8 +210,8 @@ func (g *generator) flow(indent, depth int) string {
 			text.WriteString(g.scalar())
 		}
 	}
-	if separator == "\n" && g.one(2) {
-		text.WriteString(g.lineEnd() + strings.Repeat(" ", indent))
+	if spread && g.one(2) {
+		text.WriteString(lineBreak())
 	}
 	if isMap {
 		return "{" + text.String() + "}"

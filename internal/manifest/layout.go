@@ -24,10 +24,13 @@ type entry struct {
 	flow       bool
 	// These are of the comments above the entry, and of the one beside it.
 	toldAbove, toldBeside told
-	// start is at the key or the dash. In a block, lead is the first of the
+	// start is at the key, its "?" or the dash. In a block, lead is the first of the
 	// comment lines above, end is past the last line, and indent is start's column.
 	lead, start, end, indent int
 }
+
+// isExplicit reports whether the entry's key follows a "?".
+func (e *entry) isExplicit() bool { return e.key != nil && e.start != offset(e.key) }
 
 // told is true for a comment that is in the output already.
 type told bool
@@ -59,7 +62,7 @@ func isBlockScalar(n *yaml.Node) bool {
 
 // isOmitted reports whether n is a null that takes up no text.
 func isOmitted(n *yaml.Node) bool {
-	return n.Kind == yaml.ScalarNode && n.Value == "" && n.Style == 0 && n.Anchor == ""
+	return n.Kind == yaml.ScalarNode && n.Value == "" && n.Style == 0 && n.Anchor == "" && n.Tag == yaml.NodeTagNull
 }
 
 // entryOf finds the entry in which n was written, as its key or else as its value.
@@ -98,6 +101,9 @@ func (l *layout) entriesOf(n *yaml.Node) []entry {
 	}
 	entries := make([]entry, len(n.Content)/stride(n))
 	at := l.contentStart(n)
+	if isFlow(n) && !l.isBarePair(n) {
+		at++
+	}
 	for i := range entries {
 		e := &entries[i]
 		e.value = n.Content[(i+1)*stride(n)-1]
@@ -105,10 +111,14 @@ func (l *layout) entriesOf(n *yaml.Node) []entry {
 			e.key = n.Content[2*i]
 		}
 		if e.flow = isFlow(n); e.flow {
-			e.start, e.end = offset(n.Content[i*stride(n)]), l.end(e.value)
+			e.start, e.end = offset(e.leadNode()), l.entryEnd(n, i)
+			if mark := l.skipComma(at); e.key != nil && mark < e.start && l.text[mark] == '?' {
+				e.start = mark
+			}
+			at = e.end
 			continue
 		}
-		e.lead, e.start, e.end = at, skipBlank(l.text, at), l.lastLineEnd(e.value)
+		e.lead, e.start, e.end = at, skipBlank(l.text, at), l.lastLineEnd(l.entryEnd(n, i))
 		e.indent = e.start - lineStart(l.text, e.start)
 		if i == 0 {
 			e.lead = l.firstLead(n, e.start)
@@ -155,8 +165,53 @@ func (l *layout) contentStart(n *yaml.Node) int {
 	return skipBlank(l.text, skipProperties(l.text, at))
 }
 
-func (l *layout) lastLineEnd(n *yaml.Node) int {
-	end := l.end(n)
+// skipComma passes what stands between two entries in flow style.
+func (l *layout) skipComma(at int) int {
+	if at = skipBlank(l.text, at); at < len(l.text) && l.text[at] == ',' {
+		return skipBlank(l.text, at+1)
+	}
+	return at
+}
+
+// colon is the offset of the ":" after a key, or -1 where the key stands alone.
+func (l *layout) colon(key *yaml.Node) int {
+	if at := skipBlank(l.text, l.end(key)); at < len(l.text) && l.text[at] == ':' {
+		return at
+	}
+	return -1
+}
+
+// entryEnd is the offset after an entry of a collection.
+func (l *layout) entryEnd(n *yaml.Node, index int) int {
+	value := n.Content[(index+1)*stride(n)-1]
+	if n.Kind != yaml.MappingNode || !isOmitted(value) {
+		return l.end(value)
+	}
+	// The parser puts an omitted value at any token nearby.
+	key := n.Content[2*index]
+	switch colon := l.colon(key); {
+	case colon < 0:
+		return l.end(key)
+	case colon >= offset(value):
+		return skipSpaces(l.text, colon+1)
+	}
+	return offset(value)
+}
+
+func (l *layout) lastEntryEnd(n *yaml.Node) int { return l.entryEnd(n, len(n.Content)/stride(n)-1) }
+
+// afterKey is the offset at which a block entry's ":" or "-" is due.
+func (l *layout) afterKey(e *entry) int {
+	switch {
+	case e.key == nil:
+		return e.start
+	case e.isExplicit():
+		return l.colon(e.key)
+	}
+	return l.end(e.key)
+}
+
+func (l *layout) lastLineEnd(end int) int {
 	if end > 0 && l.text[end-1] == '\n' {
 		return end
 	}
@@ -171,11 +226,11 @@ func (l *layout) end(n *yaml.Node) int {
 	case n.Kind == yaml.ScalarNode:
 		return l.scalarEnd(n)
 	case isBlock(n) || l.isBarePair(n):
-		return l.end(n.Content[len(n.Content)-1])
+		return l.lastEntryEnd(n)
 	}
 	at := l.contentStart(n) + 1
 	if len(n.Content) > 0 {
-		at = l.end(n.Content[len(n.Content)-1])
+		at = l.lastEntryEnd(n)
 	}
 	for at = skipBlank(l.text, at); at < len(l.text) && l.text[at] != ']' && l.text[at] != '}'; {
 		at = skipBlank(l.text, at+1)
@@ -202,7 +257,9 @@ func (l *layout) scalarEnd(n *yaml.Node) int {
 		return offset(n)
 	}
 	if n.Value == "" && n.Style&quotedOrBlock == 0 {
-		return skipProperties(l.text, offset(n))
+		// A property that it lacks is the next key's.
+		untagged := n.Style&yaml.TaggedStyle == 0 && n.Tag == yaml.NodeTagNull
+		return skipMoreProperties(l.text, offset(n), n.Anchor == "", untagged)
 	}
 	start := l.contentStart(n)
 	switch {
@@ -267,7 +324,9 @@ func (l *layout) comment(e *entry) []byte {
 	case isBlock(e.value) && e.key != nil, isBlockScalar(e.value):
 		from := offset(e.value)
 		if isBlock(e.value) {
-			from = l.end(e.key)
+			if from = l.afterKey(e); l.entriesOf(e.value)[0].start < lineEnd(l.text, from) {
+				return nil // the comment is that first entry's
+			}
 		}
 		line = l.text[from:lineEnd(l.text, from)]
 		hash := bytes.IndexByte(line, '#')
@@ -275,6 +334,8 @@ func (l *layout) comment(e *entry) []byte {
 			return nil
 		}
 		line = line[len(bytes.TrimRight(line[:hash], " \t")):]
+	case e.key != nil && l.colon(e.key) < 0:
+		line = l.text[l.end(e.key):e.end]
 	case !isBlock(e.value):
 		line = l.text[l.end(e.value):e.end]
 	}

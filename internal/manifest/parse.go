@@ -65,18 +65,22 @@ func annotate(root *yaml.Node, text []byte, skipped int) {
 		return
 	}
 	c := cursor{text: text, line: 1, column: 1}
-	var visit func(*yaml.Node)
-	visit = func(n *yaml.Node) {
-		c.seek(n.Line-skipped, n.Column)
-		n.Line, n.Column = c.feeds+1, c.at+1
-		if n.Kind == yaml.ScalarNode {
-			retag(n, bytes.ContainsRune(text[c.at:skipProperties(text, c.at)], '!'))
-		}
-		for _, child := range n.Content {
-			visit(child)
+	// A scalar is retagged once the next node's place is known: where it is
+	// empty, a tag from there on is that node's.
+	var previous *yaml.Node
+	retagPrevious := func(next int) {
+		if previous != nil && previous.Kind == yaml.ScalarNode {
+			at := offset(previous)
+			retag(previous, bytes.ContainsRune(text[at:skipProperties(text[:next], at)], '!'))
 		}
 	}
-	visit(root)
+	walkSyntax(root, func(n *yaml.Node) {
+		c.seek(n.Line-skipped, n.Column)
+		n.Line, n.Column = c.feeds+1, c.at+1
+		retagPrevious(c.at)
+		previous = n
+	})
+	retagPrevious(len(text))
 }
 
 // cursor counts lines and columns as the parser does: in runes, and with the
@@ -101,8 +105,10 @@ func (c *cursor) seek(line, column int) {
 }
 
 // skipProperties passes the anchor and the tag at at, up to the end of the last.
-func skipProperties(text []byte, at int) int {
-	var anchored, tagged bool
+func skipProperties(text []byte, at int) int { return skipMoreProperties(text, at, false, false) }
+
+// skipMoreProperties stops at an anchor if anchored, and at a tag if tagged.
+func skipMoreProperties(text []byte, at int, anchored, tagged bool) int {
 	for next := at; next < len(text); next = skipBlank(text, at) {
 		switch {
 		case text[next] == '&' && !anchored:

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -66,12 +67,16 @@ func checkMeaning(t *testing.T, text []byte, want *tree.Node) {
 	}
 }
 
+// spliced commits the draft, and has Kubernetes' decoder check the result.
 func spliced(t *testing.T, draft *Draft) []byte {
 	t.Helper()
 	text, err := draft.Bytes()
 	if err != nil || draft.Restyled() {
 		syntax, _, _ := draft.document.parse(draft.text, &arena{})
 		t.Errorf("not spliced (%v); the try was\n%s\nfor %s", err, write(draft, syntax, keepAll), asJSON(draft.Root))
+	}
+	if !draft.document.json {
+		checkMeaning(t, text, draft.Root)
 	}
 	return text
 }
@@ -98,7 +103,7 @@ func TestSplicedTextMeansTheEditedTree(t *testing.T) {
 		for range 1 + r.IntN(4) {
 			randomEdit(r, draft.Root)
 		}
-		checkMeaning(t, spliced(t, draft), draft.Root)
+		spliced(t, draft)
 	})
 }
 
@@ -130,6 +135,52 @@ func TestChangingOneScalarChangesOneLine(t *testing.T) {
 		got := string(spliced(t, draft))
 		if text != strings.Replace(got, "changed", "word", 1) && text != strings.Replace(got, "changed", "0440", 1) {
 			t.Errorf("became\n%s", got)
+		}
+	})
+}
+
+var leadingComma, lineEnding = regexp.MustCompile(`^( *),`), regexp.MustCompile(`,( *#)|[]}].*`)
+
+// withoutPunctuation returns the lines of text, but for the commas and brackets
+// at their ends, which an edit of the next line may have to change.
+func withoutPunctuation(text string) []string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(lineEnding.ReplaceAllString(leadingComma.ReplaceAllString(line, "$1 "), "$1"), ", \r")
+	}
+	return lines
+}
+
+func TestAnItemOfAFlowListComesAndGoesWithoutMovingOtherLines(t *testing.T) {
+	forEachDocument(t, true, func(r *rand.Rand, text string, draft *Draft) {
+		lists := nodesOf(draft.Root, func(n *tree.Node) bool { return n.IsList() && isFlow(n.YAML()) && n.Len() > 1 })
+		if len(lists) == 0 {
+			return
+		}
+		list := pick(r, lists...)
+		at := r.IntN(list.Len())
+		item := list.Items()[at]
+		if !item.IsScalar() {
+			return
+		}
+		touched := item.Line - 1
+		if r.IntN(2) == 0 {
+			list.SetItems(slices.Delete(list.Items(), at, at+1))
+		} else {
+			list.SetItems(slices.Insert(list.Items(), at, tree.String("new")))
+		}
+		got := spliced(t, draft)
+		rest := withoutPunctuation(string(got))
+		for i, line := range withoutPunctuation(text) {
+			if i == touched || strings.TrimSpace(line) == "" {
+				continue
+			}
+			found := slices.Index(rest, line)
+			if found < 0 {
+				t.Errorf("line %d is not in\n%s", i+1, got)
+				return
+			}
+			rest = rest[found+1:]
 		}
 	})
 }

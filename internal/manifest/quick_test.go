@@ -64,7 +64,7 @@ func TestQuickParserGivesKyamlsTreeOrDeclines(t *testing.T) {
 	var taken uint64
 	for seed := range *seeds {
 		r := rand.New(rand.NewPCG(seed, 4))
-		text := []byte((&generator{Rand: r, plain: true}).document())
+		text := []byte((&generator{Rand: r, plain: true, everyday: true}).document())
 		if !checkShortcut(t, text) {
 			continue
 		}

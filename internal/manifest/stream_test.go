@@ -78,6 +78,7 @@ func TestAnEditKeepsTheFormOfTheFile(t *testing.T) {
 func TestSplice(t *testing.T) {
 	setA := func(root *tree.Node) { root.Set("a", tree.Int(2)) }
 	deleteB := func(root *tree.Node) { root.Delete("b") }
+	deleteItemB := func(root *tree.Node) { root.Get("l").DeleteItems(func(n *tree.Node) bool { return n.Text() == "b" }) }
 	for _, c := range []struct {
 		name, in, want string
 		edit           func(*tree.Node)
@@ -109,6 +110,19 @@ func TestSplice(t *testing.T) {
 		{"bytes that are no text", "a: 1\nb: !!binary kGk=\n", "a: 1\nb: !!binary kGk=\nc: !!binary kGk=\n",
 			func(root *tree.Node) { root.Set("c", tree.String(root.Get("b").Text())) }},
 		{"a long key", "? long\n: x\na: 1\n", "? long\n: x\na: 2\n", setA},
+		{"the value of an explicit key", "? a # why\n: 1 # so\n", "? a # why\n: 2 # so\n", setA},
+		{"a field below an explicit key", "? m\n: a: 1\n  ? b\n  c: 1\n", "? m\n: a: 2\n  ? b\n  c: 1\n", func(root *tree.Node) { setA(root.Get("m")) }},
+		{"an explicit key gains a value", "? a\nc: 1\n", "? a\n: 2\nc: 1\n", setA},
+		{"an explicit key in flow style", "{? b : 1, c: 1, ? a : 1}\n", "{c: 1, ? a : 2}\n", func(root *tree.Node) { setA(root); deleteB(root) }},
+		{"an empty anchor before a tagged key", "b: &n\n!!str c: d\na: 1\n", "b: &n\n!!str c: d\na: 2\n", setA},
+		{"an empty tag before an anchored key", "a: !!null\n&k c: d\n", "a: 2\n&k c: d\n", setA},
+		{"a line of a flow list loses its last item", "l: [a, b,\n      c,\n\n    d]\n", "l: [a,\n      c,\n\n    d]\n", deleteItemB},
+		{"a flow list loses a line", "l: [\n  a,\n  b,\n\n   # free\n    c\n]\n", "l: [\n  a,\n\n   # free\n    c\n]\n", deleteItemB},
+		{"a flow list loses its last line", "l: [\n  a,\n  # free\n  b # gone\n]\n", "l: [\n  a\n  # free\n]\n", deleteItemB},
+		{"commas that start lines", "l: [ a\n   , b\n   , c\n   ]\n", "l: [ a\n   , c\n   , d\n   ]\n",
+			func(root *tree.Node) { deleteItemB(root); root.Get("l").Append(tree.String("d")) }},
+		{"a flow list moves up beside a dash", "l:\n- b: 1\n  m: [x,\n      {a: 1},\n      z]\n", "l:\n- m: [x,\n      {a: 2},\n      z]\n",
+			func(root *tree.Node) { deleteB(root.All("l[]")[0]); setA(root.All("l[].m[]")[1]) }},
 		{"Unicode line breaks above", "b: \"x\u2028y\"\na: 1\n", "b: \"x\u2028y\"\na: 2\n", setA},
 		{"a move keeps comments and habits", "l:\n- 1\nm:\n    # why\n    b: 'x' # so\n    c: 1\n", "l:\n- 1\nm:\n    c: 1\nk:\n-\n  # why\n  d: 'x' # so\n",
 			func(root *tree.Node) { root.Set("k", tree.List(tree.Map(root.Get("m").Take("b").As("d")))) }},

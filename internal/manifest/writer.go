@@ -65,7 +65,7 @@ func write(d *Draft, syntax *yaml.Node, care care) []byte {
 		if block {
 			w.block(d.Root, nil, 0)
 		} else {
-			w.inline(d.Root, nil, withinFlow)
+			w.inline(d.Root, nil, true, 0)
 			w.endLine()
 		}
 	case block:
@@ -79,7 +79,7 @@ func write(d *Draft, syntax *yaml.Node, care care) []byte {
 		}
 	default:
 		w.copy(d.text[:offset(syntax)], 0)
-		w.inline(d.Root, &entry{value: syntax, flow: true}, withinFlow)
+		w.inline(d.Root, &entry{value: syntax, flow: true}, true, 0)
 		w.copy(d.text[w.end(syntax):], 0)
 	}
 	return w.out
@@ -88,8 +88,20 @@ func write(d *Draft, syntax *yaml.Node, care care) []byte {
 // keeps reports whether the text of written can stand for want, and if so takes
 // note of the anchors in it, since the caller will copy it.
 func (w *writer) keeps(written *yaml.Node, want *tree.Node) bool {
+	return attempt(func(undo *[]func()) bool { return w.same(written, want, undo) })
+}
+
+// keepsEntry is keeps for a whole entry, of the same kind as the step's.
+func (w *writer) keepsEntry(e *entry, s step) bool {
+	return attempt(func(undo *[]func()) bool {
+		return (s.key == nil || w.sameKey(e.key, s.key, undo)) && w.same(e.value, s.value, undo)
+	})
+}
+
+// attempt takes back the notes of a comparison that fails.
+func attempt(compare func(undo *[]func()) bool) bool {
 	var undo []func()
-	if w.same(written, want, &undo) {
+	if compare(&undo) {
 		return true
 	}
 	for i := len(undo) - 1; i >= 0; i-- {
@@ -167,21 +179,4 @@ func (w *writer) followAlias(origin *entry, want *tree.Node) *entry {
 	}
 	w.anchored[origin.value.Alias] = true
 	return w.entryOf((*tree.Node)(origin.value.Alias), false)
-}
-
-// key writes a step's key, as it was written if it is still the same.
-func (w *writer) key(s step, inFlow bool) {
-	var undo []func()
-	if e := s.from; e != nil && e.key != nil && e.start == offset(e.key) && (e.flow || !inFlow) && w.sameKey(e.key, s.key, &undo) {
-		w.copy(w.text[e.start:w.end(e.key)], 0)
-		if e.key.Kind == yaml.AliasNode {
-			w.write(" ")
-		}
-		return
-	}
-	if s.key.Tag == yaml.MergeTag {
-		w.write(s.key.Value)
-		return
-	}
-	w.write(w.scalarText(s.key, inFlow))
 }
