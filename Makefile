@@ -54,10 +54,11 @@ dist:
 docs:
 	go test -count=1 ./internal/rules/ruledoc -update
 
-# Regenerates the API lifetimes and fields: see docs/targets.md.
+# Regenerates the API lifetimes and fields, and the scheduler's gates: see docs/targets.md.
 api-data:
 	go -C e2e test -count=1 -timeout=30m ./apidata -record
 	go -C e2e run ./apidata
+	go -C e2e run ./apidata -gates
 
 demo: build
 	bin/chartshim$(EXE) template web examples/old-chart --kube-version 1.34

@@ -2,9 +2,11 @@
 // API lifetimes in internal/kube/lifecycle and the fields in internal/kube/schema. It
 // reads the recordings that TestRecord makes of real servers, and derives the
 // other releases from upstream's Go types. `make api-data` runs both steps.
+// With -gates, it writes kube-scheduler's removed feature gates instead.
 package main
 
 import (
+	"flag"
 	"fmt"
 	"log"
 	"maps"
@@ -26,12 +28,18 @@ var sourceVersions = map[int]string{
 
 func main() {
 	log.SetFlags(0)
+	onlyGates := flag.Bool("gates", false, "write kube-scheduler's removed feature gates, which need no recordings")
+	flag.Parse()
+	generate := generateAPIs
+	if *onlyGates {
+		generate = generateGates
+	}
 	if err := generate(); err != nil {
 		log.Fatal("apidata: ", err)
 	}
 }
 
-func generate() error {
+func generateAPIs() error {
 	sources := map[int]*source{}
 	for minor, version := range sourceVersions {
 		var err error

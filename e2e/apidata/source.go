@@ -46,17 +46,11 @@ type goType struct {
 func readSource(version string) (*source, error) {
 	s := &source{version, map[string]*goType{}, map[string]string{}}
 	for module, pattern := range sourcePackages {
-		download := exec.Command("go", "mod", "download", "-json", module+"@"+version)
-		download.Dir = os.TempDir() // outside any module, whose go.sum it would edit
-		output, err := download.Output()
+		folder, err := download(module, version)
 		if err != nil {
-			return nil, fmt.Errorf("downloading %s@%s: %w\n%s", module, version, err, output)
-		}
-		var downloaded struct{ Dir string }
-		if err := json.Unmarshal(output, &downloaded); err != nil {
 			return nil, err
 		}
-		files, err := filepath.Glob(filepath.Join(downloaded.Dir, pattern, "*.go"))
+		files, err := filepath.Glob(filepath.Join(folder, pattern, "*.go"))
 		if err != nil {
 			return nil, err
 		}
@@ -72,13 +66,21 @@ func readSource(version string) (*source, error) {
 	return s, nil
 }
 
-func (s *source) readFile(name string) error {
-	file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments|parser.SkipObjectResolution)
+// download returns the folder of a module's source.
+func download(module, version string) (string, error) {
+	command := exec.Command("go", "mod", "download", "-json", module+"@"+version)
+	command.Dir = os.TempDir() // outside any module, whose go.sum it would edit
+	output, err := command.Output()
 	if err != nil {
-		return err
+		return "", fmt.Errorf("downloading %s@%s: %w\n%s", module, version, err, output)
 	}
-	folder := filepath.Dir(name)
-	pkg := filepath.Base(filepath.Dir(folder)) + "." + filepath.Base(folder)
+	var downloaded struct{ Dir string }
+	err = json.Unmarshal(output, &downloaded)
+	return downloaded.Dir, err
+}
+
+// importsOf returns the path of each import, by its local name.
+func importsOf(file *ast.File) map[string]string {
 	imports := map[string]string{}
 	for _, spec := range file.Imports {
 		imported := unquote(spec.Path)
@@ -88,6 +90,17 @@ func (s *source) readFile(name string) error {
 			imports[path.Base(imported)] = imported
 		}
 	}
+	return imports
+}
+
+func (s *source) readFile(name string) error {
+	file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments|parser.SkipObjectResolution)
+	if err != nil {
+		return err
+	}
+	folder := filepath.Dir(name)
+	pkg := filepath.Base(filepath.Dir(folder)) + "." + filepath.Base(folder)
+	imports := importsOf(file)
 
 	previousEnd := file.Package
 	for _, declaration := range file.Decls {

@@ -14,36 +14,8 @@ const gatesFlag = "feature-gates"
 type removedGate struct {
 	name string
 	gone Release
-	// on is how its feature has been since.
+	// on is its last default, which is how its feature has been since.
 	on bool
-}
-
-// removedGates are those that bore on scheduling.
-var removedGates = []removedGate{
-	{"PersistentLocalVolumes", 17, true},
-	{"VolumeScheduling", 17, true},
-	{"PodPriority", 18, true},
-	{"ScheduleDaemonSetPods", 18, true},
-	{"TaintNodesByCondition", 18, true},
-	{"ResourceLimitsPriorityFunction", 19, false},
-	{"AttachVolumeLimit", 21, true},
-	{"CSINodeInfo", 21, true},
-	{"EvenPodsSpread", 21, true},
-	{"BalanceAttachedNodeVolumes", 22, false},
-	{"GenericEphemeralVolume", 25, true},
-	{"PodDisruptionBudget", 25, true},
-	{"DefaultPodTopologySpread", 26, true},
-	{"NonPreemptingPriority", 26, true},
-	{"PodAffinityNamespaceSelector", 26, true},
-	{"PodOverhead", 26, true},
-	{"PreferNominatedNode", 26, true},
-	{"CSIMigration", 27, true},
-	{"LocalStorageCapacityIsolation", 27, true},
-	{"CSIStorageCapacity", 28, true},
-	{"ReadWriteOncePod", 31, true},
-	{"MinDomainsInPodTopologySpread", 32, true},
-	{"VolumeCapacityPriority", 33, false},
-	{"PodDisruptionConditions", 34, true},
 }
 
 // readGate splits one setting of --feature-gates.
