@@ -21,7 +21,7 @@ func (w *writer) key(s step, indent int) {
 // explicitKey writes the lines of a block entry's "? key", and the indentation of its ":".
 func (w *writer) explicitKey(s step, indent int) {
 	e, shift := s.from, indent-s.from.indent
-	end := w.colon(e.key)
+	end := w.colon(e.key, false)
 	if end < 0 {
 		end, e.toldBeside = e.end, true
 	}
@@ -57,7 +57,7 @@ func (w *writer) flowKey(s step, shift int) {
 		w.copy(w.text[e.start:offset(e.key)], shift)
 		w.newKey(s, true)
 	}
-	colon := w.colon(e.key)
+	colon := w.colon(e.key, true)
 	if colon < 0 || colon >= offset(e.value) {
 		w.write(": ")
 		return

@@ -174,11 +174,15 @@ func (l *layout) skipComma(at int) int {
 }
 
 // colon is the offset of the ":" after a key, or -1 where the key stands alone.
-func (l *layout) colon(key *yaml.Node) int {
-	if at := skipBlank(l.text, l.end(key)); at < len(l.text) && l.text[at] == ':' {
-		return at
+func (l *layout) colon(key *yaml.Node, inFlow bool) int {
+	at := skipBlank(l.text, l.end(key))
+	if at == len(l.text) || l.text[at] != ':' {
+		return -1
 	}
-	return -1
+	if !inFlow && at+1 < len(l.text) && !isSpace(l.text[at+1]) { // the next key starts with it
+		return -1
+	}
+	return at
 }
 
 // entryEnd is the offset after an entry of a collection.
@@ -189,7 +193,7 @@ func (l *layout) entryEnd(n *yaml.Node, index int) int {
 	}
 	// The parser puts an omitted value at any token nearby.
 	key := n.Content[2*index]
-	switch colon := l.colon(key); {
+	switch colon := l.colon(key, isFlow(n)); {
 	case colon < 0:
 		return l.end(key)
 	case colon >= offset(value):
@@ -206,7 +210,7 @@ func (l *layout) afterKey(e *entry) int {
 	case e.key == nil:
 		return e.start
 	case e.isExplicit():
-		return l.colon(e.key)
+		return l.colon(e.key, false)
 	}
 	return l.end(e.key)
 }
@@ -334,7 +338,7 @@ func (l *layout) comment(e *entry) []byte {
 			return nil
 		}
 		line = line[len(bytes.TrimRight(line[:hash], " \t")):]
-	case e.key != nil && l.colon(e.key) < 0:
+	case e.key != nil && l.colon(e.key, false) < 0:
 		line = l.text[l.end(e.key):e.end]
 	case !isBlock(e.value):
 		line = l.text[l.end(e.value):e.end]

@@ -113,6 +113,7 @@ func TestSplice(t *testing.T) {
 		{"the value of an explicit key", "? a # why\n: 1 # so\n", "? a # why\n: 2 # so\n", setA},
 		{"a field below an explicit key", "? m\n: a: 1\n  ? b\n  c: 1\n", "? m\n: a: 2\n  ? b\n  c: 1\n", func(root *tree.Node) { setA(root.Get("m")) }},
 		{"an explicit key gains a value", "? a\nc: 1\n", "? a\n: 2\nc: 1\n", setA},
+		{"a key with a colon below an explicit one", "? a\n:c: 1\n", "? a\n: 2\n:c: 1\n", setA},
 		{"an explicit key in flow style", "{? b : 1, c: 1, ? a : 1}\n", "{c: 1, ? a : 2}\n", func(root *tree.Node) { setA(root); deleteB(root) }},
 		{"an empty anchor before a tagged key", "b: &n\n!!str c: d\na: 1\n", "b: &n\n!!str c: d\na: 2\n", setA},
 		{"an empty tag before an anchored key", "a: !!null\n&k c: d\n", "a: 2\n&k c: d\n", setA},
