@@ -34,14 +34,10 @@ func (d *Document) draft(text []byte) (*Draft, error) {
 	if err != nil || syntax == nil {
 		return draft, err
 	}
-	flat := flattener{document: d, inPlace: true}
+	flat := flattener{document: d, inPlace: true, checksStream: true}
 	root, err := flat.flatten(syntax)
 	if err != nil {
 		return nil, err
-	}
-	// Only now, since a fault of the document's own says more than the stream's total.
-	if flat.expandedNodes > 0 && d.stream.aliasExcess().document == d.index {
-		return nil, d.stream.aliasExcess().err
 	}
 	draft.Root, draft.repeated, draft.borrows = root.Get(), flat.repeated, borrows
 	return draft, nil

@@ -28,17 +28,10 @@ func (e *expansion) add(inner expansion, depth int) {
 	e.text += inner.text + inner.lines*float64(len("  ")*depth)
 }
 
-// aliasExcess is where a stream's aliases pass the limit.
-type aliasExcess struct {
-	// document is an index, which is past the last where they never do.
-	document int
-	err      error
-}
-
-// findAliasExcess adds up the aliases in the stream's order, and expands none. It
-// parses for itself, so the answer is the same whichever documents are read, in
-// whatever order, and however often.
-func (s *Stream) findAliasExcess() aliasExcess {
+// tallyAliases adds up the aliases in the stream's order, and fails where they pass
+// the limit. It parses for itself, so the answer is the same whichever documents
+// are read, in whatever order, and however often.
+func (s *Stream) tallyAliases() error {
 	var length float64
 	for _, d := range s.Documents {
 		length += float64(len(d.marker) + len(d.text))
@@ -56,11 +49,14 @@ func (s *Stream) findAliasExcess() aliasExcess {
 		}
 		tally.own = map[*yaml.Node]expansion{}
 		if alias := tally.firstPastLimit(syntax, 1); alias != nil {
-			cause := "the stream's aliases, up to this one, expand to more than the limit for a stream of its size; --max-alias-nodes raises it"
-			return aliasExcess{d.index, d.errorAt(offset(alias), cause)}
+			// A fault of the document's own, such as a self-reference, says more.
+			if _, err := (&flattener{document: d}).flatten(syntax); err != nil {
+				return err
+			}
+			return d.errorAt(offset(alias), "the stream's aliases, up to this one, expand to more than the limit for a stream of its size; --max-alias-nodes raises it")
 		}
 	}
-	return aliasExcess{document: len(s.Documents)}
+	return nil
 }
 
 // syntaxWithAliases returns as much of the document as Parse or Skim can read, or

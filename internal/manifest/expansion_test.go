@@ -21,7 +21,7 @@ const borrowingCRD = "---\napiVersion: apiextensions.k8s.io/v1\nkind: CustomReso
 
 func TestAliasesCountAboveASpecThatDoesNotParse(t *testing.T) {
 	_, _, err := roots(t, nestedAliases(3)+strings.Repeat(borrowingCRD+"spec: [\n", 30), Limits{})
-	if err == nil || !strings.HasPrefix(err.Error(), "in.yaml:113: ") {
+	if err == nil || !strings.HasPrefix(err.Error(), "in.yaml:113: the stream's aliases") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -75,7 +75,7 @@ func TestTheAliasLimitDoesNotDependOnHowTheStreamIsRead(t *testing.T) {
 			readers.Go(func() {
 				index := i % count
 				_, err := stream.Documents[index].Parse()
-				if refused := 12 <= index && index <= 20; refused != (err != nil) || refused && !strings.HasPrefix(err.Error(), "in.yaml:26: ") {
+				if refused := index < count-1; refused != (err != nil) || refused && !strings.HasPrefix(err.Error(), "in.yaml:26: ") {
 					t.Errorf("document %d: %v", index, err)
 				}
 			})

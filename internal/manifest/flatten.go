@@ -14,8 +14,10 @@ import (
 type flattener struct {
 	document *Document
 	// inPlace reuses the syntax tree's nodes, where nothing else needs them.
-	inPlace  bool
-	repeated []RepeatedKey
+	inPlace bool
+	// checksStream expands nothing in a stream whose aliases pass the limit.
+	checksStream bool
+	repeated     []RepeatedKey
 
 	depth int
 	// open holds the anchored nodes that are being read, to catch a self-reference.
@@ -81,8 +83,10 @@ func (f *flattener) expand(alias *yaml.Node) (*tree.Node, error) {
 		return nil, f.errorAt(alias, "an anchor contains an alias of itself")
 	}
 	if f.alias == nil {
-		if excess := f.document.stream.aliasExcess(); f.document.index > excess.document {
-			return nil, excess.err
+		if f.checksStream {
+			if err := f.document.stream.checkAliases(); err != nil {
+				return nil, err
+			}
 		}
 		f.alias = alias
 		defer func() { f.alias = nil }()

@@ -22,15 +22,15 @@ type Stream struct {
 	limits   Limits
 	encoding encoding
 	// These are worked out only for a stream that has an alias.
-	anchors     func() anchorIndex
-	aliasExcess func() aliasExcess
+	anchors      func() anchorIndex
+	checkAliases func() error
 }
 
 // Split cuts data into documents, and parses none. name is what errors call it.
 func Split(name string, data []byte, limits Limits) (*Stream, error) {
 	s := &Stream{name: name, limits: limits.withDefaults()}
 	s.anchors = sync.OnceValue(s.indexAnchors)
-	s.aliasExcess = sync.OnceValue(s.findAliasExcess)
+	s.checkAliases = sync.OnceValue(s.tallyAliases)
 	if len(data) > s.limits.StreamBytes {
 		return nil, streamTooLarge(name, s.limits)
 	}
