@@ -10,6 +10,8 @@ type Options struct {
 	Source                 Source
 	// Dependencies says what to do where the chart lacks one in charts/.
 	Dependencies Dependencies
+	// HelmVersion is the Helm to render as: 3 or 4. Zero means 3.
+	HelmVersion int
 
 	// IncludeCRDs puts the files of crds/ first. NoHooks leaves out all hooks,
 	// and SkipTests those that are tests.
@@ -19,6 +21,9 @@ type Options struct {
 	// KeepKubeVersion shows charts the vendor's version as it is, though semver
 	// may read it as a pre-release.
 	KeepKubeVersion bool
+	// IgnoreKubeVersion renders a chart whose kubeVersion the target does not
+	// meet. Result.UnmetKubeVersion then tells of it.
+	IgnoreKubeVersion bool
 	// SkipSchemaValidation passes over values.schema.json.
 	SkipSchemaValidation bool
 	// FetchSchemas follows a schema's $ref to a URL. Without it, such a schema is
@@ -40,7 +45,8 @@ type Values struct {
 	// YAML is the content of one more such file.
 	YAML []byte
 	// These hold arguments of Helm's --set-json, --set, --set-string, --set-file
-	// and --set-literal, such as "image.tag=1.2,replicas=3".
+	// and --set-literal, such as "image.tag=1.2,replicas=3". Under Helm 4, one of
+	// SetJSON may also be a JSON object.
 	SetJSON, Set, SetString, SetFile, SetLiteral []string
 
 	// Stdin is what the file "-" reads.

@@ -25,11 +25,11 @@ type document struct {
 
 // orderDocuments gives what releaseutil.SortManifests gives, as a test checks.
 // That function takes two fifths of a large chart's time, mostly in a regexp.
-func orderDocuments(rendered map[string]string) ([]document, error) {
+func orderDocuments(helm library, rendered map[string]string) ([]document, error) {
 	var documents []document
 	for _, source := range slices.Sorted(maps.Keys(rendered)) {
 		if !strings.HasPrefix(path.Base(source), "_") && !strings.HasSuffix(source, "NOTES.txt") {
-			for _, text := range splitDocuments(rendered[source]) {
+			for _, text := range helm.splitDocuments(rendered[source]) {
 				documents = append(documents, document{source: source, text: text})
 			}
 		}
@@ -50,28 +50,14 @@ func orderDocuments(rendered map[string]string) ([]document, error) {
 
 	// Kinds that Helm does not know come last, by name.
 	rank := map[string]int{}
-	for i, kind := range releaseutil.InstallOrder {
-		rank[kind] = i - len(releaseutil.InstallOrder)
+	kinds := helm.installOrder()
+	for i, kind := range kinds {
+		rank[kind] = i - len(kinds)
 	}
 	slices.SortStableFunc(documents, func(a, b document) int {
 		return cmp.Or(cmp.Compare(rank[a.kind], rank[b.kind]), cmp.Compare(a.kind, b.kind))
 	})
 	return documents, nil
-}
-
-// splitDocuments cuts where Helm does: at any line that starts with "---".
-func splitDocuments(text string) []string {
-	const blanks = " \t\r\n\f"
-	var documents []string
-	text = strings.TrimPrefix(strings.TrimSpace(text), "---")
-	for more := true; more; {
-		var before string
-		before, text, more = strings.Cut(strings.TrimLeft(text, blanks), "\n---")
-		if before != "" {
-			documents = append(documents, strings.TrimSpace(before))
-		}
-	}
-	return documents
 }
 
 func (d *document) readHead() error {

@@ -11,19 +11,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/files/confine"
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
+	"github.com/chartshim/chartshim/internal/helm/redact"
 )
 
 // Result is a rendered chart.
@@ -35,6 +33,9 @@ type Result struct {
 	// such as "app/charts/db/templates/service.yaml".
 	Sources  []string
 	Warnings []string
+	// UnmetKubeVersion is the chart's kubeVersion, if Options.IgnoreKubeVersion
+	// passed over it.
+	UnmetKubeVersion string
 }
 
 // Chart renders a chart for target. The chart is the path of a folder or an
@@ -47,6 +48,11 @@ func Chart(ctx context.Context, chart string, target *capabilities.Target, optio
 	if target == nil {
 		return nil, errors.New("a chart needs a target to be rendered for")
 	}
+	options.HelmVersion = cmp.Or(options.HelmVersion, 3)
+	library, known := libraries[options.HelmVersion]
+	if !known {
+		return nil, fmt.Errorf("cannot render as Helm %d: the Helm version must be 3 or 4", options.HelmVersion)
+	}
 	options.ReleaseName = cmp.Or(options.ReleaseName, "release-name")
 	options.Namespace = cmp.Or(options.Namespace, "default")
 	if err := chartutil.ValidateReleaseName(options.ReleaseName); err != nil {
@@ -57,22 +63,26 @@ func Chart(ctx context.Context, chart string, target *capabilities.Target, optio
 		return nil, err
 	}
 	defer files.Close()
-	r := &renderer{Options: options, files: files, source: chartsource.New(chartsource.Options(options.Source), files)}
+	source := chartsource.New(chartsource.Options(options.Source), files, options.HelmVersion)
+	r := &renderer{Options: options, helm: library, files: files, source: source}
 	result, err := r.render(ctx, chart, target)
 	if err != nil {
-		return nil, withoutValues(err, r.values)
+		if text := redact.Message(err.Error(), r.values); text != err.Error() {
+			err = errors.New(text) // what it wraps holds the value too
+		}
 	}
-	return result, nil
+	return result, err
 }
 
 // renderer is the state of one call of Chart.
 type renderer struct {
 	Options
+	helm   library
 	files  *confine.Files
 	source *chartsource.Client
 
 	// values are those known so far, which no error may show.
-	values   chartutil.Values
+	values   table
 	warnings []string
 }
 
@@ -81,43 +91,57 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	if err != nil {
 		return nil, err
 	}
-	seen := r.capabilities(target)
-	if required := loaded.Metadata.KubeVersion; required != "" && !chartutil.IsCompatibleRange(required, seen.KubeVersion.Version) {
-		return nil, fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s", required, seen.KubeVersion.Version)
+	kubeVersion := target.KubeVersion()
+	if r.KeepKubeVersion {
+		kubeVersion = target.ServerVersion()
+	}
+	var unmet string
+	if required := loaded.Metadata.KubeVersion; required != "" && !r.helm.meets(required, kubeVersion) {
+		if !r.IgnoreKubeVersion {
+			return nil, fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s; to go on all the same, use --ignore-kube-version", required, kubeVersion)
+		}
+		unmet = required
 	}
 	if r.values, err = r.givenValues(ctx); err != nil {
 		return nil, err
 	}
-	if err := chartutil.ProcessDependenciesWithMerge(loaded, r.values); err != nil {
-		return nil, err
-	}
-	release := chartutil.ReleaseOptions{Name: r.ReleaseName, Namespace: r.Namespace, Revision: 1, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade}
-	top, err := chartutil.ToRenderValuesWithSchemaValidation(loaded, r.values, release, seen, true)
+	prepared, err := r.helm.prepare(loaded, r.values, setting{
+		release:     chartutil.ReleaseOptions{Name: r.ReleaseName, Namespace: r.Namespace, Revision: 1, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade},
+		target:      target,
+		kubeVersion: kubeVersion,
+		enableDNS:   r.EnableDNS,
+	})
 	if err != nil {
 		return nil, err
 	}
-	if r.values, err = top.Table("Values"); err != nil {
-		return nil, err
-	}
+	r.values = prepared.values
 	if !r.SkipSchemaValidation {
-		if err := r.checkSchemas(ctx, loaded, r.values); err != nil {
+		if err := r.checkSchemas(ctx, prepared.chart, r.values); err != nil {
 			return nil, err
 		}
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	rendered, err := engine.Engine{EnableDNS: r.EnableDNS}.Render(loaded, top)
+	rendered, err := prepared.execute(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return r.assemble(loaded, rendered)
+	result, err := r.assemble(prepared.chart, rendered)
+	if err != nil {
+		return nil, err
+	}
+	result.UnmetKubeVersion = unmet
+	return result, nil
 }
 
 func (r *renderer) load(ctx context.Context, ref string) (*chart.Chart, error) {
 	loaded, err := r.source.Load(ctx, ref)
 	if err != nil {
 		return nil, err
+	}
+	if version := loaded.Metadata.APIVersion; r.HelmVersion == 4 && version != chart.APIVersionV1 && version != chart.APIVersionV2 {
+		return nil, fmt.Errorf("%s has apiVersion %q in Chart.yaml, and Helm 4 renders only v1 and v2", loaded.Name(), version)
 	}
 	if kind := loaded.Metadata.Type; kind != "" && kind != "application" {
 		return nil, fmt.Errorf("%s is a %s chart, which renders nothing of its own", loaded.Name(), kind)
@@ -159,26 +183,6 @@ func sortSubcharts(parent *chart.Chart) {
 func versionOf(loaded *chart.Chart) *semver.Version {
 	version, _ := semver.NewVersion(loaded.Metadata.Version) // the loader has checked it
 	return cmp.Or(version, &semver.Version{})
-}
-
-func (r *renderer) capabilities(target *capabilities.Target) *chartutil.Capabilities {
-	seen := &chartutil.Capabilities{
-		KubeVersion: chartutil.KubeVersion{Version: target.KubeVersion(), Major: "1", Minor: strconv.Itoa(target.Minor())},
-		APIVersions: target.APIVersions(),
-		HelmVersion: chartutil.DefaultCapabilities.HelmVersion,
-	}
-	if r.KeepKubeVersion {
-		seen.KubeVersion.Version = target.ServerVersion()
-	}
-	// The SDK knows only its minor version; a released Helm has the patch linked in.
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range build.Deps {
-			if strings.HasPrefix(module.Path, "helm.sh/helm/") {
-				seen.HelmVersion.Version = module.Version
-			}
-		}
-	}
-	return seen
 }
 
 func (r *renderer) warn(format string, args ...any) {

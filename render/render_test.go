@@ -76,6 +76,38 @@ func TestChartsSeeTheTarget(t *testing.T) {
 	expect(t, "error: requires kubeVersion: >=1.25.0")(renderFor(t, "v1.27.3-eks-a5565ad", chart, keep))
 }
 
+func TestIgnoreKubeVersion(t *testing.T) {
+	chart := testfiles.Write(t, printing("x"), files{"Chart.yaml": chartYAML("app", "1.0.0") + `kubeVersion: "<1.30.0"`})
+	eachHelm(t, func(t *testing.T, helm int) {
+		expect(t, "error: use --ignore-kube-version")(renderFor(t, "1.34", chart, render.Options{HelmVersion: helm}))
+		for version, want := range map[string]string{"1.34": "<1.30.0", "1.29": ""} {
+			result, err := renderFor(t, version, chart, render.Options{HelmVersion: helm, IgnoreKubeVersion: true})
+			expect(t, "x")(result, err)
+			if result.UnmetKubeVersion != want {
+				t.Errorf("on %s, passed over %q, want %q", version, result.UnmetKubeVersion, want)
+			}
+		}
+	})
+}
+
+func TestErrorsKeepWhatTheChartSays(t *testing.T) {
+	eachHelm(t, func(t *testing.T, helm int) {
+		for template, want := range map[string]string{
+			`{{ .Values.db.port }}`:                                "nil pointer evaluating interface {}.port",
+			`{{ tpl "{{ .Values.db.port }}" . }}`:                  "at <.Values.db.port>: nil pointer evaluating interface {}.port",
+			`{{ include "app.name" . }}`:                           `no template "app.name"`,
+			`{{ include (print .Template.BasePath "/a.yaml") . }}`: `no template "app/templates/a.yaml"`,
+			`{{ b64enc .Values }}`:                                 "wrong type for value; expected string; got",
+			`{{ eq 1 "a" }}`:                                       "incompatible types for comparison",
+			`{{ required "set db" .Values.db }}`:                   "set db",
+			`{{ nonsense }}`:                                       `function "nonsense" not defined`,
+			`{{ define "h" }}{{ .Values.db.user }}{{ end }}{{ tpl "{{ include \"h\" . }}" . }}`: "interface {}.user",
+		} {
+			expect(t, "error: "+want)(renderFor(t, "", testfiles.Write(t, printing(template)), render.Options{HelmVersion: helm}))
+		}
+	})
+}
+
 func TestRelease(t *testing.T) {
 	chart := testfiles.Write(t, printing(`{{ with .Release }}{{ .Name }} {{ .Namespace }} {{ .IsInstall }} {{ .IsUpgrade }}{{ end }}`))
 	expect(t, "release-name default true false")(renderFor(t, "", chart, render.Options{}))
@@ -167,9 +199,16 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestErrorsHideValues(t *testing.T) {
+func TestErrorsHideValues(t *testing.T) { eachHelm(t, testErrorsHideValues) }
+
+func testErrorsHideValues(t *testing.T, helm int) {
 	const secret = "hunter2"
 	set := func(argument string) render.Values { return render.Values{Set: []string{argument}} }
+	// The secret is only part of the value, and under a key that does not suggest one.
+	literal := func(value string) render.Values { return render.Values{SetLiteral: []string{"v=" + value}} }
+	helper := func(body string) files {
+		return files{"templates/_h.tpl": `{{ define "h" }}` + body + `{{ end }}`, "templates/out.yaml": `{{ include "h" . }}`}
+	}
 	for name, c := range map[string]struct {
 		chart  files
 		values render.Values
@@ -177,6 +216,25 @@ func TestErrorsHideValues(t *testing.T) {
 	}{
 		"tpl parse":     {printing(`{{ tpl .Values.v . }}`), set("v=a " + secret + " {{"), "out.yaml:3"},
 		"tpl run":       {printing(`{{ tpl .Values.v . }}`), set("v=a " + secret + " {{ .no.such }}"), "nil pointer"},
+		"tpl function":  {printing(`{{ tpl .Values.v . }}`), literal("x9{{" + secret + "}}z"), "function (hidden) not defined"},
+		"tpl field":     {printing(`{{ tpl .Values.v . }}`), literal("x9{{.a." + secret + "}}z"), "nil pointer"},
+		"tpl variable":  {printing(`{{ tpl .Values.v . }}`), literal("x9{{$" + secret + "}}z"), "undefined variable"},
+		"tpl number":    {printing(`{{ tpl .Values.v . }}`), literal("x9{{1" + secret + "}}z"), "bad number syntax"},
+		"tpl literal":   {printing(`{{ tpl .Values.v . }}`), literal(`{{ "a>: ` + secret + `" 1 }}`), "error calling tpl"},
+		"tpl template":  {printing(`{{ tpl .Values.v . }}`), literal(`{{ include "` + secret + `" . }}`), "no template"},
+		"tpl in helper": {helper(`{{ tpl .Values.v . }}`), literal("x9{{" + secret + "}}z"), "_h.tpl:1"},
+		"date":          {printing(`{{ mustToDate "2006-01-02" .Values.v }}`), literal("2020-" + secret), "mustToDate: parsing time"},
+		"date's rest":   {printing(`{{ mustToDate "2006" .Values.v }}`), literal("2020" + secret), "mustToDate"},
+		"duration":      {helper(`{{ mustDateModify .Values.v now }}`), literal("1" + secret), "mustDateModify"},
+		"regexp":        {printing(`{{ mustRegexMatch .Values.v "" }}`), literal("(" + secret), "error parsing regexp"},
+		"URL":           {printing(`{{ urlParse .Values.v }}`), literal("db://me:" + secret + "/x"), "urlParse"},
+		"constraint":    {printing(`{{ semverCompare .Values.v "1.0.0" }}`), literal("x " + secret), "semverCompare"},
+		"address":       {printing(`{{ genSelfSignedCert "a" (list .Values.v) nil 1 }}`), literal(secret), "genSelfSignedCert"},
+		"comparison":    {printing(`{{ eq .Values .Values }}`), literal(secret), "error calling eq"},
+		"include":       {printing(`{{ include .Values.v . }}`), literal(secret), "no template"},
+		"range lines":   {helper(`{{ range .Values.v }}{{ end }}`), literal("a\n" + secret), "can't iterate"},
+		"anchor":        {files{"templates/s.yaml": "v: {{ .Values.v }}"}, literal("&" + secret + " [*" + secret + "]"), "s.yaml"},
+		"JSON object":   {nil, render.Values{SetJSON: []string{`{"v": "` + secret + `==`}}, "--set-json number 1"},
 		"range":         {printing(`{{ range .Values.v }}{{ end }}`), set("v=" + secret), "can't iterate"},
 		"fail":          {printing(`{{ fail (print "weak: " .Values.db.password) }}`), set("db.password=" + secret), "weak: "},
 		"alias":         {files{"templates/s.yaml": "v: {{ .Values.v }}"}, set("v=*" + secret), "s.yaml"},
@@ -190,7 +248,7 @@ func TestErrorsHideValues(t *testing.T) {
 		"values.yaml":   {files{"values.yaml": "v: *" + secret}, render.Values{}, "values.yaml"},
 		"pattern":       {files{"values.schema.json": `{"properties": {"v": {"pattern": "^x"}}}`}, set("v=" + secret), "'/v'"},
 	} {
-		_, err := renderFor(t, "", testfiles.Write(t, printing("x"), c.chart), render.Options{Values: c.values})
+		_, err := renderFor(t, "", testfiles.Write(t, printing("x"), c.chart), render.Options{Values: c.values, HelmVersion: helm})
 		if err == nil || strings.Contains(err.Error(), secret) || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s: got %v, want %q and no value", name, err, c.says)
 		}
@@ -200,7 +258,9 @@ func TestErrorsHideValues(t *testing.T) {
 	}
 }
 
-func TestRootConfines(t *testing.T) {
+func TestRootConfines(t *testing.T) { eachHelm(t, testRootConfines) }
+
+func testRootConfines(t *testing.T, helm int) {
 	const outside = "error: outside the repository"
 	dependsOn := func(dir string) files {
 		return files{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: lib, version: 1.x, repository: 'file://" + dir + "'}]"}
@@ -242,7 +302,7 @@ func TestRootConfines(t *testing.T) {
 			}
 			testfiles.WriteIn(t, filepath.Join(top, "repo/app"), chart)
 			t.Chdir(filepath.Join(top, "repo/app"))
-			expect(t, c.want)(renderFor(t, "", ".", render.Options{Root: "..", Values: c.values, Dependencies: render.BuildDependencies}))
+			expect(t, c.want)(renderFor(t, "", ".", render.Options{Root: "..", HelmVersion: helm, Values: c.values, Dependencies: render.BuildDependencies}))
 		})
 	}
 }

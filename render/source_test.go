@@ -132,6 +132,16 @@ func TestVerify(t *testing.T) {
 
 	expect(t, "db-1.10.0")(fetch(t, "db", render.Source{Repository: url, Keyring: keyring}))
 	expect(t, "db-1.10.0")(fetch(t, filepath.Join(dir, "db-1.10.0.tgz"), render.Source{Keyring: keyring}))
+	// A project's path is one escaped segment of some hosts' URLs.
+	project := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if name, found := strings.CutPrefix(r.RequestURI, "/team%2Fcharts//stable/"); found {
+			http.ServeFile(w, r, filepath.Join(dir, name))
+			return
+		}
+		http.NotFound(w, r)
+	})) + "/team%2Fcharts//stable"
+	expect(t, "db-1.10.0")(fetch(t, project+"/db-1.10.0.tgz", render.Source{Keyring: keyring}))
+	expect(t, "db-1.10.0")(fetch(t, "db", render.Source{Repository: project, Keyring: keyring}))
 	expect(t, "error: unknown entity")(fetch(t, "db", render.Source{Repository: url, Keyring: otherKeyring}))
 	expect(t, "error: does not contain a SHA")(fetch(t, "db", render.Source{Repository: url, Keyring: keyring, Version: "1.2.0"}))
 	expect(t, "error: 404")(fetch(t, "db", render.Source{Repository: url, Keyring: keyring, Version: "<1"}))

@@ -9,7 +9,7 @@ import (
 
 // assemble joins the rendered templates byte for byte as `helm template` does.
 func (r *renderer) assemble(loaded *chart.Chart, rendered map[string]string) (*Result, error) {
-	documents, err := orderDocuments(rendered)
+	documents, err := orderDocuments(r.helm, rendered)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
-	"sigs.k8s.io/yaml"
 
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -51,7 +50,7 @@ func (r *renderer) givenValues(ctx context.Context) (table, error) {
 		arguments  []string
 		parse      func(string, table) error
 	}{
-		{"set-json", "KEY=JSON", r.Values.SetJSON, strvals.ParseJSON},
+		{"set-json", "KEY=JSON", r.Values.SetJSON, r.helm.parseSetJSON},
 		{"set", `KEY=VALUE, with \, for a comma in a value`, r.Values.Set, strvals.ParseInto},
 		{"set-string", `KEY=VALUE, with \, for a comma in a value`, r.Values.SetString, strvals.ParseIntoString},
 		{"set-file", "KEY=PATH", r.Values.SetFile, setFile},
@@ -67,7 +66,7 @@ func (r *renderer) givenValues(ctx context.Context) (table, error) {
 			}
 			// The parser's message would quote part of the value.
 			which := fmt.Sprintf("number %d", i+1)
-			if key, _, ok := strings.Cut(argument, "="); ok {
+			if key, _, ok := strings.Cut(argument, "="); ok && !strings.Contains(key, "{") {
 				which = fmt.Sprintf("%q", key)
 			}
 			return nil, fmt.Errorf("--%s %s is malformed or does not fit the values before it: write %s", flag.name, which, flag.form)
@@ -103,21 +102,38 @@ func (r *renderer) readValues(ctx context.Context, file string) ([]byte, error) 
 func (r *renderer) mergeYAML(into table, name string, data []byte) error {
 	// Helm's parser decides what values mean. Ours names a fault's cause without
 	// quoting it, and sees past the first document.
-	_, fault := manifest.Open(name, data)
-	var parsed table
-	switch err := yaml.Unmarshal(data, &parsed); {
-	case err != nil && fault != nil:
-		return fault
-	case err != nil && strings.Contains(err.Error(), "found unknown escape"):
-		// JSON's \/, which our parser takes and Helm's does not.
-		return fmt.Errorf("%s: %w", name, err)
-	case err != nil:
-		return fmt.Errorf("%s: values must be a mapping with plain keys; is a {{ }} left unquoted?", name)
-	case fault != nil:
-		r.warn("%v; as in Helm 3, its first document alone was used", fault)
+	parsed, err := r.helm.parseValues(data)
+	if err != nil {
+		return valuesFault(name, data, err)
+	}
+	if r.HelmVersion == 3 {
+		if _, fault := manifest.Open(name, data); fault != nil {
+			r.warn("%v; as in Helm 3, its first document alone was used", fault)
+		}
 	}
 	merge(into, parsed)
 	return nil
+}
+
+// valuesFault says why Helm's parser refused a file.
+func valuesFault(name string, data []byte, refusal error) error {
+	if strings.Contains(refusal.Error(), "document separator") {
+		return fmt.Errorf("%s: Helm 4 takes nothing but a comment on a line after ---; start the values on the next line", name)
+	}
+	stream, err := manifest.Split(name, data, manifest.Limits{})
+	if err != nil {
+		return err
+	}
+	for _, document := range stream.Documents {
+		if _, err := document.Parse(); err != nil {
+			return err
+		}
+	}
+	if strings.Contains(refusal.Error(), "found unknown escape") {
+		// JSON's \/, which our parser takes and Helm's does not.
+		return fmt.Errorf("%s: %w", name, refusal)
+	}
+	return fmt.Errorf("%s: values must be a mapping with plain keys; is a {{ }} left unquoted?", name)
 }
 
 // merge keeps a null, which later removes the chart's default.

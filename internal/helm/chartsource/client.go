@@ -47,20 +47,22 @@ type Options struct {
 type Client struct {
 	options Options
 	files   *confine.Files
+	// helmVersion is 3 or 4: the Helm whose way of finding and loading counts.
+	helmVersion int
 	// indexes holds each repository's index by URL, so that it is fetched once.
 	indexes map[string]*index
 }
 
 // New returns a client that reads local charts only through files.
-func New(options Options, files *confine.Files) *Client {
+func New(options Options, files *confine.Files, helmVersion int) *Client {
 	options.Version = strings.TrimSpace(options.Version)
 	options.RepositoryConfig = cmp.Or(options.RepositoryConfig, os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
 	options.RepositoryCache = cmp.Or(options.RepositoryCache, os.Getenv("HELM_REPOSITORY_CACHE"), helmpath.CachePath("repository"))
 	options.RegistryConfig = cmp.Or(options.RegistryConfig, os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath(registry.CredentialsFileBasename))
-	return &Client{options: options, files: files, indexes: map[string]*index{}}
+	return &Client{options: options, files: files, helmVersion: helmVersion, indexes: map[string]*index{}}
 }
 
-// Chart is a loaded chart.
+// Chart is a loaded chart, in Helm 3's types whichever Helm loaded it.
 type Chart struct {
 	*chart.Chart
 	// Dir is the chart's folder, or empty if it came as an archive.
@@ -74,7 +76,8 @@ type archive struct {
 }
 
 // Load returns the chart that ref names. As in Helm, a local path of that name
-// wins over a repository's chart.
+// wins over a repository's chart, except that Helm 4 always asks a repository
+// that the options name.
 func (c *Client) Load(ctx context.Context, ref string) (*Chart, error) {
 	ref = strings.TrimSpace(ref)
 	info, statErr := c.files.Stat(ref)
@@ -83,6 +86,8 @@ func (c *Client) Load(ctx context.Context, ref string) (*Chart, error) {
 		err    error
 	)
 	switch {
+	case c.helmVersion == 4 && c.options.Repository != "":
+		packed, err = c.download(ctx, ref)
 	case statErr == nil && info.IsDir():
 		if c.verifies() {
 			return nil, fmt.Errorf("%s is a folder, and only a packaged chart can be verified", ref)
@@ -90,7 +95,9 @@ func (c *Client) Load(ctx context.Context, ref string) (*Chart, error) {
 		loaded, err := c.loadDir(ref)
 		return &Chart{Chart: loaded, Dir: ref}, err
 	case statErr == nil:
-		packed, err = c.readArchive(ref)
+		if packed, err = c.readArchive(ref); err == nil && c.verifies() {
+			packed.provenance, err = c.files.ReadFile(ref+".prov", maxFile)
+		}
 	case errors.Is(statErr, confine.ErrOutside), errors.Is(statErr, fs.ErrPermission):
 		return nil, statErr
 	case ref == "" || filepath.IsAbs(ref) || strings.HasPrefix(ref, "."):
@@ -106,7 +113,7 @@ func (c *Client) Load(ctx context.Context, ref string) (*Chart, error) {
 			return nil, fmt.Errorf("verify %s: %w", packed.name, err)
 		}
 	}
-	loaded, err := packed.load()
+	loaded, err := c.loadArchive(packed)
 	return &Chart{Chart: loaded}, err
 }
 
@@ -178,7 +185,7 @@ func (c *Client) fetchArchive(ctx context.Context, repo repository, address stri
 		return nil, err
 	}
 	if withProvenance {
-		parsed.Path, parsed.RawPath = parsed.Path+".prov", ""
+		parsed.Path, parsed.RawPath = parsed.Path+".prov", parsed.EscapedPath()+".prov"
 		if packed.provenance, err = c.get(ctx, repo, parsed.String()); err != nil {
 			return nil, err
 		}
@@ -194,9 +201,5 @@ func (c *Client) readArchive(file string) (*archive, error) {
 	if !bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		return nil, fmt.Errorf("%s is not a chart: give a chart's folder or its .tgz archive", file)
 	}
-	packed := &archive{name: filepath.Base(file), data: data}
-	if c.verifies() {
-		packed.provenance, err = c.files.ReadFile(file+".prov", maxFile)
-	}
-	return packed, err
+	return &archive{name: filepath.Base(file), data: data}, nil
 }

@@ -143,7 +143,7 @@ func (c *Client) dependency(ctx context.Context, parent *Chart, wanted *chart.De
 	if err != nil {
 		return nil, nil, err
 	}
-	loaded, err := packed.load()
+	loaded, err := c.loadArchive(packed)
 	if err == nil && loaded.Name() != wanted.Name {
 		err = fmt.Errorf("%s holds the chart %s", packed.name, loaded.Name())
 	}

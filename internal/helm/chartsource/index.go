@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v2"
@@ -121,7 +122,11 @@ func resolveURL(base, ref string) (string, error) {
 	if refURL.IsAbs() {
 		return ref, nil
 	}
-	resolved := baseURL.JoinPath("/").ResolveReference(refURL)
+	// JoinPath would also fold "//", which an object store takes as part of a name.
+	if escaped := baseURL.EscapedPath(); !strings.HasSuffix(escaped, "/") {
+		baseURL.Path, baseURL.RawPath = baseURL.Path+"/", escaped+"/"
+	}
+	resolved := baseURL.ResolveReference(refURL)
 	if baseURL.RawQuery != "" {
 		resolved.RawQuery = baseURL.RawQuery
 	}

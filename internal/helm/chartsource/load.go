@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -14,11 +15,13 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/ignore"
 	"helm.sh/helm/v3/pkg/provenance"
+	archive4 "helm.sh/helm/v4/pkg/chart/loader/archive"
+	loader4 "helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/chartshim/chartshim/internal/files/confine"
 )
 
-// maxFile is Helm's limit on one file of a chart.
+// maxFile is Helm 3's limit on one file of a chart.
 const maxFile = 5 << 20
 
 // A few symlinks can make a small folder list without end.
@@ -33,12 +36,40 @@ type folderReader struct {
 	files   *confine.Files
 	dir     string
 	ignored *ignore.Rules
+	maxFile int
 
 	found          []*loader.BufferedFile
 	entries, bytes int64
 }
 
 func (c *Client) loadDir(dir string) (*chart.Chart, error) {
+	limit := maxFile
+	if c.helmVersion == 4 {
+		limit = int(archive4.MaxDecompressedChartSize)
+	}
+	found, err := c.readDir(dir, limit)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := c.loadFiles(found)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	return loaded, nil
+}
+
+// loadFiles returns, with an error, as much of the chart as was loaded.
+func (c *Client) loadFiles(files []*loader.BufferedFile) (*chart.Chart, error) {
+	if c.helmVersion != 4 {
+		return loader.LoadFiles(files)
+	}
+	loaded, err := loader4.LoadFiles(convertEach(files, func(file *loader.BufferedFile) *archive4.BufferedFile {
+		return &archive4.BufferedFile{Name: file.Name, Data: file.Data}
+	}))
+	return FromHelm4(loaded), err
+}
+
+func (c *Client) readDir(dir string, fileLimit int) ([]*loader.BufferedFile, error) {
 	// Before the walk, which a wrong path could send over a whole disk.
 	if _, err := c.files.Stat(filepath.Join(dir, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not a chart: it has no Chart.yaml", dir)
@@ -47,19 +78,13 @@ func (c *Client) loadDir(dir string) (*chart.Chart, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	reader := folderReader{files: c.files, dir: dir}
+	reader := folderReader{files: c.files, dir: dir, maxFile: fileLimit}
 	if reader.ignored, err = ignore.Parse(bytes.NewReader(rules)); err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, ignore.HelmIgnore), err)
 	}
 	reader.ignored.AddDefaults()
-	if err := reader.walk("", nil); err != nil {
-		return nil, err
-	}
-	loaded, err := loader.LoadFiles(reader.found)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
-	}
-	return loaded, nil
+	err = reader.walk("", nil)
+	return reader.found, err
 }
 
 func (r *folderReader) walk(folder string, parents []fs.FileInfo) error {
@@ -95,7 +120,7 @@ func (r *folderReader) walk(folder string, parents []fs.FileInfo) error {
 }
 
 func (r *folderReader) read(name, file string) error {
-	data, err := r.files.ReadFile(file, maxFile)
+	data, err := r.files.ReadFile(file, r.maxFile)
 	if err != nil {
 		return err
 	}
@@ -110,12 +135,28 @@ type brokenLink struct{ fs.FileInfo }
 
 func (brokenLink) IsDir() bool { return true }
 
-func (a *archive) load() (*chart.Chart, error) {
-	loaded, err := loader.LoadArchive(bytes.NewReader(a.data))
+func (c *Client) loadArchive(packed *archive) (*chart.Chart, error) {
+	unpack := loader.LoadArchiveFiles
+	if c.helmVersion == 4 {
+		unpack = unpackAnyFile
+	}
+	files, err := unpack(bytes.NewReader(packed.data))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", a.name, err)
+		return nil, fmt.Errorf("%s: %w", packed.name, err)
+	}
+	loaded, err := c.loadFiles(files)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", packed.name, err)
 	}
 	return loaded, nil
+}
+
+// unpackAnyFile is Helm 4's reader, which limits only the size of the whole.
+func unpackAnyFile(packed io.Reader) ([]*loader.BufferedFile, error) {
+	files, err := archive4.LoadArchiveFiles(packed)
+	return convertEach(files, func(file *archive4.BufferedFile) *loader.BufferedFile {
+		return &loader.BufferedFile{Name: file.Name, Data: file.Data}
+	}), err
 }
 
 // verify goes through temporary files because Helm's verifier takes only paths.

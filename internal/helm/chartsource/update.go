@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"sigs.k8s.io/yaml"
 )
@@ -50,7 +49,7 @@ func (c *Client) Update(ctx context.Context, ch *Chart) (*Chart, error) {
 	}
 	lock.Digest = lockDigest(declared, lock.Dependencies)
 
-	if err := saveArchives(filepath.Join(ch.Dir, "charts"), archives, fetched); err != nil {
+	if err := c.saveArchives(filepath.Join(ch.Dir, "charts"), archives, fetched); err != nil {
 		return nil, err
 	}
 	if ch.Lock == nil || ch.Lock.Digest != lock.Digest {
@@ -88,7 +87,7 @@ func pack(loaded *chart.Chart) (*archive, error) {
 }
 
 // saveArchives also removes the other versions of the charts that were fetched.
-func saveArchives(dir string, archives map[string][]byte, fetched map[string]bool) error {
+func (c *Client) saveArchives(dir string, archives map[string][]byte, fetched map[string]bool) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -106,7 +105,11 @@ func saveArchives(dir string, archives map[string][]byte, fetched map[string]boo
 		if archives[entry.Name()] != nil || filepath.Ext(file) != ".tgz" {
 			continue
 		}
-		if old, err := loader.LoadFile(file); err == nil && fetched[old.Name()] {
+		packed, err := c.readArchive(file)
+		if err != nil {
+			continue
+		}
+		if old, err := c.loadArchive(packed); err == nil && fetched[old.Name()] {
 			if err := os.Remove(file); err != nil {
 				return err
 			}

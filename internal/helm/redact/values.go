@@ -1,32 +1,16 @@
-package render
+package redact
 
 import (
 	"cmp"
 	"encoding/base64"
-	"errors"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 )
 
-const hidden = "(hidden)"
-
-// quotations match where the template engine and the YAML parser quote their
-// input. The first group is the part to keep.
-var quotations = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(strings.Join([]string{
-		`(tpl function execution for |cannot parse template |parsing |as )"(?:[^"\\]|\\.)*"`,
-		`(range can't iterate over |invalid map key: |unsupported map key |unknown anchor |cannot decode |cannot unmarshal !!|unsupported value: )(?s:.*)`,
-	}, "|"))
-})
-
-// withoutValues takes out of an error whatever could be a Secret's or an env
-// var's value. A chart's own `fail` message can hold anything, so there it
-// goes by the names of the values.
-func withoutValues(err error, values table) error {
-	text := quotations().ReplaceAllString(err.Error(), "${1}${2}"+hidden)
+// withoutValues hides the values whose keys suggest a secret, wherever they stand.
+func withoutValues(text string, values map[string]any) string {
 	secrets := sensitiveValues(values, false)
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	for _, secret := range secrets {
@@ -34,10 +18,7 @@ func withoutValues(err error, values table) error {
 		text = strings.ReplaceAll(text, strconv.Quote(secret), hidden)
 		text = replaceWord(text, secret)
 	}
-	if text == err.Error() {
-		return err
-	}
-	return errors.New(text)
+	return text
 }
 
 // replaceWord spares a longer word or a path that merely contains secret.
@@ -55,7 +36,7 @@ func replaceWord(text, secret string) string {
 func sensitiveValues(value any, sensitive bool) []string {
 	var found []string
 	switch v := value.(type) {
-	case table:
+	case map[string]any:
 		for key, inner := range v {
 			found = append(found, sensitiveValues(inner, key != "name" && (sensitive || isSensitiveKey(key)))...)
 		}
