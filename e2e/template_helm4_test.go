@@ -7,8 +7,6 @@ import (
 	"github.com/chartshim/chartshim/e2e/harness"
 )
 
-// No template here holds two documents: Helm 4.2.0 drops the blank line between
-// them, which the library that is built in keeps. A test of render covers that.
 func TestTemplatePrintsWhatHelm4Prints(t *testing.T) {
 	object := func(apiVersion, kind string) string {
 		return "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata: {name: a}\n"
@@ -28,7 +26,7 @@ dependencies:
 		"app/templates/facts.yaml": object("v1", "Secret") + "stringData:\n  chart: {{ toJson .Chart | quote }}\n" +
 			"  helm: {{ substr 0 2 .Capabilities.HelmVersion.Version }}\n  kube: {{ .Capabilities.KubeVersion }}\n  kept: |+\n    {{ mustToYaml 1 }}\n\n\n",
 		"app/templates/webhook.yaml":        object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
-		"app/templates/custom.yaml":         "---\n" + object("example.com/v1", "Gadget"),
+		"app/templates/custom.yaml":         "---\n" + object("example.com/v1", "Gadget") + "\n---\n" + object("example.com/v1", "Gizmo") + "\n",
 		"app/templates/comment.yaml":        "# nothing but this",
 		"app/templates/setup.yaml":          hookPod("setup", "pre-install"),
 		"app/templates/tests/check.yaml":    hookPod("check", "test"),
@@ -42,6 +40,7 @@ dependencies:
 	helm.Command("package", "app").Dir(folder).OK()
 	for _, args := range []string{
 		"app", "app-1.0.0.tgz", "web app -n shop --is-upgrade --include-crds", "app --no-hooks", "app --skip-tests", "app -f prod.yaml",
+		"app -s templates/custom.yaml -s templates/facts.yaml", "app -s templates/tests/check.yaml -s templates/setup.yaml",
 		"app --include-crds --set db.enabled=false,tags.extras=false", `app --set-json {"db":{"port":{"name":"sql"}}} --set-json e=[null]`,
 	} {
 		words := strings.Fields("template --kube-version=1.34.0 " + args)

@@ -66,13 +66,13 @@ func (helm4) prepare(loaded *chart.Chart, given table, in setting) (*preparedCha
 	}}, err
 }
 
-// splitDocuments cuts at any line that starts with "---", and leaves each
-// document its trailing blanks, which a block scalar may keep.
+// splitDocuments cuts at any line that starts with "---". As in Helm 4.2, only a
+// template's last document keeps its trailing blanks; from 4.3 on, each does.
 func (helm4) splitDocuments(text string) []string {
 	var documents []string
 	for document := range strings.SplitAfterSeq("\n"+strings.TrimLeftFunc(text, unicode.IsSpace), "\n---") {
 		if before, cut := strings.CutSuffix(document, "\n---"); cut {
-			document = before + "\n"
+			document = strings.TrimRight(before, " \t\r\n\f")
 		}
 		if document = strings.TrimLeftFunc(document, unicode.IsSpace); document != "" {
 			documents = append(documents, document)

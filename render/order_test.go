@@ -1,10 +1,12 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"log"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -41,6 +43,11 @@ func TestOrderIsHelm4s(t *testing.T) {
 	})
 }
 
+// blanksAboveMarker is what the library keeps, and Helm 4.2 drops.
+var blanksAboveMarker = regexp.MustCompile(`\s*\n---`)
+
+var lineNumber = regexp.MustCompile(`line \d+: `)
+
 func testOrder(t *testing.T, helm library, sortAsHelm func(map[string]string) (objects, hooks []sourced, err error)) {
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(io.Discard)
@@ -64,7 +71,11 @@ func testOrder(t *testing.T, helm library, sortAsHelm func(map[string]string) (o
 		objects, hooks, helmErr := sortAsHelm(rendered)
 		got, err := (&renderer{helm: helm}).assemble(nil, rendered)
 		// The one type has another package's name in Helm 4.
-		if fmt.Sprint(err) != strings.ReplaceAll(fmt.Sprint(helmErr), " util.SimpleHead", " releaseutil.SimpleHead") {
+		said, helmSaid := fmt.Sprint(err), strings.ReplaceAll(fmt.Sprint(helmErr), " util.SimpleHead", " releaseutil.SimpleHead")
+		if helm == (helm4{}) { // an error at a document's end counts its blank lines
+			said, helmSaid = lineNumber.ReplaceAllString(said, ""), lineNumber.ReplaceAllString(helmSaid, "")
+		}
+		if said != helmSaid {
 			t.Fatalf("%q: got the error %v, and Helm %v", rendered, err, helmErr)
 		}
 		if err != nil {
@@ -77,6 +88,10 @@ func testOrder(t *testing.T, helm library, sortAsHelm func(map[string]string) (o
 		want = strings.TrimSpace(want) + "\n"
 		for _, hook := range hooks {
 			want += "---\n# Source: " + hook.source + "\n" + hook.text + "\n"
+		}
+		if helm == (helm4{}) {
+			got.Stream, want = blanksAboveMarker.ReplaceAll(got.Stream, []byte("\n---")), blanksAboveMarker.ReplaceAllString(want, "\n---")
+			got.Stream, want = bytes.TrimSpace(got.Stream), strings.TrimSpace(want)
 		}
 		if string(got.Stream) != want {
 			t.Fatalf("%q:\n got %q\nwant %q", rendered, got.Stream, want)

@@ -55,7 +55,8 @@ type Limits struct {
 	// Depth is how deep a document may nest. It defaults to 1,000.
 	Depth int
 	// AliasNodes is how many nodes a document's aliases may expand to. It
-	// defaults to 250,000.
+	// defaults to 250,000. The whole stream's may expand to as many, and further
+	// in line with its size.
 	AliasNodes int
 }
 

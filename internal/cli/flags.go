@@ -38,6 +38,7 @@ type sharedFlags struct {
 	configFile, report                 string
 	fromCluster                        bool
 	kubeconfig, kubeContext, namespace string
+	helmVersion                        helmVersionValue
 	limits                             manifest.Limits
 
 	target, repair *pflag.FlagSet
@@ -61,6 +62,7 @@ func newSharedFlags() *sharedFlags {
 	f.StringVarP(&s.namespace, "namespace", "n", "", "the namespace's `NAME`")
 	f.VarP((*listValue)(&s.APIVersions), "api-versions", "a", "a further `API` that the target serves: group/version[/Kind]")
 	f.BoolVar(&s.KeepKubeVersion, flagKeepKubeVersion, false, "let charts see the vendor's version as it is")
+	f.Var(&s.helmVersion, "helm-version", "render charts as this Helm `MAJOR` does: 3 (the default) or 4")
 	f.StringVar(&s.configFile, "config", "", "the config `FILE` (default "+config.FileName+", where there is one)")
 
 	f = s.repair
@@ -72,7 +74,7 @@ func newSharedFlags() *sharedFlags {
 	f.Var((*sizeValue)(&s.limits.StreamBytes), "max-stream-size", "the largest `SIZE` of a stream (default 256MiB)")
 	f.Var((*sizeValue)(&s.limits.DocumentBytes), "max-document-size", "the largest `SIZE` of a document (default 16MiB)")
 	f.Var((*countValue)(&s.limits.Depth), "max-depth", "let a document nest `N` levels deep (default 1000)")
-	f.Var((*countValue)(&s.limits.AliasNodes), "max-alias-nodes", "let a document's aliases expand to `N` nodes (default 250000)")
+	f.Var((*countValue)(&s.limits.AliasNodes), "max-alias-nodes", "let aliases expand to `N` nodes, and further in a large stream (default 250000)")
 
 	s.target.VisitAll(giveVariable)
 	s.repair.VisitAll(giveVariable)

@@ -72,3 +72,17 @@ func (s *sizeValue) Set(text string) error {
 	*s = sizeValue(count * unit)
 	return nil
 }
+
+// helmVersionValue is a major version of Helm.
+type helmVersionValue int
+
+func (h *helmVersionValue) Type() string   { return "major" }
+func (h *helmVersionValue) String() string { return strconv.Itoa(int(*h)) }
+func (h *helmVersionValue) Set(text string) error {
+	major, known := map[string]helmVersionValue{"3": 3, "4": 4}[strings.TrimPrefix(text, "v")]
+	if !known {
+		return fmt.Errorf("%q is neither 3 nor 4", text)
+	}
+	*h = major
+	return nil
+}

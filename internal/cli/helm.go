@@ -72,6 +72,7 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 	return wrapper.Settings{
 		Options:         s.options,
 		KeepKubeVersion: s.keepKubeVersion,
+		KubeVersion:     s.source.kubeVersion,
 		FromCluster:     s.source.fromCluster,
 		Offline: func(ctx context.Context) (*capabilities.Target, error) {
 			target, err := s.target(ctx)

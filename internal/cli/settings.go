@@ -35,6 +35,7 @@ type settings struct {
 	failOn          report.Threshold
 	failOnGiven     bool
 	keepKubeVersion bool
+	helmVersion     int
 	// namespace is empty where none was given.
 	namespace string
 
@@ -72,6 +73,7 @@ func (p *process) settings(around surroundings) (*settings, error) {
 		failOn:          cmp.Or(all.FailOn, report.Never),
 		failOnGiven:     all.FailOn != "",
 		keepKubeVersion: merged.KeepKubeVersion,
+		helmVersion:     int(cmp.Or(flags.helmVersion, variables.helmVersion)),
 		namespace:       cmp.Or(flags.namespace, variables.namespace),
 		options: rules.Options{
 			Enable:       all.Enable,

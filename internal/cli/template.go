@@ -93,7 +93,7 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 
 // render renders a chart, and prints its warnings.
 func (s *settings) render(ctx context.Context, chart string, target *capabilities.Target, options render.Options) (*render.Result, error) {
-	options.KeepKubeVersion = s.keepKubeVersion
+	options.KeepKubeVersion, options.HelmVersion = s.keepKubeVersion, cmp.Or(options.HelmVersion, s.helmVersion)
 	defer template.RelayHelmLog(func(warning string) { s.process.warn(warning) })()
 	rendered, err := render.Chart(ctx, chart, target, options)
 	if err != nil {
@@ -117,7 +117,7 @@ func (t *templateRun) repairFiles(s *settings, rendered *render.Result, target *
 		return err
 	}
 	if t.outputDir == "" {
-		return s.process.write(output.Stream())
+		return s.process.write(output.Stream(s.helmVersion))
 	}
 	folder := ""
 	if t.releaseFolder {

@@ -42,7 +42,6 @@ func (d *document) repair() error {
 	needed := false
 	for _, o := range d.objects {
 		d.checkSkips(o)
-		d.checkHelm4Risk(o)
 		d.runEach(o)
 		for i := range d.run.Rules {
 			if rule := &d.run.Rules[i]; rule.Picks != nil && !o.dropped && rule.Picks(o) {
@@ -166,7 +165,7 @@ func (d *document) newObject(node *tree.Node) *Object {
 		skips: SkipsOf(node), exception: noException,
 		document: d, node: node,
 	}
-	o.givenAPIVersion = o.APIVersion
+	o.givenAPIVersion, o.fromHelm4 = o.APIVersion, annotations.Get(Helm4SourceAnnotation) != nil
 	if o.source == "" {
 		o.source = d.text.Source()
 	}

@@ -31,7 +31,8 @@ type Object struct {
 	skips           Skips
 	exception       *Exception
 	// listed is true for an item of a List.
-	listed bool
+	listed    bool
+	fromHelm4 bool
 
 	// document is nil for a copy, and node while the document's tree is not in memory.
 	document *document
@@ -83,6 +84,9 @@ func (o *Object) String() string { return o.Kind + "/" + o.Name }
 
 // Place is the object's template, or else its line.
 func (o *Object) Place() string { return cmp.Or(o.source, fmt.Sprintf("line %d", o.line)) }
+
+// FromHelm4 reports whether Helm 4 has handed the object to a post-renderer.
+func (o *Object) FromHelm4() bool { return o.fromHelm4 }
 
 // MustMove says why the object has to leave its apiVersion though the target serves it, or is empty.
 func (o *Object) MustMove() string { return o.exception.MustMove }

@@ -8,6 +8,7 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/component"
+	"github.com/chartshim/chartshim/internal/rules/fields"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
@@ -27,6 +28,8 @@ type Options struct {
 	ArgoCD bool
 	// DedupeSync says how it is to sync an object that was deduped.
 	DedupeSync string
+	// Unharmed, if set, knows the objects as they were before Helm 4 encoded them anew.
+	Unharmed fields.Unharmed
 
 	Limits manifest.Limits
 }

@@ -16,6 +16,7 @@ func (o Options) list() []engine.Rule {
 	pods := podspecs.Finder{Paths: o.PodSpecs, Renamed: o.Renames.Follow}
 	lists := duplicates.Config{Pods: pods, KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD, DedupeSync: o.DedupeSync}
 	return []engine.Rule{
+		fields.Reencoding(o.Unharmed),
 		duplicates.Key(),
 		fields.UnquotedString(pods),
 

@@ -79,8 +79,8 @@ func TestHelm4Risk(t *testing.T) {
 		helm4 + "|\n    tar \\\n      /data\n": 0,
 		strings.Replace(helm4, engine.Helm4SourceAnnotation, "other", 1) + ">\n    tar \\\n      /data\n": 0,
 	} {
-		if result := mustApply(t, []byte(stream), targetFor(t, "1.34"), Options{}); len(result.Warnings) != want {
-			t.Errorf("%q: got %q", stream, result.Warnings)
+		if result := mustApply(t, []byte(stream), targetFor(t, "1.34"), Options{}); strings.Count(string(describe(result)), "helm-reencoding: lossy") != want {
+			t.Errorf("%q: got %s", stream, describe(result))
 		}
 	}
 }

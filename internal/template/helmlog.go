@@ -25,7 +25,7 @@ func (warn helmLog) Write(entry []byte) (int, error) {
 	if strings.Contains(message, "table") {
 		message, _, _ = strings.Cut(message, " (")
 	}
-	for _, level := range []string{"warning: ", "Warning: "} {
+	for _, level := range []string{"warning: ", "Warning: ", "WARN "} {
 		message = strings.TrimPrefix(message, level)
 	}
 	warn(message)

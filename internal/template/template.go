@@ -19,6 +19,8 @@ type Output struct {
 	Warnings []string
 
 	parts []part
+	// lastLine is where the chart's last part starts.
+	lastLine int
 }
 
 // Repair repairs the whole chart, since a rule may need objects of templates that
@@ -39,6 +41,7 @@ func Repair(e engine.Engine, rendered *render.Result, showOnly []string) (*Outpu
 	}
 	o := &Output{}
 	for i, result := range results {
+		o.lastLine = parts[i].line
 		o.Warnings = append(o.Warnings, result.Warnings...)
 		if len(showOnly) == 0 || len(pickParts(parts[i:i+1], matches)) > 0 {
 			o.Findings = append(o.Findings, result.Findings...)
@@ -56,11 +59,14 @@ func Repair(e engine.Engine, rendered *render.Result, showOnly []string) (*Outpu
 // Empty reports whether there is nothing to show.
 func (o *Output) Empty() bool { return len(o.parts) == 0 }
 
-// Stream is what Helm prints with --show-only.
-func (o *Output) Stream() []byte {
+// Stream is what a major version of Helm prints with --show-only.
+func (o *Output) Stream(helmVersion int) []byte {
 	var stream []byte
 	for _, p := range o.parts {
-		stream = append(append(stream, bytes.TrimSpace(p.text)...), '\n')
+		if helmVersion < 4 || p.line != o.lastLine {
+			p.text = bytes.TrimSpace(p.text)
+		}
+		stream = append(append(stream, p.text...), '\n')
 	}
 	return stream
 }

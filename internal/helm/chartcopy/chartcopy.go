@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
 
+	"github.com/chartshim/chartshim/internal/helm/chartsource"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 )
 
@@ -28,6 +28,7 @@ type Copy struct {
 	Name string
 
 	loaded  *chart.Chart
+	loadErr error
 	changed bool
 }
 
@@ -35,7 +36,8 @@ type Copy struct {
 func Fetch(ctx context.Context, helm *exec.Helm, line exec.Line) (*Copy, error) {
 	c := &Copy{helm: helm}
 	reference := strings.TrimSpace(line.Chart())
-	if _, err := os.Stat(reference); err == nil && line.Value("repo", "") == "" {
+	// Beside --repo, Helm 3 still takes a local path, and Helm 4 asks the repository.
+	if _, err := os.Stat(reference); err == nil && (helm.Major < 4 || line.Value("repo", "") == "") {
 		c.path = reference
 		return c, nil
 	}
@@ -64,13 +66,11 @@ func (c *Copy) Fetched(line exec.Line) exec.Line {
 	return line
 }
 
-// load returns nil for a chart that cannot be read, which is Helm's to tell of.
+// load returns nil for a chart that cannot be read.
 // It comes after the dry run, which may have updated the dependencies.
 func (c *Copy) load() *chart.Chart {
-	if c.loaded == nil && c.path != "" {
-		if loaded, err := loader.Load(c.path); err == nil {
-			c.loaded = loaded
-		}
+	if c.loaded == nil && c.loadErr == nil && c.path != "" {
+		c.loaded, c.loadErr = chartsource.LoadLocal(c.path, c.helm.Major)
 	}
 	return c.loaded
 }
@@ -115,16 +115,16 @@ type File struct {
 }
 
 // CRDs returns the files of crds/, those of subcharts that are switched off too.
-func (c *Copy) CRDs() []File {
+func (c *Copy) CRDs() ([]File, error) {
 	root := c.load()
 	if root == nil {
-		return nil
+		return nil, c.loadErr
 	}
 	var files []File
 	for _, crd := range root.CRDObjects() {
 		files = append(files, File{Path: path.Clean(filepath.ToSlash(crd.Filename)), Text: crd.File.Data, file: crd.File})
 	}
-	return files
+	return files, nil
 }
 
 // Replace gives a file of crds/ another text. Helm still chooses which to install, and how.

@@ -2,10 +2,16 @@ package exec
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/chartshim/chartshim/internal/helm/release"
 )
@@ -19,6 +25,8 @@ type DryRun struct {
 	// Name and Hooks are the release's.
 	Name  string
 	Hooks []release.Hook
+	// Config holds the values that the user gave, those that Helm reuses too.
+	Config json.RawMessage
 	// Failure is Helm's, if it failed.
 	Failure *QuietError `json:"-"`
 }
@@ -42,13 +50,60 @@ func (h *Helm) DryRun(ctx context.Context, line Line, ours Filter) (*DryRun, err
 	if err != nil {
 		return nil, err
 	}
-	// Helm and its plugins may print lines of their own first.
+	if !r.Rendered || !readRelease(output, r) {
+		return nil, errors.New("helm's dry run did not show the release")
+	}
+	return r, nil
+}
+
+// readRelease passes over the lines that Helm and its plugins may print first.
+func readRelease[Release DryRun | release.Content](output []byte, into *Release) bool {
 	for _, text := range slices.Backward(bytes.Split(output, []byte("\n"))) {
-		if r.Rendered && json.Unmarshal(text, r) == nil {
-			return r, nil
+		if json.Unmarshal(text, into) == nil {
+			return true
 		}
 	}
-	return nil, errors.New("helm's dry run did not show the release")
+	return false
+}
+
+// PlainManifests returns the objects and hooks of a PlainDryRun, as one stream.
+func (h *Helm) PlainManifests(ctx context.Context, line Line) ([]byte, error) {
+	output, err := h.PlainDryRun(ctx, line.Without("hide-secret"))
+	var content release.Content
+	readRelease(output, &content)
+	stream := []byte(content.Manifest)
+	for _, hook := range content.Hooks {
+		stream = fmt.Appendf(stream, "---\n%s\n", hook.Manifest)
+	}
+	return stream, err
+}
+
+// RenderOffline renders the chart of a dry run again, with its name and values, and no cluster.
+func (h *Helm) RenderOffline(ctx context.Context, line Line, dry *DryRun, isUpgrade bool, flags ...Argument) ([]byte, error) {
+	values, err := h.TempFile("values.json", dry.Config)
+	if err != nil {
+		return nil, err
+	}
+	template := Line{Command: "template", arguments: line.Only("namespace kubeconfig kube-context skip-schema-validation enable-dns")}
+	// Files, since what it prints lacks the last document's blank lines.
+	folder, err := h.TempDir()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := h.Ask(ctx, template.With(flags...).With(Flag("values", values), Flag("is-upgrade", strconv.FormatBool(isUpgrade)),
+		Flag("output-dir", folder), Operand(cmp.Or(dry.Name, "release-name")), Operand(line.Chart())).Words()...); err != nil {
+		return nil, err
+	}
+	var stream []byte
+	err = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		stream = append(stream, text...)
+		return err
+	})
+	return stream, err
 }
 
 // PlainDryRun is a dry run with no post-renderer of ours. It returns the release, as JSON.

@@ -22,14 +22,16 @@ const (
 
 // Store is where a namespace's records are kept.
 type Store struct {
-	client *cluster.Client
-	kind   string
-	path   string
+	client    *cluster.Client
+	kind      string
+	path      string
+	namespace string
+	dryRun    bool
 }
 
 // NewStore returns the store that a value of HELM_DRIVER names.
 func NewStore(client *cluster.Client, namespace, driver string) (*Store, error) {
-	s := &Store{client: client}
+	s := &Store{client: client, namespace: namespace}
 	switch driver {
 	case "", "secret", "secrets":
 		s.kind = secretKind
@@ -87,7 +89,11 @@ func (s *Store) send(ctx context.Context, method, name string, object fields) (*
 	if object != nil {
 		body, _ = json.Marshal(object) // its values are JSON already
 	}
-	answer, err := s.client.Do(ctx, cluster.Request{Method: method, Path: path.Join(s.path, name), Body: body})
+	request := cluster.Request{Method: method, Path: path.Join(s.path, name), Body: body}
+	if s.dryRun && method != http.MethodGet {
+		request = request.AsDryRun()
+	}
+	answer, err := s.client.Do(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +128,18 @@ func (r *Release) Rewrite(ctx context.Context, record *Record, content Content) 
 	if err := r.CheckIdle(ctx); err != nil {
 		return "", err
 	}
+	return r.rewrite(ctx, record, content)
+}
+
+// CheckRewrite has the server try the writes of Rewrite in a dry run.
+func (r *Release) CheckRewrite(ctx context.Context, record *Record, content Content) error {
+	trial := &Release{Name: r.Name, store: new(*r.store)}
+	trial.store.dryRun = true
+	_, err := trial.rewrite(ctx, new(*record), content)
+	return err
+}
+
+func (r *Release) rewrite(ctx context.Context, record *Record, content Content) (backup string, err error) {
 	original, err := r.backUp(ctx, record)
 	if err != nil {
 		return "", fmt.Errorf("keep the original of %s: %w", record.storage, err)

@@ -1,12 +1,13 @@
 package upgrade
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 )
@@ -16,55 +17,118 @@ import (
 // https://github.com/kubernetes/kubernetes/issues/58477
 // A deduped record is not enough: a new value would land on the live object's shadowed entry.
 
-// Dedupe is the write that removes a live object's shadowed entries.
-type Dedupe struct {
+// dedupe is a live object, and what it becomes without the release's shadowed entries.
+type dedupe struct {
 	*object
-	repairer     Repairer
-	now, deduped *live
+	// now and deduped leave out the duplicates that others added.
+	now, deduped *tree.Node
+	// text is the deduped object, whole. It is nil where nothing changes.
+	text []byte
+	edit *Edit
 }
 
-func (r Repairer) dedupe(o *object, now *live) (*Dedupe, error) {
-	result, err := r.Options.Only(duplicates.ListRules()...).Engine(r.Target).Repair(engine.Policy{}, engine.File{Text: now.text})
+// dedupe merges only what written, the release's manifests of the object, stand for.
+func (r Repairer) dedupe(o *object, now *live, written []*tree.Node, adopted bool) (*dedupe, error) {
+	author := authorshipOf(now, written, adopted)
+	// An entry is known by its place in the text, which the engine parses again.
+	own, repeats := map[int]bool{}, false
+	author.eachKey(now.root, func(_ *tree.Node, _, entries []*tree.Node) {
+		repeats = repeats || len(entries) > 1
+		for _, entry := range entries {
+			own[entry.Column] = true
+		}
+	})
+	d := &dedupe{object: o}
+	if !repeats {
+		return d, nil
+	}
+	config := duplicates.Config{KeepFirstEnv: r.Options.KeepFirstEnv, Spares: func(entry *tree.Node) bool { return !own[entry.Column] }}
+	lists := slices.DeleteFunc([]engine.Rule{duplicates.Env(config), duplicates.Entry(config)}, func(rule engine.Rule) bool { return !r.Options.Runs(rule.Name) })
+	result, err := engine.Engine{Rules: lists, Target: r.Target, Limits: r.Options.Limits}.Repair(engine.Policy{}, engine.File{Text: now.text})
 	if err != nil {
 		return nil, err
 	}
 	deduped, err := parseLive(o.ID, result.Stream)
-	return &Dedupe{object: o, repairer: r, now: now, deduped: deduped}, err
+	if err != nil {
+		return nil, err
+	}
+	d.now, d.deduped = author.withoutOthers(now.root), author.withoutOthers(deduped.root)
+	if tree.Equal(now.root, deduped.root) {
+		return d, nil
+	}
+	d.text, d.edit = deduped.text, r.dedupeEdit(o, written, adopted)
+	return d, nil
 }
 
-func (d *Dedupe) changes() bool { return !tree.Equal(d.now.root, d.deduped.root) }
+func (r Repairer) dedupeEdit(o *object, written []*tree.Node, adopted bool) *Edit {
+	edit := &Edit{object: o, verb: "dedupe", past: "deduped", what: "the live " + o.String(), dedupes: true}
+	if o.is("Deployment", "StatefulSet", "DaemonSet") {
+		edit.what += ", which rolls its pods"
+	}
+	edit.patch = func(now *live) ([]byte, error) {
+		fresh, err := r.dedupe(o, now, written, adopted)
+		if err != nil || fresh.text == nil {
+			return nil, err
+		}
+		return restate(o.ID, fresh.text)
+	}
+	return edit
+}
+
+// restate makes a merge patch of a whole object, with its resourceVersion: that replaces lists whole.
+func restate(id ID, text []byte) ([]byte, error) {
+	var fields, metadata map[string]json.RawMessage
+	if json.Unmarshal(text, &fields) != nil || json.Unmarshal(fields["metadata"], &metadata) != nil {
+		return nil, fmt.Errorf("the deduped %s cannot be written as JSON", id)
+	}
+	delete(fields, "status")
+	delete(metadata, "managedFields")
+	var err error
+	if fields["metadata"], err = json.Marshal(metadata); err != nil {
+		return nil, err
+	}
+	return json.Marshal(fields)
+}
 
 // undoneBy reports whether next repeats a key that the dedupe merges. A patch from
 // one entry to two leaves one, with the first value, which was the shadowed one.
-func (d *Dedupe) undoneBy(next *tree.Node) bool {
-	merged := atRisk(d.ID, d.deduped.root, d.now.root)
-	return slices.ContainsFunc(atRisk(d.ID, d.deduped.root, next), func(key string) bool { return slices.Contains(merged, key) })
+func (d *dedupe) undoneBy(next *tree.Node) bool {
+	merged := atRisk(d.ID, d.deduped, d.now)
+	return slices.ContainsFunc(atRisk(d.ID, d.deduped, next), func(key string) bool { return slices.Contains(merged, key) })
 }
 
 // planDedupes returns the live objects to dedupe, and excepts those that must keep their duplicates.
-func (p *planner) planDedupes() ([]*Dedupe, error) {
-	candidates, untouched, err := p.findDuplicates()
+func (p *planner) planDedupes() ([]*dedupe, error) {
+	suspects, applied, err := p.readApplied()
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := p.findDuplicates(applied)
 	if err != nil {
 		return nil, err
 	}
 	for _, d := range candidates {
-		if d.changes() && (d.hasFixedPods() || d.undoneBy(d.root)) {
+		if d.edit != nil && (d.hasFixedPods() || d.undoneBy(d.root)) {
 			p.except.frozen = append(p.except.frozen, d.ID)
 		}
 	}
+	// These need nothing: Helm deletes them, or, as custom resources, replaces their lists whole.
+	untouched := slices.DeleteFunc(slices.Clone(suspects), func(id ID) bool {
+		return p.before.byID[id] == nil || p.after.byID[id] != nil && id.Group == ""
+	})
 	if len(p.except.frozen)+len(p.except.moved)+len(untouched) > 0 {
 		if err := p.repairSides(untouched); err != nil {
 			return nil, err
 		}
 	}
-	var dedupes []*Dedupe
+	var dedupes []*dedupe
 	for _, d := range candidates {
 		state := d.now
-		if d.changes() && !slices.Contains(p.except.frozen, d.ID) {
+		if d.edit != nil && !slices.Contains(p.except.frozen, d.ID) {
 			dedupes, state = append(dedupes, d), d.deduped
 		}
-		risks := atRisk(d.ID, p.after.rootOf(d.ID), p.before.rootOf(d.ID), state.root)
-		if len(risks) > 0 && !d.hasFixedPods() && p.Method == Patch {
+		risks := atRisk(d.ID, p.after.rootOf(d.ID), p.before.rootOf(d.ID), state)
+		if len(risks) > 0 && slices.Contains(suspects, d.ID) && !d.hasFixedPods() && p.Method == Patch {
 			return nil, fmt.Errorf("%s repeats %s in a way that cannot be merged, and Helm's patch would delete every copy: "+
 				"run this once with --force (Helm 4: --force-replace)", d.ID, strings.Join(risks, ", "))
 		}
@@ -72,38 +136,34 @@ func (p *planner) planDedupes() ([]*Dedupe, error) {
 	return dedupes, nil
 }
 
-// findDuplicates looks at the live objects that Helm will patch and that may have
-// duplicates. The untouched ones have some too, but need nothing: Helm deletes them,
-// or, as custom resources, replaces their lists whole.
-func (p *planner) findDuplicates() (candidates []*Dedupe, untouched []ID, err error) {
-	suspects, err := p.suspects()
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, id := range suspects {
-		updated, owned := p.after.byID[id], p.before.byID[id] != nil
-		if updated == nil || id.Group != "" {
-			if owned {
-				untouched = append(untouched, id)
-			}
+// findDuplicates looks at each built-in object that Helm will change. No record need
+// show its duplicates: a run may have died, or its backup have gone with its revision.
+func (p *planner) findDuplicates(applied []objects) ([]*dedupe, error) {
+	var candidates []*dedupe
+	var unrepaired objects
+	for _, o := range p.after.inOrder {
+		now, owned := p.lives[o.ID], p.before.byID[o.ID] != nil
+		if now == nil || o.Group != "" || !owned && (!p.adopts(now) || p.Method != Patch) {
 			continue
 		}
-		now, err := p.live(updated)
-		if err != nil && !errors.Is(err, errUnanswered) {
-			return nil, nil, err
-		}
-		if now != nil && (owned || p.adopts(now) && p.Method == Patch) {
-			d, err := p.dedupe(updated, now)
-			if err != nil {
-				return nil, nil, err
+		manifests := applied
+		if !owned {
+			if unrepaired.byID == nil {
+				unrepaired, _ = p.index(exec.StreamName, p.Next) // the rules have read it
 			}
-			candidates = append(candidates, d)
+			manifests = append(slices.Clip(applied), unrepaired)
 		}
+		var written []*tree.Node
+		for _, manifest := range manifests {
+			written = append(written, manifest.rootOf(o.ID))
+		}
+		d, err := p.dedupe(o, now, written, !owned)
+		if err != nil {
+			return nil, err
+		}
+		candidates = append(candidates, d)
 	}
-	if len(p.open) > 0 {
-		return nil, nil, errUnanswered
-	}
-	return candidates, untouched, nil
+	return candidates, nil
 }
 
 // adopts reports whether Helm will take over an object that no revision of the release holds.
@@ -112,21 +172,23 @@ func (p *planner) adopts(now *live) bool {
 	return p.TakeOwnership || name == p.Release && namespace == p.Namespace
 }
 
-// suspects returns the objects whose live state may have duplicates: those that
-// have any in the next manifest, or had in one that was applied.
-func (p *planner) suspects() ([]ID, error) {
+// readApplied returns the manifests that were applied, and the objects that have
+// duplicates in those or in the next one.
+func (p *planner) readApplied() (suspects []ID, applied []objects, err error) {
 	findings := slices.Clone(p.findings)
 	if p.From == nil {
 		findings = slices.DeleteFunc(findings, func(f engine.Finding) bool { return !f.Repaired() })
 	}
 	for i := range p.Applied {
-		result, err := p.manifest(&p.Applied[i], p.baseRules().Engine(p.Target), exceptions{})
+		revision := &p.Applied[i]
+		result, err := p.manifest(revision, p.baseRules().Engine(p.Target), exceptions{})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		findings = append(findings, result.Findings...)
+		written, _ := p.index(revision.manifestName(), []byte(revision.Manifest)) // the rules have read it
+		findings, applied = append(findings, result.Findings...), append(applied, written)
 	}
-	return p.duplicatesIn(findings), nil
+	return p.duplicatesIn(findings), applied, nil
 }
 
 func (r Repairer) duplicatesIn(findings []engine.Finding) []ID {

@@ -34,3 +34,21 @@ func (l *live) annotation(key string) string {
 func (l *live) release() (name, namespace string) {
 	return l.annotation(releaseNameAnnotation), l.annotation(releaseNamespaceAnnotation)
 }
+
+// The field managers that are not another's: the one that both Helms write as, and
+// the one that a server makes up.
+const (
+	helmManager      = "helm"
+	beforeFirstApply = "before-first-apply"
+)
+
+// managers returns the entries of managedFields.
+func (l *live) managers() []*tree.Node { return l.root.Get("metadata", "managedFields").Items() }
+
+func managedBy(name string) func(entry *tree.Node) bool {
+	return func(entry *tree.Node) bool { return entry.Get("manager").Text() == name }
+}
+
+func isHelmsApply(entry *tree.Node) bool {
+	return managedBy(helmManager)(entry) && entry.Get("operation").Text() == "Apply"
+}

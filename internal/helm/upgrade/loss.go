@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -52,7 +53,7 @@ func shrunkKeys(before, after *tree.Node) []string {
 func groupBy(key string, list *tree.Node) map[string][]*tree.Node {
 	groups := map[string][]*tree.Node{}
 	for _, item := range list.Items() {
-		value := item.Get(key).Text()
+		value := cmp.Or(item.Get(key), item).Text() // a finalizer is its own key
 		groups[value] = append(groups[value], item)
 	}
 	return groups

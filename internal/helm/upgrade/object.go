@@ -37,7 +37,20 @@ func (id ID) hasFixedPods() bool { return id.is("Job", "Pod") }
 type object struct {
 	ID
 	apiVersion string
-	root       *tree.Node
+	// root leaves out the spec of a CRD that skimmed stands for.
+	root    *tree.Node
+	skimmed *manifest.Document
+}
+
+// whole returns all of the object, to read.
+func (o *object) whole() *tree.Node {
+	if o.skimmed != nil {
+		if draft, err := o.skimmed.Parse(); err == nil { // else Helm tells of the fault
+			o.root = draft.Root
+		}
+		o.skimmed = nil
+	}
+	return o.root
 }
 
 // objects are those of a manifest.
@@ -74,6 +87,9 @@ func (r Repairer) index(name string, stream []byte) (objects, error) {
 			meta := root.Get("metadata")
 			ref := engine.Ref{APIVersion: root.Get("apiVersion").Text(), Kind: root.Get("kind").Text(), Namespace: meta.Get("namespace").Text(), Name: meta.Get("name").Text()}
 			o := &object{ID: idOf(ref, r.Namespace), apiVersion: ref.APIVersion, root: root}
+			if draft.Skimmed() {
+				o.skimmed = document
+			}
 			if meta.Get("annotations", engine.HelmHookAnnotation) != nil {
 				m.hooks = append(m.hooks, o)
 			} else {

@@ -20,6 +20,8 @@ type Plan struct {
 
 	step   *Step
 	except exceptions
+	// deduped names the objects whose record or live state loses its duplicates.
+	deduped []string
 }
 
 // Repair repairs the next manifest as the plan has it. Helm renders that again
@@ -28,7 +30,7 @@ func (p *Plan) Repair(stream []byte) (*engine.Result, error) { return p.step.cha
 
 // DedupesLive reports whether a live object is to be deduped, which the unrepaired chart would undo.
 func (p *Plan) DedupesLive() bool {
-	return slices.ContainsFunc(slices.Concat(p.Writes, p.LateWrites), func(w Write) bool { _, is := w.(*Dedupe); return is })
+	return slices.ContainsFunc(slices.Concat(p.Writes, p.LateWrites), func(w Write) bool { edit, is := w.(*Edit); return is && edit.dedupes })
 }
 
 // Plan is a pure function of the step and the answers. While it lacks some, it
@@ -52,6 +54,8 @@ type planner struct {
 	base          *Rewrite
 	before, after objects
 	findings      []engine.Finding
+	// lives holds the objects of after that exist.
+	lives map[ID]*live
 }
 
 func (p *planner) plan() (*Plan, error) {
@@ -63,22 +67,58 @@ func (p *planner) plan() (*Plan, error) {
 			p.except.moved = append(p.except.moved, old.ID)
 		}
 	}
+	if err := p.readLives(); err != nil {
+		return nil, err
+	}
 	dedupes, err := p.planDedupes()
 	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{Findings: p.findings, step: p.Step, except: p.except}
+	// Records come first, each after its backup, so that a rerun can tell what was written.
+	if err := p.planRewrites(plan); err != nil {
+		return nil, err
+	}
 	inChart := p.duplicatesIn(p.findings)
+	late := map[ID]bool{}
+	add := func(edit *Edit) {
+		if late[edit.ID] {
+			plan.LateWrites = append(plan.LateWrites, edit)
+		} else {
+			plan.Writes = append(plan.Writes, edit)
+		}
+	}
 	for _, dedupe := range dedupes {
 		// Given a chart with duplicates and a deduped object, plain Helm's patch brings
 		// back the shadowed value, so a run that dies should leave the object as it was.
-		if p.To == nil && slices.Contains(inChart, dedupe.ID) {
-			plan.LateWrites = append(plan.LateWrites, dedupe)
-		} else {
-			plan.Writes = append(plan.Writes, dedupe)
+		late[dedupe.ID] = p.To == nil && slices.Contains(inChart, dedupe.ID)
+		plan.deduped = append(plan.deduped, dedupe.ID.String())
+		add(dedupe.edit)
+	}
+	for _, o := range p.after.inOrder {
+		if now := p.lives[o.ID]; now != nil && p.needsHandover(o, now) {
+			if edit, err := p.planHandover(o, now); err == nil && edit != nil {
+				add(edit)
+			}
 		}
 	}
-	return plan, p.planRewrites(plan)
+	return plan, nil
+}
+
+// readLives asks about all objects in one round.
+func (p *planner) readLives() error {
+	p.lives = map[ID]*live{}
+	for _, o := range p.after.inOrder {
+		now, err := p.live(o)
+		if err != nil && !errors.Is(err, errUnanswered) {
+			return err
+		}
+		p.lives[o.ID] = now
+	}
+	if len(p.open) > 0 {
+		return errUnanswered
+	}
+	return nil
 }
 
 // repairSides leaves the duplicates of untouched objects in the stored side alone.

@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -117,7 +118,7 @@ func TestPlanOfDuplicates(t *testing.T) {
 		},
 		{
 			name: "the chart was fixed", step: upgradeOf(deployment(twice), deployment(once)), live: []string{deployment(twice)},
-			want: dedupeLive + "\n" + dedupeRecord,
+			want: dedupeRecord + "\n" + dedupeLive,
 		},
 		{
 			name: "a run died after the record", live: []string{deployment(twice)},
@@ -143,6 +144,57 @@ func TestPlanOfDuplicates(t *testing.T) {
 			want: "duplicate-env fixed\nlate: " + dedupeLive,
 		},
 	})
+}
+
+// managed returns an object with these entries of managedFields.
+func managed(object string, entries ...string) string {
+	return strings.Replace(object, "{name: web", "{name: web, resourceVersion: '7', managedFields: ["+strings.Join(entries, ", ")+"]", 1)
+}
+
+func manager(name, operation, fields string) string {
+	return fmt.Sprintf("{manager: %s, operation: %s, apiVersion: apps/v1, fieldsType: FieldsV1, fieldsV1: %s}", name, operation, fields)
+}
+
+func ofContainer(fields string) string {
+	return `{"f:spec": {"f:template": {"f:spec": {"f:containers": {'k:{"name":"web"}': ` + fields + "}}}}}"
+}
+
+func TestOnlyTheReleasesOwnEntriesAreMerged(t *testing.T) {
+	env := func(values string) string {
+		var entries []string
+		for _, value := range strings.Fields(values) {
+			entries = append(entries, fmt.Sprintf("{name: %s, value: %s}", value[:1], value[1:]))
+		}
+		return deployment("[" + strings.Join(entries, ", ") + "]")
+	}
+	helm := manager("helm", "Update", ofContainer("{}"))
+	owning := func(name string) string {
+		return manager("operator", "Update", ofContainer(`{"f:env": {'k:{"name":"`+name+`"}': {}}}`))
+	}
+	for _, c := range []struct{ name, stored, live, want string }{
+		{"an override of another key", "Aold Bchart Anew", managed(env("Aold Bchart Anew Bover"), helm, owning("B")), "Bchart Anew Bover"},
+		{"an override of the same key", "Aold Anew", managed(env("Aold Anew Aover"), helm, owning("A")), "Anew Aover"},
+		{"an entry put first", "Aold Anew", managed(env("Aunder Aold Anew"), helm, owning("A")), "Aunder Anew"},
+		{"an entry changed by another", "Aold Anew", managed(env("Aold Aover"), helm, owning("A")), ""},
+		{"a key that the chart lacks", "Anew", managed(env("Anew Cone Ctwo"), helm), ""},
+		{"no record shows it", "Anew", managed(env("Aold Anew"), helm), "Anew"},
+		{"no field sets, and the chart's value in force", "Anew", env("Aold Anew"), "Anew"},
+		{"no field sets, and another value in force", "Anew", env("Anew Aover"), ""},
+	} {
+		plan := must(planCase{step: upgradeOf(env(c.stored), env(c.stored)), live: []string{c.live}}.plan())
+		var got []string
+		for _, write := range slices.Concat(plan.Writes, plan.LateWrites) {
+			if edit, ok := write.(*Edit); ok {
+				patch := must(edit.patch(must(parseLive(edit.ID, must(yaml.YAMLToJSON([]byte(c.live)))))))
+				for _, entry := range must(parseLive(edit.ID, patch)).root.All("spec.template.spec.containers[].env[]") {
+					got = append(got, entry.Get("name").Text()+entry.Get("value").Text())
+				}
+			}
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: the patch leaves %q, want %q", c.name, got, c.want)
+		}
+	}
 }
 
 func TestPlanOfStoredRevisions(t *testing.T) {

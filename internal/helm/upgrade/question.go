@@ -3,14 +3,31 @@ package upgrade
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/chartshim/chartshim/internal/kube/cluster"
 )
 
 // Question is something that a plan has to know of the cluster. Asking it changes nothing.
 type Question struct {
+	Verb                              Verb
 	APIVersion, Kind, Namespace, Name string
+	// Body is the JSON that a dry run sends.
+	Body string
 }
+
+// Verb is how a question is asked. Each but get is a dry run, under Helm's name.
+type Verb int
+
+const (
+	get Verb = iota
+	forcedApply
+)
 
 // Answer is the cluster's. Both fields are empty for an object that does not exist.
 type Answer struct {
@@ -59,4 +76,20 @@ func (i *inquiry) live(o *object) (*live, error) {
 
 func (o *object) question() Question {
 	return Question{APIVersion: o.apiVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+}
+
+func (o *object) dryRun(verb Verb, body []byte) Question {
+	q := o.question()
+	q.Verb, q.Body = verb, string(body)
+	return q
+}
+
+func (q Question) request(resource *cluster.Resource) cluster.Request {
+	r := cluster.Request{Method: http.MethodGet, Path: resource.Path(q.Namespace, q.Name)}
+	if q.Verb == get {
+		return r
+	}
+	r.Method, r.PatchType, r.Body = http.MethodPatch, types.ApplyYAMLPatchType, []byte(q.Body)
+	r.Query = url.Values{"fieldManager": {helmManager}, "force": {"true"}}
+	return r.AsDryRun()
 }

@@ -86,8 +86,8 @@ func (q Question) ask(ctx context.Context, client *cluster.Client) (Answer, erro
 	if err != nil || resource == nil {
 		return Answer{}, err
 	}
-	body, err := client.Get(ctx, resource.Path(q.Namespace, q.Name))
-	if apierrors.IsNotFound(err) {
+	body, err := client.Do(ctx, q.request(resource))
+	if q.Verb == get && apierrors.IsNotFound(err) {
 		return Answer{}, nil
 	}
 	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {

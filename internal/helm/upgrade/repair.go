@@ -9,9 +9,11 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/release"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
+	"github.com/chartshim/chartshim/internal/rules/fields"
 )
 
 // Repairer applies the rules to the parts of a release. It asks no cluster.
@@ -25,9 +27,9 @@ type Repairer struct {
 }
 
 // Matters reports whether a repair changes what Helm applies. Of a repeated key,
-// Helm keeps the last by itself.
+// Helm keeps the last by itself, and it encodes nothing anew without a post-renderer.
 func Matters(finding engine.Finding) bool {
-	return finding.Repaired() && finding.Rule != duplicates.KeyName
+	return finding.Repaired() && finding.Rule != duplicates.KeyName && finding.Rule != fields.ReencodingName
 }
 
 // Unserved reports whether a finding leaves an object in an API that the target lacks.
@@ -112,4 +114,19 @@ func (r Repairer) Blockers(w *Rewrite) []string {
 		}
 	}
 	return notes
+}
+
+// Unharmed looks up objects in a stream that no post-renderer was given.
+func (r Repairer) Unharmed(stream []byte) (fields.Unharmed, error) {
+	rendered, err := r.index(exec.StreamName, stream)
+	hooks := map[ID]*object{}
+	for _, hook := range rendered.hooks {
+		hooks[hook.ID] = hook
+	}
+	return func(ref engine.Ref, hook bool) *tree.Node {
+		if hook {
+			return objects{byID: hooks}.rootOf(idOf(ref, r.Namespace))
+		}
+		return rendered.rootOf(idOf(ref, r.Namespace))
+	}, err
 }

@@ -1,16 +1,11 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/release"
@@ -22,6 +17,8 @@ import (
 type Write interface {
 	// String says what it would do, starting with a verb.
 	String() string
+	// check fails where write would, and changes nothing.
+	check(context.Context, *Writer) error
 	// write makes it, and says what it did.
 	write(context.Context, *Writer) (string, error)
 }
@@ -31,9 +28,48 @@ type Writer struct {
 	Client *cluster.Client
 	// Release is nil for an install.
 	Release *release.Release
+	// AddsRevision says that Helm will store a record of its own afterwards.
+	AddsRevision bool
 	// DryRun has the writes only named.
 	DryRun bool
 	Note   func(string)
+}
+
+// Check has the server try each write in a dry run, so that none is made unless all can be.
+func (w *Writer) Check(ctx context.Context, writes ...Write) error {
+	if len(writes) == 0 || w.DryRun {
+		return nil
+	}
+	var rewritten []*release.Record
+	for _, write := range writes {
+		if rewrite, ok := write.(*Rewrite); ok {
+			rewritten = append(rewritten, w.Release.Get(rewrite.Revision))
+		}
+	}
+	if len(rewritten) > 0 {
+		if err := cmp.Or(w.Release.CheckIdle(ctx), w.Release.CheckQuota(ctx, rewritten, w.AddsRevision)); err != nil {
+			return err
+		}
+	}
+	for _, write := range writes {
+		if err := write.check(ctx, w); err != nil {
+			return fmt.Errorf("nothing was changed: %w", err)
+		}
+	}
+	return nil
+}
+
+// Begin checks all of a plan's writes, and makes those that come before Helm runs.
+func (w *Writer) Begin(ctx context.Context, plan *Plan) error {
+	if err := w.Check(ctx, slices.Concat(plan.Writes, plan.LateWrites)...); err != nil {
+		return err
+	}
+	// A process that is killed can say nothing, so this is said beforehand.
+	if len(plan.deduped) > 0 && !w.DryRun {
+		w.Note("if this run stops, run it again: from now on plain Helm is unsafe with any revision or chart that has the duplicates of " +
+			strings.Join(plan.deduped, ", ") + ", as it can put a shadowed value in force")
+	}
+	return w.Write(ctx, plan.Writes...)
 }
 
 // Write makes some writes, in order.
@@ -88,67 +124,11 @@ func (r *Rewrite) summary() string {
 	return strings.Join(parts, "; ")
 }
 
+func (r *Rewrite) check(ctx context.Context, w *Writer) error {
+	return w.Release.CheckRewrite(ctx, w.Release.Get(r.Revision), r.Content)
+}
+
 func (r *Rewrite) write(ctx context.Context, w *Writer) (string, error) {
 	backup, err := w.Release.Rewrite(ctx, w.Release.Get(r.Revision), r.Content)
 	return fmt.Sprintf("repaired revision %d of release %s (%s); the original is in %s", r.Revision, w.Release.Name, r.summary(), backup), err
-}
-
-// helmManager is the field manager that both Helms write as.
-const helmManager = "helm"
-
-func (d *Dedupe) String() string { return "dedupe " + d.subject() }
-
-func (d *Dedupe) subject() string {
-	if d.is("Deployment", "StatefulSet", "DaemonSet") {
-		return "the live " + d.ID.String() + ", which rolls its pods"
-	}
-	return "the live " + d.ID.String()
-}
-
-// write sends one patch, which the server takes only for the version that was read.
-func (d *Dedupe) write(ctx context.Context, w *Writer) (string, error) {
-	resource, err := w.Client.Locate(ctx, d.apiVersion, d.Kind)
-	if err != nil {
-		return "", err
-	}
-	// Controllers write a workload's status all the time, so a conflict is ordinary.
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		now, err := readLive(ctx, w.Client, d.object)
-		if err != nil || now == nil {
-			return err
-		}
-		fresh, err := d.repairer.dedupe(d.object, now)
-		if err != nil || !fresh.changes() {
-			return err
-		}
-		patch, err := fresh.patch()
-		if err != nil {
-			return err
-		}
-		// As Helm's own manager, or a later server-side apply would conflict with us.
-		_, err = w.Client.Do(ctx, cluster.Request{
-			Method: http.MethodPatch, Path: resource.Path(d.Namespace, d.Name), Query: url.Values{"fieldManager": {helmManager}},
-			PatchType: types.MergePatchType, Body: patch,
-		})
-		return err
-	})
-	if err != nil {
-		return "", fmt.Errorf("dedupe the live %s: %w", d.ID, err)
-	}
-	return "deduped " + d.subject(), nil
-}
-
-// patch restates the object with its resourceVersion: a merge patch replaces lists whole.
-func (d *Dedupe) patch() ([]byte, error) {
-	var fields, metadata map[string]json.RawMessage
-	if json.Unmarshal(d.deduped.text, &fields) != nil || json.Unmarshal(fields["metadata"], &metadata) != nil {
-		return nil, fmt.Errorf("the deduped %s cannot be written as JSON", d.ID)
-	}
-	delete(fields, "status")
-	delete(metadata, "managedFields")
-	var err error
-	if fields["metadata"], err = json.Marshal(metadata); err != nil {
-		return nil, err
-	}
-	return json.Marshal(fields)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/rules/fields"
 )
 
 // deployment is an install or an upgrade.
@@ -29,6 +30,8 @@ type deployment struct {
 	// postRenders is false where Helm 4 can do without a post-renderer, and so
 	// without re-encoding the stream.
 	postRenders bool
+	// unharmed is set once the chart has been rendered with no post-renderer.
+	unharmed fields.Unharmed
 }
 
 // deploy makes a dry run of the command, plans and makes what must be written beforehand, and
@@ -38,6 +41,7 @@ func (s *session) deploy(ctx context.Context) error {
 		return s.dryRunOffline(ctx, err)
 	}
 	d := &deployment{session: s}
+	s.repairer.Options.Unharmed = d.lookUpUnharmed
 	preview, err := d.findBase(ctx)
 	if err != nil {
 		return err
@@ -55,7 +59,7 @@ func (s *session) deploy(ctx context.Context) error {
 	if err := d.prepare(ctx); err != nil {
 		return err
 	}
-	if err := s.writer(d.release).Write(ctx, d.plan.Writes...); err != nil {
+	if err := s.writer(d.release).Begin(ctx, d.plan); err != nil {
 		return err
 	}
 	if preview != nil && !s.line.IsDryRun() {
@@ -132,6 +136,11 @@ func (d *deployment) prepare(ctx context.Context) error {
 		return err
 	}
 	d.postRenders = d.helm.Major < 4 || slices.ContainsFunc(result.Findings, upgrade.Matters)
+	if d.postRenders || mayBeHarmed(dry.Stream, result) {
+		if err := d.readUnharmed(ctx, dry); err != nil {
+			return err
+		}
+	}
 
 	switch failure := dry.Failure; {
 	case failure == nil:
@@ -161,6 +170,13 @@ func (d *deployment) prepare(ctx context.Context) error {
 		return dry.Failure // the unrepaired chart would undo the dedupe, with the wrong value
 	}
 	d.postRenders = d.postRenders || len(d.plan.LateWrites) > 0 || slices.ContainsFunc(d.plan.Findings, upgrade.Matters)
+	if d.postRenders {
+		if err := d.readUnharmed(ctx, dry); err != nil {
+			return err
+		}
+	} else {
+		d.plan.Findings = slices.DeleteFunc(d.plan.Findings, isReencoding)
+	}
 
 	// The real run's post-renderer tells its own findings.
 	if !d.postRenders || slices.ContainsFunc(slices.Concat(d.outside.Findings, d.plan.Findings), d.Fails) {
@@ -171,7 +187,10 @@ func (d *deployment) prepare(ctx context.Context) error {
 
 // repairCRDs repairs crds/ in the chart's copy, and reports whether there are any.
 func (d *deployment) repairCRDs() bool {
-	crds := d.chart.CRDs()
+	crds, err := d.chart.CRDs()
+	if err != nil {
+		d.outside.Warnings = append(d.outside.Warnings, fmt.Sprintf("any crds/ of the chart are neither checked nor repaired, since chartshim cannot read it: %v", err))
+	}
 	for _, crd := range crds {
 		result, err := d.repairer.File(crd.Path, crd.Text, nil)
 		if err != nil {

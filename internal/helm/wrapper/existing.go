@@ -56,7 +56,7 @@ func (s *session) prepareRollback(ctx context.Context) error {
 	if err := s.report(&engine.Result{Findings: plan.Findings}); err != nil {
 		return err
 	}
-	return s.writer(rel).Write(ctx, plan.Writes...)
+	return s.writer(rel).Begin(ctx, plan)
 }
 
 func (s *session) uninstall(ctx context.Context) error {
@@ -94,7 +94,7 @@ func (s *session) prepareLast(ctx context.Context, operation upgrade.Operation) 
 		}
 		last, err := s.readable(rel.Last(), operation)
 		if err == nil && last.Needed {
-			err = s.writer(rel).Write(ctx, last)
+			err = s.writer(rel).Begin(ctx, &upgrade.Plan{Writes: []upgrade.Write{last}})
 		}
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/release"
@@ -21,7 +22,9 @@ type session struct {
 	line exec.Line
 
 	// These are set by connect.
-	client   *cluster.Client
+	client *cluster.Client
+	// logsIn says that a credential plugin gives the user's rights.
+	logsIn   bool
 	repairer upgrade.Repairer
 	proxies  []*cluster.Proxy
 }
@@ -49,13 +52,19 @@ func (s *session) connect(ctx context.Context) error {
 		return err
 	}
 	s.repairer.Target, s.repairer.Namespace = target, connection.Namespace
+	s.logsIn = connection.Config.ExecProvider != nil
+	if given, err := capabilities.ForVersion(s.KubeVersion); err == nil && given.Minor() != target.Minor() {
+		warnings = append(warnings, fmt.Sprintf("the kube version 1.%d that chartshim was given is not used: this command goes by the cluster, which is at 1.%d",
+			given.Minor(), target.Minor()))
+	}
 	return s.report(&engine.Result{Warnings: append(warnings, target.Warnings()...)})
 }
 
 func (s *session) report(result *engine.Result) error { return s.Report(s.repairer.Target, result) }
 
 // startProxy sends Helm through a proxy, if the version needs rewriting or there
-// is a preview of records to show. undo gives Helm its own way back.
+// is a preview of records to show. It also lends Helm our login, which would else be
+// asked for in each run, and out of sight in a dry run. undo gives Helm its own way back.
 func (s *session) startProxy(ctx context.Context, preview func(path string) cluster.Rewrite) (undo func(), err error) {
 	var version cluster.Rewrite
 	if !s.KeepKubeVersion {
@@ -63,7 +72,7 @@ func (s *session) startProxy(ctx context.Context, preview func(path string) clus
 			return nil, err
 		}
 	}
-	if version == nil && preview == nil {
+	if version == nil && preview == nil && !s.logsIn {
 		return func() {}, nil
 	}
 	proxy, err := s.client.Proxy(func(path string) cluster.Rewrite {
@@ -103,7 +112,8 @@ func (s *session) readRelease(ctx context.Context, name string) (*release.Releas
 
 // writer writes to a release, which is nil for an install.
 func (s *session) writer(rel *release.Release) *upgrade.Writer {
-	return &upgrade.Writer{Client: s.client, Release: rel, DryRun: s.line.IsDryRun(), Note: s.Note}
+	return &upgrade.Writer{Client: s.client, Release: rel, AddsRevision: s.line.Command == "upgrade" || s.line.Command == "rollback",
+		DryRun: s.line.IsDryRun(), Note: s.Note}
 }
 
 // readable returns the write, needed or not, after which Helm can read a record for an operation.

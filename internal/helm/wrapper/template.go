@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/helm/redact"
 )
 
 // template repairs what `helm template` prints or writes. That reaches hooks and
@@ -37,7 +39,7 @@ func (s *session) template(ctx context.Context) error {
 	if err != nil && validates {
 		err = s.renderRepaired(ctx, render)
 	}
-	_, _ = s.helm.Stderr.Write(complaints.Bytes()) // there is nowhere else to tell
+	_, _ = io.WriteString(s.helm.Stderr, redact.Message(complaints.String(), nil)) // there is nowhere else to tell
 
 	stream := output.Bytes()
 	switch {
@@ -80,15 +82,26 @@ func (s *session) chooseTemplateTarget(ctx context.Context, validates bool) (err
 	if err != nil || s.repairer.Target == nil {
 		return err
 	}
+	// Without --validate, Helm 3 asks the cluster for neither.
+	if !s.line.On("validate") {
+		s.line = s.line.Without("kube-version").With(s.capabilityFlags()...)
+	}
+	return nil
+}
+
+// capabilityFlags show the target to a Helm that asks no cluster.
+func (s *session) capabilityFlags() []exec.Argument {
 	version := s.repairer.Target.KubeVersion()
 	if s.KeepKubeVersion {
 		version = s.repairer.Target.ServerVersion()
 	}
-	// Without --validate, Helm 3 asks the cluster for neither.
-	if !s.line.On("validate") {
-		s.line = s.line.Without("kube-version").With(exec.Flag("kube-version", version), exec.Flag("api-versions", strings.Join(s.repairer.Target.APIVersions(), ",")))
+	flags := []exec.Argument{exec.Flag("kube-version", version)}
+	// Linux takes no argument above 128 KiB.
+	const apisInAFlag = 200
+	for apis := range slices.Chunk(s.repairer.Target.APIVersions(), apisInAFlag) {
+		flags = append(flags, exec.Flag("api-versions", strings.Join(apis, ",")))
 	}
-	return nil
+	return flags
 }
 
 // renderRepaired renders with a post-renderer, for a cluster that refused the chart as it is.
@@ -133,32 +146,32 @@ func cutProgress(output []byte) (progress, stream []byte) {
 	return output[:end], output[end:]
 }
 
-// repairWritten repairs the files that Helm says it wrote, or none of them.
+// repairWritten repairs the files that Helm says it wrote, together, or none of them.
 func (s *session) repairWritten(output string) error {
-	var all engine.Result
-	repaired := map[string][]byte{}
+	var files []engine.File
 	for line := range strings.Lines(output) {
 		path, wrote := strings.CutPrefix(strings.TrimSpace(line), "wrote ")
-		if _, seen := repaired[path]; !wrote || seen {
+		if !wrote || slices.ContainsFunc(files, func(f engine.File) bool { return f.Name == path }) {
 			continue
 		}
 		text, err := os.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		result, err := s.repairer.File(path, text, nil)
-		if err != nil {
-			return err
-		}
-		repaired[path] = result.Stream
-		all.Findings, all.Warnings = append(all.Findings, result.Findings...), append(all.Warnings, result.Warnings...)
+		files = append(files, engine.File{Name: path, Source: path, Text: text})
 	}
-	if err := s.report(&all); err != nil {
+	results, err := s.Options.Engine(s.repairer.Target).Run(engine.Policy{}, files...)
+	if err != nil {
 		return err
 	}
-	for path, text := range repaired {
-		if err := safefile.Write(path, text); err != nil {
-			return fmt.Errorf("cannot write %s: %w", path, safefile.Cause(err))
+	for i := range results {
+		if err := s.report(&results[i]); err != nil && i == len(results)-1 {
+			return err // which counts the findings of all
+		}
+	}
+	for i, file := range files {
+		if err := safefile.Write(file.Name, results[i].Stream); err != nil {
+			return fmt.Errorf("cannot write %s: %w", file.Name, safefile.Cause(err))
 		}
 	}
 	return nil

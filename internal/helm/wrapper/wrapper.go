@@ -7,10 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/helm/redact"
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/rules"
 )
@@ -19,6 +21,8 @@ import (
 type Settings struct {
 	Options         rules.Options
 	KeepKubeVersion bool
+	// KubeVersion is the one that the user gave, if any.
+	KubeVersion string
 	// FromCluster and Offline give `helm template` a target. Offline returns nil if none is set.
 	FromCluster bool
 	Offline     func(context.Context) (*capabilities.Target, error)
@@ -91,7 +95,7 @@ func Run(ctx context.Context, args []string, process exec.Process, load func() (
 		err = sub.run(s, ctx)
 	}
 	if failure, ok := errors.AsType[*exec.QuietError](err); ok {
-		_, _ = process.Stderr.Write(failure.Stderr) // there is nowhere else to tell
+		_, _ = io.WriteString(process.Stderr, redact.Message(string(failure.Stderr), nil)) // there is nowhere else to tell
 		return failure.ExitError
 	}
 	if _, fromHelm := errors.AsType[*exec.ExitError](err); err != nil && !fromHelm && ctx.Err() != nil {

@@ -35,6 +35,9 @@ func (c *Connection) Discover(ctx context.Context) (*capabilities.Target, []stri
 }
 
 func (c *Client) discover(ctx context.Context) (*capabilities.Target, []string, error) {
+	if err := c.logIn(ctx); err != nil {
+		return nil, nil, fmt.Errorf("log in: %w", err)
+	}
 	config := rest.CopyConfig(c.config)
 	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
 	client, err := discovery.NewDiscoveryClientForConfig(config)

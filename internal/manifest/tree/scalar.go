@@ -93,3 +93,6 @@ func (n *Node) Canonical() string {
 	}
 	return n.Value
 }
+
+// Null makes a null that is written out.
+func Null() *Node { return scalar(yaml.NodeTagNull, "null") }

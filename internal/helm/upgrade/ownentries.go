@@ -1,0 +1,150 @@
+package upgrade
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/kube/pods"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/duplicates"
+)
+
+// authorship tells a release's entries in the lists of a live object from those
+// that others added. Each field holds what stands at one place of the object.
+type authorship struct {
+	// written are the release's manifests of it.
+	written []*tree.Node
+	// others are the field sets of the other managers.
+	others []*tree.Node
+	// tracked is false where the server has kept no field sets, as one before 1.29
+	// does for an object with duplicates.
+	tracked bool
+	// adopted says that Helm is about to take the object over, from whoever wrote it.
+	adopted bool
+}
+
+func authorshipOf(now *live, written []*tree.Node, adopted bool) authorship {
+	a := authorship{written: written, adopted: adopted}
+	for _, entry := range now.managers() {
+		switch entry.Get("manager").Text() {
+		case beforeFirstApply:
+		case helmManager:
+			a.tracked = true
+		default:
+			a.others = append(a.others, entry.Get("fieldsV1"))
+		}
+	}
+	return a
+}
+
+func (a authorship) field(name string) authorship {
+	a.written = gather(a.written, func(n *tree.Node) []*tree.Node { return []*tree.Node{n.Get(name)} })
+	a.others = gather(a.others, func(n *tree.Node) []*tree.Node { return []*tree.Node{n.Get("f:" + name)} })
+	return a
+}
+
+// entries narrows a list to the entries of one key. Each of written is then a list of those.
+func (a authorship) entries(keyField, key string) authorship {
+	a.written = gather(a.written, func(list *tree.Node) []*tree.Node { return []*tree.Node{tree.List(groupBy(keyField, list)[key]...)} })
+	a.others = gather(a.others, func(set *tree.Node) (found []*tree.Node) {
+		for element, below := range set.Fields() {
+			if namesEntry(element, keyField, key) {
+				found = append(found, below)
+			}
+		}
+		return found
+	})
+	return a
+}
+
+// namesEntry reads an element of a field set, such as k:{"name":"A"} or v:"A".
+func namesEntry(element, keyField, key string) bool {
+	var fields map[string]json.RawMessage
+	value, isValue := strings.CutPrefix(element, "v:")
+	if !isValue && json.Unmarshal([]byte(strings.TrimPrefix(element, "k:")), &fields) == nil {
+		value = string(fields[keyField])
+	}
+	return strings.Trim(value, `"`) == key
+}
+
+func gather(nodes []*tree.Node, below func(*tree.Node) []*tree.Node) []*tree.Node {
+	var found []*tree.Node
+	for _, n := range nodes {
+		found = append(found, below(n)...)
+	}
+	return slices.DeleteFunc(found, func(n *tree.Node) bool { return n == nil })
+}
+
+// eachKey visits the entries of each key of each list in which a server stores
+// duplicates, with those of them that are the release's.
+func (a authorship) eachKey(n *tree.Node, visit func(list *tree.Node, all, own []*tree.Node)) {
+	for name, value := range n.Fields() {
+		switch keyField := duplicates.PatchKey(name); {
+		case name == "managedFields" || name == "status":
+		case value.IsMap():
+			a.field(name).eachKey(value, visit)
+		case slices.Contains(pods.ContainerLists[:], name):
+			for _, container := range value.Items() {
+				same := a.field(name).entries("name", container.Get("name").Text())
+				same.written = gather(same.written, (*tree.Node).Items)
+				same.eachKey(container, visit)
+			}
+		case keyField != "" || name == "finalizers":
+			for key, all := range groupBy(keyField, value) {
+				own := all
+				if len(all) > 1 {
+					own = a.field(name).entries(keyField, key).own(all)
+				}
+				visit(value, all, own)
+			}
+		}
+	}
+}
+
+// own picks the release's among the live entries of a key that is repeated.
+func (a authorship) own(all []*tree.Node) []*tree.Node {
+	most := 0
+	for _, copies := range a.written {
+		most = max(most, copies.Len())
+	}
+	isWritten := func(entry *tree.Node) bool {
+		return slices.ContainsFunc(gather(a.written, (*tree.Node).Items), func(written *tree.Node) bool { return states(written, entry) })
+	}
+	switch unclaimed := len(a.others) == 0; {
+	case most == 0:
+		return nil
+	case unclaimed && (a.tracked || isWritten(all[len(all)-1])), len(all) <= most && (unclaimed || a.adopted):
+		return all
+	}
+	own := slices.DeleteFunc(slices.Clone(all), func(entry *tree.Node) bool { return !isWritten(entry) })
+	return own[:min(len(own), most)]
+}
+
+// states reports whether a live value is what a manifest wrote, with the server's defaults.
+func states(written, stored *tree.Node) bool {
+	switch {
+	case written.IsMap():
+		for key, value := range written.Fields() {
+			if !states(value, stored.Get(key)) {
+				return false
+			}
+		}
+		// An env entry with no value is not one that has any.
+		return stored.Get("value") == nil || written.Get("value") != nil
+	case written.IsList():
+		return slices.EqualFunc(written.Items(), stored.Items(), states)
+	}
+	return written.IsNull() || written.Text() == stored.Text() || tree.Equal(written, stored)
+}
+
+// withoutOthers returns a copy of a live object less the duplicates that others added.
+func (a authorship) withoutOthers(root *tree.Node) *tree.Node {
+	root = root.Clone()
+	a.eachKey(root, func(list *tree.Node, all, own []*tree.Node) {
+		if len(own) < len(all) {
+			list.DeleteItems(func(item *tree.Node) bool { return slices.Contains(all, item) && !slices.Contains(own, item) })
+		}
+	})
+	return root
+}
