@@ -18,8 +18,8 @@ func StaleBody() engine.Rule {
 			"`sideEffects`. This rule converts those fields as `api-version` does.\n\n" +
 			"It also drops what older servers let through and the target refuses: an empty item of a list such as `imagePullSecrets`, " +
 			"an empty `ingressClassName` or `startupProbe`, and, as `lossy`, a DaemonSet's `maxSurge` or a container's `restartPolicy`.\n\n" +
-			"It changes nothing that the stated version accepts, so it writes out no old default that is merely different, " +
-			"and where a body has both forms of a field, the new one stays. It does not look inside a v1 CustomResourceDefinition.",
+			"It changes nothing that the stated version accepts, so it writes out no old default that is merely different. " +
+			"Where a body has both forms of a field, the new one stays, and the repair is `lossy` if they disagree. It does not look inside a v1 CustomResourceDefinition.",
 		Link: "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: networking.k8s.io/v1
 kind: Ingress

@@ -54,6 +54,9 @@ func statefulSetFromAppsV1beta1(c *Changes, root *tree.Node) {
 // out no default but the selector.
 func staleWorkload(c *Changes, root *tree.Node) {
 	spec := root.Get("spec")
+	if current := annotations(root).Get(rollbackAnnotation); c.bumped && current != nil {
+		c.overrule(spec.Get("rollbackTo", "revision"), current, "rollbackTo", "the annotation "+rollbackAnnotation)
+	}
 	c.drop(spec, "rollbackTo")
 	c.drop(spec, "templateGeneration")
 	dropMisplaced(c, spec.Get("template", "spec"))

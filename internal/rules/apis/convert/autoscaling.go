@@ -38,12 +38,26 @@ func dropCPUPercentage(c *Changes, root *tree.Node) {
 func staleAutoscaler(c *Changes, root *tree.Node) {
 	spec := root.Get("spec")
 	nestMetrics(c, spec)
-	if percentage := spec.Get(cpuPercentage); percentage != nil && isUnset(spec.Get("metrics")) {
+	switch percentage := spec.Get(cpuPercentage); {
+	case percentage == nil:
+	case !isUnset(spec.Get("metrics")):
+		c.overrule(percentage, cpuUtilization(spec), cpuPercentage, "metrics")
+		c.drop(spec, cpuPercentage)
+	default:
 		cpu := tree.Map(tree.F("name", tree.String("cpu")))
 		spec.PutBefore(cpuPercentage, tree.F("metrics", tree.List(tree.Map(tree.F("type", tree.String("Resource")), tree.F("resource", cpu)))))
 		cpu.Set("target", tree.Map(tree.F("type", tree.String("Utilization")), spec.Take(cpuPercentage).As("averageUtilization")))
 		c.did(percentage, "wrote "+cpuPercentage+" as a metric")
 	}
+}
+
+func cpuUtilization(spec *tree.Node) *tree.Node {
+	for _, resource := range spec.All("metrics[].resource") {
+		if resource.Get("name").Text() == "cpu" {
+			return resource.Get("target", "averageUtilization")
+		}
+	}
+	return nil
 }
 
 // flatTarget is a v2beta1 field, with its name and the type that it implies under target.
@@ -66,18 +80,34 @@ func nestMetrics(c *Changes, spec *tree.Node) {
 		nestTarget(c, metric.Get("external"), value, averageValue)
 
 		object := metric.Get("object")
-		if at := object.Key("target"); object.Get("target", "kind") != nil && object.Get("describedObject") == nil {
-			object.Rename("target", "describedObject")
-			c.did(at, "renamed an Object metric's target to describedObject")
-		}
+		renameDescribedObject(c, object)
 		nestIdentifier(c, object, "selector")
 		nestTarget(c, object, flatTarget{"averageValue", "averageValue", "AverageValue"}, value)
 	}
 }
 
+// renameDescribedObject frees the name target, which now holds the goal.
+func renameDescribedObject(c *Changes, object *tree.Node) {
+	at, target, described := object.Key("target"), object.Get("target"), object.Get("describedObject")
+	if target.Get("kind") == nil {
+		return
+	}
+	c.did(at, "renamed an Object metric's target to describedObject")
+	if !c.bumped || described == nil {
+		object.Rename("target", "describedObject")
+		return
+	}
+	for _, key := range []string{"apiVersion", "kind", "name"} {
+		c.overrule(target.Take(key).Value(), described.Get(key), "target."+key, "describedObject."+key)
+	}
+}
+
 // nestTarget moves the flat fields under target. The first that is set decides its type.
 func nestTarget(c *Changes, source *tree.Node, flat ...flatTarget) {
-	var fields []tree.Field
+	var (
+		fields []tree.Field
+		first  flatTarget
+	)
 	for _, f := range flat {
 		at := source.Key(f.from)
 		if at == nil {
@@ -86,13 +116,22 @@ func nestTarget(c *Changes, source *tree.Node, flat ...flatTarget) {
 		c.did(at, "replaced the metrics' flat goals by target")
 		if field := takeSet(source, f.from); field.Value() != nil {
 			if fields == nil {
-				fields = append(fields, tree.F("type", tree.String(f.kind)))
+				first, fields = f, append(fields, tree.F("type", tree.String(f.kind)))
 			}
 			fields = append(fields, field.As(f.to))
 		}
 	}
-	if fields != nil && (!c.bumped || isUnset(source.Get("target"))) {
-		source.Set("target", tree.Map(fields...))
+	if fields == nil {
+		return
+	}
+	old, current := tree.Map(fields...), source.Get("target")
+	switch kind := current.Get("type").Text(); {
+	case !c.bumped, isUnset(current), kind == first.kind && current.Len() == 1:
+		source.Set("target", old)
+	case kind != "" && kind != first.kind:
+		c.disagree(old.Get(first.to), first.from, "target.type")
+	default:
+		c.overrule(old.Get(first.to), current.Get(first.to), first.from, "target."+first.to)
 	}
 }
 
@@ -104,7 +143,9 @@ func nestIdentifier(c *Changes, source *tree.Node, selectorKey string) {
 	c.did(at, "replaced metricName and its selector by metric")
 	for _, move := range [][2]string{{"metricName", "name"}, {selectorKey, "selector"}} {
 		field := takeSet(source, move[0]).As(move[1])
-		if field.Value() != nil && (!c.bumped || source.Get("metric", move[1]) == nil) {
+		if current := source.Get("metric", move[1]); c.bumped && current != nil {
+			c.overrule(field.Value(), current, move[0], "metric."+move[1])
+		} else if field.Value() != nil {
 			source.Ensure("metric").Put(field)
 		}
 	}

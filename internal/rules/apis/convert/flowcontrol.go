@@ -14,6 +14,11 @@ func renameShares(c *Changes, root *tree.Node) {
 	limited := root.Get("spec", "limited")
 	at := limited.Key(assuredShares)
 	if c.bumped && limited.Get(nominalShares) != nil {
+		old := limited.Get(assuredShares)
+		if old.Canonical() == "0" {
+			old = tree.Int(defaultShares)
+		}
+		c.overrule(old, limited.Get(nominalShares), assuredShares, nominalShares)
 		c.drop(limited, assuredShares)
 	} else if limited.Rename(assuredShares, nominalShares) {
 		c.did(at, "renamed "+assuredShares+" to "+nominalShares)

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -44,6 +45,7 @@ func staleIngress(c *Changes, root *tree.Node) {
 	spec := root.Get("spec")
 	if at := spec.Key("backend"); at != nil {
 		if spec.Get("backend") == nil || c.bumped && spec.Get("defaultBackend") != nil {
+			c.overrule(asV1Backend(spec.Get("backend")), asV1Backend(spec.Get("defaultBackend")), "backend", "defaultBackend")
 			c.drop(spec, "backend")
 		} else {
 			spec.Rename("backend", "defaultBackend")
@@ -60,15 +62,30 @@ func staleIngress(c *Changes, root *tree.Node) {
 	}
 }
 
+// asV1Backend returns a copy of a backend in v1's form, to compare.
+func asV1Backend(backend *tree.Node) *tree.Node {
+	backend = backend.Clone()
+	nestService(&Changes{bumped: true}, backend)
+	return backend
+}
+
 // nestService turns serviceName and servicePort into service.name and service.port.
 func nestService(c *Changes, backend *tree.Node) {
 	at := firstKey(backend, "serviceName", "servicePort")
 	if at != nil {
 		name, port := takeSet(backend, "serviceName").As("name"), takeSet(backend, "servicePort").As("port")
-		if !isUnset(name.Value()) && (!c.bumped || backend.Get("service", "name") == nil) {
+		switch current := backend.Get("service", "name"); {
+		case isUnset(name.Value()):
+		case c.bumped && !isUnset(backend.Get("resource")):
+			c.disagree(at, "serviceName", "resource")
+		case c.bumped && !isUnset(current):
+			c.overrule(name.Value(), current, "serviceName", "service.name")
+		default:
 			backend.Ensure("service").PutBefore("port", name)
 		}
-		if backend.Get("service") != nil && (!c.bumped || backend.Get("service", "port") == nil) {
+		if current := backend.Get("service", "port"); c.bumped && !isUnset(current) {
+			c.overrule(port.Value(), cmp.Or(current.Get("number"), current.Get("name"), current), "servicePort", "service.port")
+		} else {
 			backend.Get("service").Put(port)
 		}
 		c.did(at, "replaced serviceName and servicePort by service")

@@ -51,7 +51,12 @@ func nestExactRequests(c *Changes, claim *tree.Node) {
 			if value := field.Value(); isUnset(value) || value.Canonical() == "0" {
 				continue
 			}
-			if !c.bumped || request.Get("exactly", key) == nil {
+			switch current := request.Get("exactly", key); {
+			case c.bumped && !isUnset(request.Get("firstAvailable")):
+				c.disagree(at, key, "firstAvailable")
+			case c.bumped && current != nil:
+				c.overrule(field.Value(), current, key, "exactly."+key)
+			default:
 				request.Ensure("exactly").Put(field)
 			}
 		}
@@ -61,7 +66,7 @@ func nestExactRequests(c *Changes, claim *tree.Node) {
 func flattenDevices(c *Changes, slice *tree.Node) {
 	for _, device := range slice.All("devices[]") {
 		if at := device.Key("basic"); at != nil {
-			hoist(device, "basic")
+			c.hoistUnlessGiven(device, "basic")
 			c.did(at, "moved each device's fields out of basic")
 		}
 	}
