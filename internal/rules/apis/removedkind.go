@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules/apis/convert"
 )
 
@@ -18,8 +19,10 @@ func RemovedKind() engine.Rule {
 		Doc: "Kubernetes 1.25 removed PodSecurityPolicy, and no object succeeds it, so a chart that has one cannot be " +
 			"installed. This rule drops it, as `lossy`: nothing limits those pods any more, and they no longer get the " +
 			"user, groups or capabilities that the policy filled in.\n\n" +
-			"The finding names the nearest Pod Security level. To enforce it, label the namespace " +
-			"`pod-security.kubernetes.io/enforce=LEVEL`. A Role that names the policy is still valid, and stays.",
+			"The finding names the nearest Pod Security level that admits every pod of the stream. That can be looser than the " +
+			"policy, since Pod Security fills in nothing. To enforce it, label the namespace `pod-security.kubernetes.io/enforce=LEVEL`. " +
+			"Where the pods are in other files, the finding advises the label `warn` first. Pods that an operator " +
+			"makes later are not seen. A Role that names the policy is still valid, and stays.",
 		Link: "https://kubernetes.io/docs/tasks/configure-pod-container/migrate-from-psp/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: policy/v1beta1
 kind: PodSecurityPolicy
@@ -48,8 +51,41 @@ func dropPodSecurityPolicy(p *engine.Pass, o *engine.Object) {
 	if defaults := convert.PodDefaults(spec); defaults != nil {
 		lost += " and its defaults for " + strings.Join(defaults, ", ")
 	}
-	message := "dropped, with " + lost + ", as the target has no PodSecurityPolicy; " +
-		"for the nearest protection, label the namespace pod-security.kubernetes.io/enforce=" + convert.PodSecurityLevel(spec)
+	message := "dropped, with " + lost + ", as the target has no PodSecurityPolicy; " + adviseLevel(p, convert.PodSecurityLevel(spec))
 	p.Drop(engine.Lossy, o, o.Root().Key("kind"), message,
 		"the target does not serve this kind, but dropping it would leave nothing in the stream; delete it where it is written")
 }
+
+// adviseLevel loosens the level that is nearest to a policy until it admits the input's pods.
+func adviseLevel(p *engine.Pass, nearest convert.Level) string {
+	const label = "for the nearest protection, label the namespace pod-security.kubernetes.io/"
+	level, because := nearest, ""
+	given := givenPods.Of(p)
+	for _, pod := range given {
+		if needed := convert.PodLevel(pod.template, p.Target.Minor()); needed > level {
+			level, because = needed, " ("+(needed-1).String()+" would refuse the pods of "+pod.owner+")"
+		}
+	}
+	if level != convert.Privileged && (len(given) == 0 || p.Partial()) {
+		return label + "warn=" + level.String() + because + ", and enforce that once no pod draws a warning: its pods may be elsewhere, unchecked"
+	}
+	return label + "enforce=" + level.String() + because
+}
+
+type givenPod struct {
+	owner    string
+	template *tree.Node
+}
+
+// givenPods finds pods by their shape, so those in custom resources too.
+var givenPods = &engine.Survey[[]givenPod]{Learn: func(in engine.Input) []givenPod {
+	var found []givenPod
+	for root := range in.Objects("containers") {
+		root.Walk(func(n *tree.Node) {
+			if n.Get("spec", "containers").IsList() {
+				found = append(found, givenPod{root.Get("kind").Text() + "/" + root.Get("metadata", "name").Text(), n})
+			}
+		})
+	}
+	return found
+}}

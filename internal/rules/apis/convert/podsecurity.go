@@ -22,7 +22,7 @@ var (
 // PodSecurityLevel returns the Pod Security Standard nearest to the spec of a
 // PodSecurityPolicy. SELinux, AppArmor and seccomp do not count: nearly every
 // policy left them open, however strict it was.
-func PodSecurityLevel(spec *tree.Node) string {
+func PodSecurityLevel(spec *tree.Node) Level {
 	volumes := spec.Get("volumes").Texts()
 	capabilities := slices.Concat(spec.Get("allowedCapabilities").Texts(), spec.Get("defaultAddCapabilities").Texts())
 	isTrue := func(key string) bool { return spec.Get(key).IsTrue() }
@@ -31,15 +31,15 @@ func PodSecurityLevel(spec *tree.Node) string {
 		slices.Contains(spec.Get("allowedProcMountTypes").Texts(), "Unmasked") ||
 		slices.Contains(volumes, "hostPath") || slices.Contains(volumes, "*") ||
 		!allIn(capabilities, baselineCapabilities) {
-		return "privileged"
+		return Privileged
 	}
 	escalates, given := spec.Get("allowPrivilegeEscalation").Bool()
 	dropsAll := slices.ContainsFunc(spec.Get("requiredDropCapabilities").Texts(), func(name string) bool { return strings.EqualFold(name, "ALL") })
 	if given && !escalates && dropsAll && forbidsRoot(spec.Get("runAsUser")) &&
 		allIn(capabilities, restrictedCapabilities) && allIn(volumes, restrictedVolumes) {
-		return "restricted"
+		return Restricted
 	}
-	return "baseline"
+	return Baseline
 }
 
 func allIn(names, allowed []string) bool {
