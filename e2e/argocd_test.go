@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -47,7 +48,7 @@ func TestTheSidecarIsTheSameInBothForms(t *testing.T) {
 	}
 }
 
-func TestAFirstSyncLosesNoVariable(t *testing.T) {
+func TestAFirstServerSideSyncLosesNoVariable(t *testing.T) {
 	const option = "ServerSideApply=true"
 	original := deploymentWith("env: [{name: MODE, value: shadowed}, {name: MODE, value: live}]", "")
 	repository := harness.Files(t, map[string]string{"app/web.yaml": original})
@@ -74,7 +75,7 @@ func TestAFirstSyncLosesNoVariable(t *testing.T) {
 				t.Errorf("a client-side apply kept %q, so the sync option is needless", left)
 			}
 
-			generated := generate(t, repository, "app", version).Succeeds()
+			generated := generate(t, repository, "app", version).Env(`ARGOCD_APP_PARAMETERS=[{"name":"dedupe-sync","string":"server-side"}]`).Succeeds()
 			want := "live"
 			if !appliesOverDuplicates {
 				sync(deduped, true).Fails("duplicate entries for key")
@@ -85,6 +86,54 @@ func TestAFirstSyncLosesNoVariable(t *testing.T) {
 			}
 			if got := sync(generated.Stdout, appliesOverDuplicates).OK(); got != want {
 				t.Errorf("the container has %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+// The plugin has an object replaced exactly where the server takes that, and keeps its size.
+func TestAReplaceIsChosenWhereItHarmsNothing(t *testing.T) {
+	const (
+		pod      = "{restartPolicy: %s, containers: [{name: c, image: a, env: [{name: MODE, value: shadowed}, {name: MODE, value: live}]}]}"
+		selected = "selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: " + pod + "}"
+		claims   = "volumeClaimTemplates: [{metadata: {name: d}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"
+	)
+	cluster := harness.Shared(t, "1.34")
+	for name, c := range map[string]struct {
+		apiVersion, kind, spec, restart string
+		replaced, refused               bool
+	}{
+		"deployment":  {"apps/v1", "Deployment", "{replicas: 3, " + selected + "}", "Always", true, false},
+		"statefulset": {"apps/v1", "StatefulSet", "{replicas: 3, " + selected + ", " + claims + "}", "Always", true, false},
+		"daemonset":   {"apps/v1", "DaemonSet", "{" + selected + "}", "Always", true, false},
+		"cronjob":     {"batch/v1", "CronJob", "{schedule: '@daily', jobTemplate: {spec: {template: {spec: " + pod + "}}}}", "Never", true, false},
+		"scaled":      {"apps/v1", "Deployment", "{" + selected + "}", "Always", false, false},
+		"job":         {"batch/v1", "Job", "{template: {spec: " + pod + "}}", "Never", false, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			original := fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: web}\nspec: "+c.spec+"\n", c.apiVersion, c.kind, c.restart)
+			namespace := cluster.Namespace(t)
+			kubectl := func(args ...string) *harness.Cmd { return cluster.Kubectl(t, args...).With("-n", namespace) }
+			kubectl("apply", "-f-").Stdin(original).OK()
+
+			generated := generate(t, harness.Files(t, map[string]string{"app/web.yaml": original}), "app", "1.34").OK()
+			if strings.Contains(generated, "Replace=true") != c.replaced || strings.Contains(generated, "shadowed") == c.replaced {
+				t.Fatalf("generated:\n%s", generated)
+			}
+			switch {
+			case c.replaced:
+				if got := kubectl("replace", "-f-", "-o=jsonpath={..env[*].value}").Stdin(generated).OK(); got != "live" {
+					t.Errorf("the container has %q", got)
+				}
+			case c.refused:
+				kubectl("replace", "-f-").Stdin(original).Fails("field is immutable")
+			default:
+				kubectl("scale", "deployment/web", "--replicas=5").OK()
+				for _, sync := range [][2]string{{"apply", "5"}, {"replace", "1"}} {
+					if got := kubectl(sync[0], "-f-", "-o=jsonpath={.spec.replicas}").Stdin(generated).OK(); got != sync[1] {
+						t.Errorf("%s leaves %s replicas, want %s", sync[0], got, sync[1])
+					}
+				}
 			}
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
@@ -30,7 +31,8 @@ type Options struct {
 	Partial bool
 	// ArgoCD says that Argo CD will apply the stream. Its client-side apply loses
 	// a deduped entry, so such an object is switched to server-side apply, or,
-	// where the target refuses that, keeps its duplicates.
+	// where the target refuses that, keeps its duplicates. Up to 3.5, Argo CD
+	// cannot compare a switched object while the live one holds duplicates.
 	ArgoCD bool
 
 	Limits Limits
@@ -69,7 +71,7 @@ func (o Options) Validate() error { return o.internal().Validate() }
 func (o Options) internal() rules.Options {
 	options := rules.Options{
 		Enable: o.Enable, Disable: o.Disable, Components: o.Components,
-		KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD, Limits: manifest.Limits(o.Limits),
+		KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD, DedupeSync: duplicates.SyncServerSide, Limits: manifest.Limits(o.Limits),
 	}
 	for _, rename := range o.Renames {
 		options.Renames = append(options.Renames, apis.Rename(rename))

@@ -35,6 +35,14 @@ spec:
         tooltip: In a folder of plain manifests, take subfolders too.
         collectionType: string
         itemType: boolean
+      - name: helm-version
+        title: Helm version
+        tooltip: 3 or 4, the Helm to render as. By default, the sidecar's CHARTSHIM_HELM_VERSION, or else 3.
+        collectionType: string
+      - name: dedupe-sync
+        title: Sync of deduped objects
+        tooltip: auto, the default, replaces an object where that harms nothing. server-side is for Argo CD 3.6 and later.
+        collectionType: string
       - name: enable
         title: Rules to run
         tooltip: Rules that are off by default, or that "all" under disable switched off.

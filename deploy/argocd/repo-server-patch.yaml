@@ -11,6 +11,10 @@ spec:
         - name: chartshim
           image: registry.example.com/chartshim:0.1.0
           command: [/var/run/argocd/argocd-cmp-server]
+          env:
+            # Argo CD 3.5 and later render with Helm 4. For an older one, set "3".
+            - name: CHARTSHIM_HELM_VERSION
+              value: "4"
           securityContext:
             runAsNonRoot: true
             runAsUser: 999

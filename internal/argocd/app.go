@@ -11,6 +11,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/render"
 )
 
@@ -25,6 +26,10 @@ type App struct {
 
 	Chart           render.Options
 	Enable, Disable []string
+	// DedupeSync is how Argo CD is to sync an object that was deduped.
+	DedupeSync string
+	// HelmVersion is the major version of Helm to render as, or 0 where none was given.
+	HelmVersion int
 
 	// recurse takes plain manifests from subfolders too.
 	recurse bool
@@ -41,6 +46,7 @@ func Load(getenv func(name string) string, dir string) (*App, error) {
 	root, unsent := findRoot(dir, getenv("ARGOCD_APP_SOURCE_PATH"))
 	app := &App{
 		Root:        root,
+		DedupeSync:  duplicates.SyncAuto,
 		APIVersions: config.SplitList(getenv("KUBE_API_VERSIONS")),
 		Chart: render.Options{
 			ReleaseName:  releaseName(getenv("ARGOCD_APP_NAME")),

@@ -60,3 +60,12 @@ func TestThePluginAnnouncesWhatIsRead(t *testing.T) {
 		t.Error("a discover rule would take over other apps")
 	}
 }
+
+func TestHelmVersionIsZeroUnlessGiven(t *testing.T) {
+	for parameters, want := range map[string]int{"": 0, `[{"name":"helm-version","string":"3"}]`: 3, `[{"name":"helm-version","string":"4"}]`: 4} {
+		var app App
+		if err := app.readParameters(parameters); err != nil || app.HelmVersion != want {
+			t.Errorf("%s gives %d, want %d; %v", parameters, app.HelmVersion, want, err)
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
 
@@ -61,6 +62,16 @@ func (a *App) declarations() map[string]declaration {
 		"recurse": {"string", false, func(p parameter) (err error) {
 			a.recurse, err = p.boolean()
 			return err
+		}},
+		"helm-version": {"string", false, func(p parameter) (err error) {
+			if err = p.either("3", "4"); err == nil {
+				a.HelmVersion, err = strconv.Atoi(p.String)
+			}
+			return err
+		}},
+		"dedupe-sync": {"string", false, func(p parameter) error {
+			a.DedupeSync = p.String
+			return p.either(duplicates.SyncAuto, duplicates.SyncServerSide)
 		}},
 		"enable": {"array", false, func(p parameter) error {
 			a.Enable = append(a.Enable, p.Array...)
@@ -133,6 +144,13 @@ func (p parameter) boolean() (bool, error) {
 		return false, fmt.Errorf("%q is neither true nor false", p.String)
 	}
 	return value, nil
+}
+
+func (p parameter) either(one, other string) error {
+	if p.String != one && p.String != other {
+		return fmt.Errorf("%q is neither %s nor %s", p.String, one, other)
+	}
+	return nil
 }
 
 // escapeCommas keeps a value whole, unless it is a list such as {a,b}. Argo CD

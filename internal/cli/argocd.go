@@ -64,7 +64,7 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 	if err != nil {
 		return err
 	}
-	s.options.ArgoCD = true
+	s.options.ArgoCD, s.options.DedupeSync = true, app.DedupeSync
 	app.Chart.Namespace = cmp.Or(s.namespace, app.Chart.Namespace)
 	target, err := s.target(ctx)
 	if errors.Is(err, errNoTarget) {

@@ -74,6 +74,8 @@ func TestPluginRefusesBadParameters(t *testing.T) {
 		`[{"name":"values-files","string":"x"}]`:                               "takes `array:`",
 		`[{"name":"values","string":"{}"},{"name":"values","string":"{}"}]`:    "given twice",
 		`[{"name":"skip-crds","string":"maybe"}]`:                              "neither true nor false",
+		`[{"name":"dedupe-sync","string":"replace"}]`:                          "neither auto nor server-side",
+		`[{"name":"helm-version","string":"v4"}]`:                              "neither 3 nor 4",
 		`[{"name":"disable","array":["nothing"]}]`:                             "unknown rule",
 		`[{"name":"values-files","array":["$values/prod.yaml"]}]`:              "another source",
 		`[{"name":"values-files","array":["../../../outside.yaml"]}]`:          "outside the repository",
@@ -150,4 +152,16 @@ func TestPluginRepairsPlainManifests(t *testing.T) {
 	}
 	generates(t, `[{"name":"set","map":{"a":"b"}}]`, "").exits(2, "no Chart.yaml")
 	generates(t, "", "CHARTSHIM_MAX_STREAM_SIZE=200").exits(2, "larger than the limit")
+}
+
+func TestPluginChoosesHowADedupedObjectIsSynced(t *testing.T) {
+	inApp(t, testfiles.Files{"web.yaml": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n" +
+		"spec: {replicas: 2, template: {spec: {containers: [{name: web, env: [{name: A}, {name: A}]}]}}}\n"})
+	for parameters, option := range map[string]string{
+		"": "Replace=true",
+		`[{"name":"dedupe-sync","string":"auto"}]`:        "Replace=true",
+		`[{"name":"dedupe-sync","string":"server-side"}]`: "ServerSideApply=true",
+	} {
+		wantIn(t, generates(t, parameters, "").exits(0).stdout, "sync-options: "+option)
+	}
 }

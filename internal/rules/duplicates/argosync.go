@@ -7,12 +7,23 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/kube/pods"
+	"github.com/chartshim/chartshim/internal/kube/schema"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// The values of Config.DedupeSync.
+const (
+	// SyncAuto has an object replaced, where that harms nothing. The empty string means the same.
+	SyncAuto = "auto"
+	// SyncServerSide has it applied server-side. Up to 3.5, Argo CD then cannot
+	// compare it while the live object holds duplicates.
+	SyncServerSide = "server-side"
 )
 
 const (
 	syncOptionsAnnotation = "argocd.argoproj.io/sync-options"
 	serverSideApply       = "ServerSideApply=true"
+	replace               = "Replace=true"
 	// The releases from which server-side apply is stable, and accepts a live object that holds duplicates.
 	appliesServerSide, appliesOverDuplicates = 22, 29
 )
@@ -33,25 +44,43 @@ func (s *argoSync) prepare(p *engine.Pass, o *engine.Object, c Config) (done, ob
 	s.prepared = true
 
 	given := o.Root().Get("metadata", "annotations", syncOptionsAnnotation)
-	options := strings.Split(given.Text(), ",")
-	for i, option := range options {
-		options[i] = strings.TrimSpace(option)
+	options := commaList(given)
+	if !isStrategicallyMerged(o) || slices.Contains(options, replace) || slices.Contains(options, serverSideApply) {
+		return "", "" // no patch by key is sent
 	}
+	option := replace
 	switch {
-	case !isStrategicallyMerged(o), slices.Contains(options, "Replace=true"), slices.Contains(options, serverSideApply):
-		// No patch by key is sent.
-	case p.Target.Minor() < appliesServerSide, p.Target.Minor() < appliesOverDuplicates && c.tryDedupes(p, o).stored:
-		s.obstacle = "before Kubernetes 1.29 server-side apply is no way round that: give the object the sync option Replace=true"
-	case slices.Contains(options, "ServerSideApply=false"):
-		s.obstacle = "the object has the sync option ServerSideApply=false: remove that, or add Replace=true"
-	case c.tryDedupes(p, o).left:
-		s.obstacle = "server-side apply would refuse the object's other duplicates: remove those first"
-	case !addSyncOption(o.Root(), given):
-		s.obstacle = "its annotations are malformed, so it cannot be given the sync option " + serverSideApply
+	case c.DedupeSync == SyncServerSide:
+		option, s.obstacle = serverSideApply, c.serverSideObstacle(p, o, options)
+	case isCreatedAnew(o):
+		return "", ""
 	default:
-		done = "; added the sync option " + serverSideApply + ", so that Argo CD does not delete it from the live object"
+		s.obstacle = c.replaceObstacle(p, o, options)
 	}
-	return done, s.obstacle
+	if s.obstacle == "" && !addSyncOption(o.Root(), given, option) {
+		s.obstacle = "its annotations are malformed, so it cannot be given the sync option " + option
+	}
+	if s.obstacle != "" {
+		return "", s.obstacle
+	}
+	return "; added the sync option " + option + ", so that Argo CD does not delete it from the live object", ""
+}
+
+// serverSideObstacle says why o cannot be switched to server-side apply, or is empty.
+func (c Config) serverSideObstacle(p *engine.Pass, o *engine.Object, options []string) string {
+	trial := c.tryDedupes(p, o)
+	switch minor := p.Target.Minor(); {
+	case minor < appliesServerSide, minor < appliesOverDuplicates && trial.stored:
+		return "before Kubernetes 1.29 server-side apply is no way round that: give the object the sync option Replace=true"
+	case slices.Contains(options, "ServerSideApply=false"):
+		return "the object has the sync option ServerSideApply=false: remove that, or add Replace=true"
+	case trial.left:
+		return "server-side apply would refuse the object's other duplicates: remove those first"
+	}
+	if stray := schema.UndeclaredFields(o.Root(), o.APIVersion, o.Kind, p.Target.Minor()); len(stray) > 0 {
+		return "server-side apply would refuse " + stray[0].Path + ", which the API does not declare: remove that, or enable the rule undeclared-field"
+	}
+	return ""
 }
 
 // isStrategicallyMerged is false for a custom resource, whose lists a patch replaces whole.
@@ -60,8 +89,34 @@ func isStrategicallyMerged(o *engine.Object) bool {
 	return builtIn || pods.IsWorkload(o.GroupKind())
 }
 
-// trialResult says whether any duplicate is one that a server stores, and whether any outlasts the rules.
-type trialResult struct{ stored, left bool }
+// isCreatedAnew reports whether o is a hook that Argo CD deletes before each
+// run, as it does one that names no other time.
+func isCreatedAnew(o *engine.Object) bool {
+	if o.Hook == "" || o.Hook == "crd-install" {
+		return false
+	}
+	annotations := o.Root().Get("metadata", "annotations")
+	policies := slices.Concat(commaList(annotations.Get("argocd.argoproj.io/hook-delete-policy")), commaList(annotations.Get("helm.sh/hook-delete-policy")))
+	return len(policies) == 0 || slices.Contains(policies, "BeforeHookCreation") || slices.Contains(policies, "before-hook-creation")
+}
+
+func commaList(annotation *tree.Node) []string {
+	var items []string
+	for item := range strings.SplitSeq(annotation.Text(), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// trialResult is what the rules would make of an object's duplicates.
+type trialResult struct {
+	// stored says that any is one that a server stores.
+	stored bool
+	// left says that any outlasts the rules, and leftForPatch that only a patch gets that one past a server.
+	left, leftForPatch bool
+}
 
 // tryDedupes runs both rules on a copy of o.
 func (c Config) tryDedupes(p *engine.Pass, o *engine.Object) trialResult {
@@ -75,6 +130,7 @@ func (c Config) tryDedupes(p *engine.Pass, o *engine.Object) trialResult {
 				d.apply()
 			} else {
 				result.left = true
+				result.leftForPatch = result.leftForPatch || d.storage == patchedIn
 			}
 		}
 	}
@@ -83,14 +139,14 @@ func (c Config) tryDedupes(p *engine.Pass, o *engine.Object) trialResult {
 	return result
 }
 
-func addSyncOption(root, given *tree.Node) bool {
+func addSyncOption(root, given *tree.Node, option string) bool {
 	if given.IsScalar() {
 		options := strings.TrimRight(given.Text(), ", \n")
 		if options != "" {
 			options += ","
 		}
-		given.SetText(options + serverSideApply)
+		given.SetText(options + option)
 		return true
 	}
-	return root.Ensure("metadata", "annotations").Default(syncOptionsAnnotation, tree.String(serverSideApply))
+	return root.Ensure("metadata", "annotations").Default(syncOptionsAnnotation, tree.String(option))
 }

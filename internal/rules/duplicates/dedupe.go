@@ -30,7 +30,7 @@ type Config struct {
 	KeepFirstEnv []string
 	// ArgoCD says that Argo CD will apply the result.
 	ArgoCD bool
-	// DedupeSync says how Argo CD is to sync an object that was deduped.
+	// DedupeSync says how Argo CD is to sync an object that was deduped: SyncAuto or SyncServerSide.
 	DedupeSync string
 	// Spares, if set, picks entries that are to stay as they are, and count for nothing.
 	Spares func(item *tree.Node) bool

@@ -1,0 +1,90 @@
+package duplicates
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/kube/pods"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// replaceObstacle says what a replace of o would harm, and the way out, or is empty.
+func (c Config) replaceObstacle(p *engine.Pass, o *engine.Object, options []string) string {
+	const otherwise = "set the parameter dedupe-sync to " + SyncServerSide + " (from Argo CD 3.6 and Kubernetes 1.29)"
+	switch {
+	case slices.Contains(options, "Replace=false"):
+		return "the object has the sync option Replace=false: remove that, or " + otherwise
+	case slices.Contains(options, "Force=true"):
+		return "with its sync option Force=true a replace would delete the object: remove that, or " + otherwise
+	case !pods.IsWorkload(o.GroupKind()):
+		return "a replace would erase what the cluster has filled in on this kind: remove the duplicate by hand, there and here, or " + otherwise
+	case o.Kind == "Job" || o.Kind == "Pod":
+		return "a " + o.Kind + " can be neither replaced nor changed in that field: remove the duplicate when it is next created"
+	}
+	if scaler := scalerOf(p, o); scaler != "" {
+		return "a replace would undo what " + scaler + " sets: " + otherwise
+	}
+	if hasReplicas(o.Kind) && o.Root().Get("spec", "replicas") == nil {
+		return "a replace would reset replicas, which the manifest does not state: state it, or " + otherwise
+	}
+	if c.tryDedupes(p, o).leftForPatch {
+		return "a replace would be refused for the object's other duplicates: remove those first"
+	}
+	return ""
+}
+
+func hasReplicas(kind string) bool {
+	return slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"}, kind)
+}
+
+// scaled names a workload, with its kind in lower case.
+type scaled struct{ kind, name string }
+
+// scaler is an object that scales a workload. Its namespace is empty where any may be meant.
+type scaler struct{ namespace, title string }
+
+// scalerOf names an object of the input that scales o, or is empty.
+func scalerOf(p *engine.Pass, o *engine.Object) string {
+	for _, s := range scalers.Of(p)[scaled{strings.ToLower(o.Kind), o.Name}] {
+		if s.namespace == "" || o.Namespace == "" || s.namespace == o.Namespace {
+			return s.title
+		}
+	}
+	return ""
+}
+
+// scalers goes by the fields that name a target, not by kind, so that it knows
+// autoscalers that it has never heard of.
+var scalers = &engine.Survey[map[scaled][]scaler]{Learn: func(in engine.Input) map[scaled][]scaler {
+	found := map[scaled][]scaler{}
+	add := func(root *tree.Node, namespace, kind, name string) {
+		target := scaled{strings.ToLower(kind), name}
+		found[target] = append(found[target], scaler{namespace, root.Get("kind").Text() + "/" + root.Get("metadata", "name").Text()})
+	}
+	// The first is the HorizontalPodAutoscaler's and KEDA's, then come Flagger's and Argo Rollouts'.
+	for _, field := range []string{"scaleTargetRef", "targetRef", "workloadRef"} {
+		for root := range in.Objects(field) {
+			ref := root.Get("spec", field)
+			// KEDA implies the kind, and had other words for the name.
+			if name := cmp.Or(ref.Get("name"), ref.Get("deploymentName"), ref.Get("deployment")); name != nil {
+				namespace := cmp.Or(ref.Get("namespace"), root.Get("metadata", "namespace"))
+				add(root, namespace.Text(), cmp.Or(ref.Get("kind").Text(), "Deployment"), name.Text())
+			}
+		}
+	}
+	// The cluster-proportional autoscalers are workloads, which are told --target=deployment/NAME.
+	const flag = "--target="
+	for root := range in.Objects(flag) {
+		for _, word := range slices.Concat(root.All("spec.template.spec.containers[].command[]"), root.All("spec.template.spec.containers[].args[]")) {
+			if targets, ok := strings.CutPrefix(word.Text(), flag); ok {
+				for target := range strings.SplitSeq(targets, ",") {
+					kind, name, _ := strings.Cut(strings.TrimSpace(target), "/")
+					add(root, "", kind, name)
+				}
+			}
+		}
+	}
+	return found
+}}
