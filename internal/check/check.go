@@ -135,7 +135,15 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 	if reason := c.whyNotToEdit(data); reason != "" {
 		file.ReadOnly = byHand(reason)
 	}
-	result, err := c.engine.Repair(engine.Policy{Partial: true}, file)
+	policy := engine.Policy{Partial: true}
+	result, err := c.engine.Repair(policy, file)
+	if err == nil && !bytes.Equal(data, result.Stream) {
+		// The whole file stays, since the repairs of its objects may belong together.
+		if reason := c.overlayInTheWay(in, data, result.Stream); reason != "" {
+			file.ReadOnly = byHand(reason)
+			result, err = c.engine.Repair(policy, file)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

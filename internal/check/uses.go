@@ -36,6 +36,8 @@ type usage struct {
 	// uses is by a file's real path, and read by a folder's.
 	uses map[string]use
 	read map[string]bool
+
+	overlays []*overlay
 }
 
 // usageOf reads the kustomizations among and above the inputs, and all others
@@ -47,6 +49,7 @@ func usageOf(inputs []input) *usage {
 		if in.chart || in.path == Stdin {
 			continue
 		}
+		u.overlays = append(u.overlays, readDeployers(in.path)...)
 		for dir := range foldersAbove(realPath(in.path)) {
 			if climbed[dir] {
 				break
@@ -92,6 +95,11 @@ func (u *usage) readFolder(dir string) {
 			for _, plugin := range slices.Concat(root.All("transformers[]"), root.All("generators[]")) {
 				u.readPlugin(dir, plugin.Text())
 			}
+			o := readKustomization(filepath.Join(dir, name), root)
+			u.overlays = append(u.overlays, o)
+			for _, taken := range o.takes {
+				u.readFolder(taken)
+			}
 		}
 	}
 }
@@ -121,9 +129,10 @@ func (u *usage) note(dir string, root *tree.Node, how use, fields ...string) {
 	}
 }
 
+const largestKustomizeFile = 16 << 20
+
 func rootsOfFile(path string) []*tree.Node {
-	const largest = 16 << 20
-	data, err := safefile.ReadRegular(path, largest)
+	data, err := safefile.ReadRegular(path, largestKustomizeFile)
 	if err != nil {
 		return nil
 	}
