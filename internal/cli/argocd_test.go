@@ -165,3 +165,16 @@ func TestPluginChoosesHowADedupedObjectIsSynced(t *testing.T) {
 		wantIn(t, generates(t, parameters, "").exits(0).stdout, "sync-options: "+option)
 	}
 }
+
+func TestPluginShowsARemovedFieldOfAReplacedObject(t *testing.T) {
+	digest := func(fields string) string {
+		inApp(t, testfiles.Files{"web.yaml": "apiVersion: apps/v1\nkind: DaemonSet\nmetadata:\n  name: web\n" +
+			"spec: {" + fields + "template: {spec: {containers: [{name: web, env: [{name: A}, {name: A}]}]}}}\n"})
+		_, rest, _ := strings.Cut(generates(t, "", "").exits(0).stdout, "chartshim/manifest-digest:")
+		line, _, _ := strings.Cut(rest, "\n")
+		return line
+	}
+	if with, without := digest("minReadySeconds: 1, "), digest(""); with == without || without != digest("") {
+		t.Errorf("the digest is %q with the field, and %q without", with, without)
+	}
+}

@@ -2,6 +2,8 @@ package duplicates
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -33,6 +35,15 @@ func (c Config) replaceObstacle(p *engine.Pass, o *engine.Object, options []stri
 		return "a replace would be refused for the object's other duplicates: remove those first"
 	}
 	return ""
+}
+
+const digestAnnotation = "chartshim/manifest-digest"
+
+// stampDigest makes every change of a manifest visible. A replace leaves no record
+// of what was last applied, and without one Argo CD overlooks a field that was removed.
+func stampDigest(root *tree.Node) {
+	digest := sha256.Sum256([]byte(root.Fingerprint()))
+	root.Get("metadata", "annotations").Set(digestAnnotation, tree.String(fmt.Sprintf("%x", digest[:8])))
 }
 
 func hasReplicas(kind string) bool {

@@ -63,6 +63,9 @@ func (s *argoSync) prepare(p *engine.Pass, o *engine.Object, c Config) (done, ob
 	if s.obstacle != "" {
 		return "", s.obstacle
 	}
+	if option == replace {
+		stampDigest(o.Root())
+	}
 	return "; added the sync option " + option + ", so that Argo CD does not delete it from the live object", ""
 }
 
