@@ -12,7 +12,6 @@ import (
 	"github.com/chartshim/chartshim/internal/argocd"
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/files/confine"
-	"github.com/chartshim/chartshim/internal/manifest"
 )
 
 func argocdCommand() command {
@@ -84,7 +83,7 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 }
 
 func (s *settings) appManifests(ctx context.Context, app *argocd.App, repository *confine.Files, target *capabilities.Target) ([]byte, error) {
-	limits := manifest.Limits(s.options.Limits)
+	limits := s.options.Limits
 	if !argocd.IsChart(repository) {
 		return app.Manifests(repository, limits, s.process.warn)
 	}
