@@ -65,6 +65,7 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 	}
 	s.options.ArgoCD, s.options.DedupeSync = true, app.DedupeSync
 	app.Chart.Namespace = cmp.Or(s.namespace, app.Chart.Namespace)
+	app.Chart.HelmVersion = app.HelmVersion
 	target, err := s.target(ctx)
 	if errors.Is(err, errNoTarget) {
 		return errors.New("no target: Argo CD set no KUBE_VERSION, and no " + config.FileName + " gives a kubeVersion")
