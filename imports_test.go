@@ -18,12 +18,12 @@ var layers = [][]string{
 	{"internal/engine", "internal/kube/cluster"},
 	{"internal/rules/podspecs", "internal/rules/component"},
 	{"internal/rules/apis", "internal/rules/duplicates"},
-	{"internal/rules/fields", "internal/rules/scheduler", "internal/rules/operators"},
+	{"internal/rules/fields", "internal/rules/scheduler", "internal/rules/operators", "internal/rules/live"},
 	{"internal/rules"},
 	{"transforms", "internal/report", "internal/helm/chartsource", "internal/helm/redact", "internal/helm/release"},
 	{"render", "internal/config", "internal/rules/ruledoc", "internal/helm/exec"},
-	{"internal/helm/chartcopy", "internal/helm/upgrade"},
-	{"internal/helm/wrapper", "internal/template", "internal/check", "internal/argocd", "internal/krm"},
+	{"internal/helm/chartcopy", "internal/helm/upgrade", "internal/template"},
+	{"internal/helm/wrapper", "internal/check", "internal/argocd", "internal/krm"},
 	{"internal/cli"},
 }
 

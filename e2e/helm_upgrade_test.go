@@ -143,9 +143,15 @@ func TestWrapperWritesNothingUnlessItGoesAhead(t *testing.T) {
 
 		label := fmt.Sprintf("%s label -n %s secret/sh.helm.release.v1.app.v1 --overwrite", harness.Tool(t, "kubectl", "kubectl"), helm.Namespace)
 		helm.Wrapped("upgrade", "app", chart).Env(helmDoing(t, helm, "*--dry-run*) "+label+" touched=yes >&2 ;;")).Fails("changed by someone else")
-		helm.Program("sh", "-c", label+" status=pending-upgrade").OK()
-		helm.Wrapped("rollback", "app", "1").Fails("pending-upgrade")
+		stuck := helm.Command("upgrade", "app", chart, "--wait").Start()
+		harness.Eventually(t, "a pending revision", func() bool { return helm.Command("status", "app", "--revision=2").Run().Code == 0 })
+		stuck.Kill()
+		helm.Wrapped("upgrade", "app", chart).Fails("in progress")
 		wantLevels(t, helm, "info debug")
+
+		// A rollback is how a stuck release is freed, under plain Helm too.
+		helm.Wrapped("rollback", "app", "1").OK()
+		wantLevels(t, helm, "debug")
 	})
 }
 

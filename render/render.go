@@ -26,6 +26,8 @@ import (
 
 // Result is a rendered chart.
 type Result struct {
+	// Name is the chart's.
+	Name string
 	// Stream is what `helm template` prints: CRDs, objects in their order of
 	// installation, then hooks. It is not yet repaired.
 	Stream []byte
@@ -131,7 +133,7 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	if err != nil {
 		return nil, err
 	}
-	result.UnmetKubeVersion = unmet
+	result.Name, result.UnmetKubeVersion = prepared.chart.Name(), unmet
 	return result, nil
 }
 

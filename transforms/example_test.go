@@ -47,5 +47,7 @@ func ExampleRules() {
 			fmt.Println(rule.Name)
 		}
 	}
-	// Output: undeclared-field
+	// Output:
+	// undeclared-field
+	// replace-immutable
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
+	charttemplate "github.com/chartshim/chartshim/internal/template"
 	"github.com/chartshim/chartshim/render"
 )
 
@@ -32,6 +33,7 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read what the chart renders: %w", err)
 	}
+	result.Findings = append(charttemplate.UnmetKubeVersion(rendered, c.Repair, c.Target), result.Findings...)
 	for _, warning := range append(rendered.Warnings, result.Warnings...) {
 		c.Warn(chart + ": " + warning)
 	}

@@ -99,7 +99,8 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 	}
 	options := check.Options{
 		Target: target, Repair: s.options, Exclude: f.exclude, Fix: f.fix, Stdin: p.stdin,
-		Render: render.Options{Namespace: s.namespace, KeepKubeVersion: s.keepKubeVersion, HelmVersion: s.helmVersion, Values: f.values},
+		Render: render.Options{Namespace: s.namespace, KeepKubeVersion: s.keepKubeVersion, HelmVersion: s.helmVersion,
+			IgnoreKubeVersion: s.ignoreKubeVersion, Values: f.values},
 	}
 	meter := &progress{process: p, next: time.Now().Add(time.Second)}
 	options.Warn = func(warning string) {

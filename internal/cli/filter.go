@@ -74,7 +74,8 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 	return p.write(repaired)
 }
 
-// guardLive stops a post-renderer whose dedupe would make the upgrade lose a variable.
+// guardLive stops a post-renderer whose dedupe would make the upgrade lose a variable,
+// and reports what else the cluster would refuse.
 func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, repaired []byte) error {
 	if s.connection == nil {
 		return nil
@@ -88,9 +89,16 @@ func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, r
 		Connection: s.connection, Driver: s.process.getenv("HELM_DRIVER"),
 	}
 	asked, err := guard.CheckDedupes(ctx, result)
-	if err != nil || asked == "" {
+	if err != nil {
 		return err
 	}
-	s.process.note(asked)
-	return s.process.saveReport()
+	if asked != "" {
+		s.process.note(asked)
+	}
+	foreseen, err := guard.Foresee(ctx, repaired)
+	if err != nil {
+		return err
+	}
+	s.record(stdinName, target, foreseen)
+	return s.conclude()
 }

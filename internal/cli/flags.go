@@ -23,8 +23,9 @@ const (
 )
 
 const (
-	flagReport          = "report"
-	flagKeepKubeVersion = "keep-kube-version"
+	flagReport            = "report"
+	flagKeepKubeVersion   = "keep-kube-version"
+	flagIgnoreKubeVersion = "ignore-kube-version"
 	// variableAnnotation marks a flag that has a CHARTSHIM_ variable.
 	variableAnnotation = "variable"
 	variablePrefix     = "CHARTSHIM_"
@@ -38,6 +39,8 @@ type sharedFlags struct {
 	configFile, report                 string
 	fromCluster                        bool
 	kubeconfig, kubeContext, namespace string
+	ignoreKubeVersion                  bool
+	podSecurity                        levelValue
 	helmVersion                        helmVersionValue
 	limits                             manifest.Limits
 
@@ -70,6 +73,8 @@ func newSharedFlags() *sharedFlags {
 	f.Var((*listValue)(&s.Disable), "disable", "skip a `RULE`; 'all' leaves only what --enable names")
 	f.Var((*componentsValue)(&s.Components), "component", "`NAME=VERSION` of kube-scheduler, spark-operator or dask-operator")
 	f.Var((*thresholdValue)(&s.FailOn), "fail-on", "exit 1 on this `OUTCOME` or a worse one: fixed, lossy, unfixed or never")
+	f.BoolVar(&s.ignoreKubeVersion, flagIgnoreKubeVersion, false, "render a chart whose kubeVersion leaves out the target")
+	f.Var(&s.podSecurity, "pod-security", "the `LEVEL` that pods must meet: privileged, baseline or restricted")
 	f.StringVar(&s.report, flagReport, "", "also write the findings to `FILE`, as JSON")
 	f.Var((*sizeValue)(&s.limits.StreamBytes), "max-stream-size", "the largest `SIZE` of a stream (default 256MiB)")
 	f.Var((*sizeValue)(&s.limits.DocumentBytes), "max-document-size", "the largest `SIZE` of a document (default 16MiB)")

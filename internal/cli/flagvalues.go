@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/kube/podsecurity"
 	"github.com/chartshim/chartshim/internal/report"
 )
 
@@ -85,4 +86,14 @@ func (h *helmVersionValue) Set(text string) error {
 	}
 	*h = major
 	return nil
+}
+
+// levelValue is a Pod Security level.
+type levelValue string
+
+func (l *levelValue) Type() string   { return "level" }
+func (l *levelValue) String() string { return string(*l) }
+func (l *levelValue) Set(text string) error {
+	*l = levelValue(text)
+	return podsecurity.CheckLevel(text)
 }

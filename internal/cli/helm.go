@@ -70,10 +70,11 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 		return wrapper.Settings{}, err
 	}
 	return wrapper.Settings{
-		Options:         s.options,
-		KeepKubeVersion: s.keepKubeVersion,
-		KubeVersion:     s.source.kubeVersion,
-		FromCluster:     s.source.fromCluster,
+		Options:           s.options,
+		KeepKubeVersion:   s.keepKubeVersion,
+		IgnoreKubeVersion: s.ignoreKubeVersion,
+		KubeVersion:       s.source.kubeVersion,
+		FromCluster:       s.source.fromCluster,
 		Offline: func(ctx context.Context) (*capabilities.Target, error) {
 			target, err := s.target(ctx)
 			if errors.Is(err, errNoTarget) {

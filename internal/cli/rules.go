@@ -45,18 +45,20 @@ func runRules(_ context.Context, p *process, args []string) error {
 }
 
 func explainRule(p *process, rule engine.Rule) error {
-	example, err := ruledoc.Run(rule)
-	if err != nil {
-		return err
-	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s: %s\n\n%s\n", rule.Name, rule.Summary, strings.TrimSpace(rule.Doc))
 	if rule.OptIn {
 		fmt.Fprintf(&text, "\nOff by default: --enable %s turns it on.\n", rule.Name)
 	}
-	fmt.Fprintf(&text, "\nBefore:\n\n%s", indent(example.Before, "    "))
-	fmt.Fprintf(&text, "\nAfter, for Kubernetes %s:\n\n%s", rule.Example.KubeVersion, indent(example.After, "    "))
-	fmt.Fprintf(&text, "\nFindings:\n\n%s", indent(example.Findings, "    "))
+	if rule.Example.Input != "" {
+		example, err := ruledoc.Run(rule)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(&text, "\nBefore:\n\n%s", indent(example.Before, "    "))
+		fmt.Fprintf(&text, "\nAfter, for Kubernetes %s:\n\n%s", rule.Example.KubeVersion, indent(example.After, "    "))
+		fmt.Fprintf(&text, "\nFindings:\n\n%s", indent(example.Findings, "    "))
+	}
 	fmt.Fprintf(&text, "\nSee %s\n", rule.Link)
 	return p.write([]byte(text.String()))
 }

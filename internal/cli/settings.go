@@ -12,9 +12,11 @@ import (
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/podsecurity"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/live"
 )
 
 // surroundings is what a command knows besides flags and variables. The zero
@@ -31,11 +33,12 @@ type surroundings struct {
 
 // settings is what flags, variables and the config file come to, together.
 type settings struct {
-	options         rules.Options
-	failOn          report.Threshold
-	failOnGiven     bool
-	keepKubeVersion bool
-	helmVersion     int
+	options           rules.Options
+	failOn            report.Threshold
+	failOnGiven       bool
+	keepKubeVersion   bool
+	helmVersion       int
+	ignoreKubeVersion bool
 	// namespace is empty where none was given.
 	namespace string
 
@@ -69,12 +72,13 @@ func (p *process) settings(around surroundings) (*settings, error) {
 	merged := file.With(around.overlay)
 	all := merged.With(variables.Config).With(flags.Config)
 	s := &settings{
-		process:         p,
-		failOn:          cmp.Or(all.FailOn, report.Never),
-		failOnGiven:     all.FailOn != "",
-		keepKubeVersion: merged.KeepKubeVersion,
-		helmVersion:     int(cmp.Or(flags.helmVersion, variables.helmVersion)),
-		namespace:       cmp.Or(flags.namespace, variables.namespace),
+		process:           p,
+		failOn:            cmp.Or(all.FailOn, report.Never),
+		failOnGiven:       all.FailOn != "",
+		keepKubeVersion:   merged.KeepKubeVersion,
+		helmVersion:       int(cmp.Or(flags.helmVersion, variables.helmVersion)),
+		ignoreKubeVersion: flags.ignoreKubeVersion || variables.ignoreKubeVersion,
+		namespace:         cmp.Or(flags.namespace, variables.namespace),
 		options: rules.Options{
 			Enable:       all.Enable,
 			Disable:      all.Disable,
@@ -93,6 +97,7 @@ func (p *process) settings(around surroundings) (*settings, error) {
 	if flags.has(flagKeepKubeVersion) || variables.has(flagKeepKubeVersion) {
 		s.keepKubeVersion = flags.KeepKubeVersion || variables.KeepKubeVersion
 	}
+	s.options.Admission = live.Admission{Violations: podsecurity.Violations, Level: string(cmp.Or(flags.podSecurity, variables.podSecurity)), Namespace: s.namespace}
 	if err := s.options.Validate(); err != nil {
 		return nil, err
 	}

@@ -94,12 +94,13 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 // render renders a chart, and prints its warnings.
 func (s *settings) render(ctx context.Context, chart string, target *capabilities.Target, options render.Options) (*render.Result, error) {
 	options.KeepKubeVersion, options.HelmVersion = s.keepKubeVersion, cmp.Or(options.HelmVersion, s.helmVersion)
+	options.IgnoreKubeVersion, s.options.Admission.Namespace = s.ignoreKubeVersion, options.Namespace
 	defer template.RelayHelmLog(func(warning string) { s.process.warn(warning) })()
 	rendered, err := render.Chart(ctx, chart, target, options)
 	if err != nil {
 		return nil, err
 	}
-	s.process.warn(rendered.Warnings...)
+	s.record(template.StreamName, target, &engine.Result{Findings: template.UnmetKubeVersion(rendered, s.options, target), Warnings: rendered.Warnings})
 	return rendered, nil
 }
 

@@ -33,6 +33,8 @@ type Rule struct {
 type Needs struct {
 	// CRDBodies has v1 CustomResourceDefinitions parsed whole, which is slow.
 	CRDBodies bool
+	// Cluster and Chart mark a rule that a bare stream cannot show at work, so it has no Example.
+	Cluster, Chart bool
 }
 
 // Example is input that shows a rule at work.

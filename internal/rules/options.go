@@ -9,6 +9,7 @@ import (
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/component"
 	"github.com/chartshim/chartshim/internal/rules/fields"
+	"github.com/chartshim/chartshim/internal/rules/live"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
@@ -28,6 +29,7 @@ type Options struct {
 	ArgoCD bool
 	// DedupeSync says how it is to sync an object that was deduped.
 	DedupeSync string
+	Admission  live.Admission
 	// Unharmed, if set, knows the objects as they were before Helm 4 encoded them anew.
 	Unharmed fields.Unharmed
 

@@ -6,6 +6,7 @@ import (
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/internal/rules/fields"
+	"github.com/chartshim/chartshim/internal/rules/live"
 	"github.com/chartshim/chartshim/internal/rules/operators"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 	"github.com/chartshim/chartshim/internal/rules/scheduler"
@@ -38,6 +39,15 @@ func (o Options) list() []engine.Rule {
 		operators.DaskEnv(o.Components),
 		operators.SparkPullPolicy(o.Components),
 		operators.SparkKueue(o.Components),
+
+		live.PodSecurity(o.Admission),
+		live.KubeVersion(),
+		live.Ownership(),
+		live.FieldConflict(),
+		live.ImmutableField(),
+		live.ReplaceImmutable(),
+		live.ServerRefusal(),
+		live.DestructiveHook(),
 	}
 }
 

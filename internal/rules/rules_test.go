@@ -20,7 +20,7 @@ func TestRulesAreListedInTheOrderThatTheyRun(t *testing.T) {
 		if slices.ContainsFunc(rules[:i], func(above engine.Rule) bool { return above.Name == rule.Name }) {
 			t.Errorf("%s is listed twice", rule.Name)
 		}
-		if rule.Across == nil && slices.ContainsFunc(rules[:i], func(above engine.Rule) bool { return above.Across != nil }) {
+		if rule.Each != nil && slices.ContainsFunc(rules[:i], func(above engine.Rule) bool { return above.Across != nil }) {
 			t.Errorf("%s looks at one object, so it runs before the rules across objects: list it above them", rule.Name)
 		}
 	}
@@ -28,11 +28,14 @@ func TestRulesAreListedInTheOrderThatTheyRun(t *testing.T) {
 
 func TestRulesAreComplete(t *testing.T) {
 	for _, rule := range All() {
-		if cases, _ := filepath.Glob("testdata/" + rule.Name + "/*.txtar"); len(cases) == 0 {
-			t.Errorf("%s has no cases", rule.Name)
-		}
 		if rule.Summary == "" || rule.Doc == "" || !strings.HasPrefix(rule.Link, "https://") {
 			t.Errorf("%s lacks a summary, a doc or a link", rule.Name)
+		}
+		if rule.Needs.Cluster || rule.Needs.Chart {
+			continue // its cases are those of the plan, or of a command
+		}
+		if cases, _ := filepath.Glob("testdata/" + rule.Name + "/*.txtar"); len(cases) == 0 {
+			t.Errorf("%s has no cases", rule.Name)
 		}
 		input, target := []byte(rule.Example.Input), targetFor(t, rule.Example.KubeVersion)
 		alone := mustApply(t, input, target, Options{Disable: []string{"all"}, Enable: []string{rule.Name}})

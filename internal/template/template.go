@@ -5,7 +5,10 @@ package template
 import (
 	"bytes"
 
+	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/live"
 	"github.com/chartshim/chartshim/render"
 )
 
@@ -69,4 +72,12 @@ func (o *Output) Stream(helmVersion int) []byte {
 		stream = append(append(stream, p.text...), '\n')
 	}
 	return stream
+}
+
+// UnmetKubeVersion returns the finding for a chart's kubeVersion that was passed over, if there is one.
+func UnmetKubeVersion(rendered *render.Result, options rules.Options, target *capabilities.Target) []engine.Finding {
+	if rendered.UnmetKubeVersion == "" || !options.Runs(live.KubeVersionName) {
+		return nil
+	}
+	return []engine.Finding{live.UnmetKubeVersion(rendered.Name, rendered.UnmetKubeVersion, target.Minor())}
 }

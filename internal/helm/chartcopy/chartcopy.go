@@ -3,6 +3,7 @@ package chartcopy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
 	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/manifest"
 )
 
 // Copy is the user's chart. Helm gets the copy only if something was edited.
@@ -135,4 +137,30 @@ func (c *Copy) Replace(crd File, text []byte) {
 			c.Files = slices.DeleteFunc(c.Files, func(file *chart.File) bool { return file == crd.file })
 		})
 	}
+}
+
+// DropKubeVersion takes kubeVersion out of Chart.yaml, and returns the chart's name and that
+// constraint. From then on even the line of Fetched names the copy: no other would render.
+func (c *Copy) DropKubeVersion() (name, constraint string, err error) {
+	root := c.load()
+	if root == nil {
+		return "", "", cmp.Or(c.loadErr, errors.New("the chart could not be fetched"))
+	}
+	for _, file := range root.Raw {
+		if file.Name != "Chart.yaml" {
+			continue
+		}
+		draft, err := manifest.Open(file.Name, file.Data)
+		if err != nil {
+			return "", "", err
+		}
+		draft.Root.Delete("kubeVersion")
+		if file.Data, err = draft.Bytes(); err != nil {
+			return "", "", err
+		}
+	}
+	c.pulled = true
+	c.changed = true
+	c.path, err = c.helm.TempFile("chart.tgz", archive(root))
+	return root.Name(), root.Metadata.KubeVersion, err
 }

@@ -81,6 +81,9 @@ func (r *Release) Restore(ctx context.Context, revision int) error {
 	if original == nil {
 		return fmt.Errorf("revision %d of release %s was never repaired", revision, r.Name)
 	}
+	if last := r.Last(); r.Pending() {
+		return fmt.Errorf("revision %d of release %s is %s: let that operation end, or, if it died, roll back", last.Revision, r.Name, last.Status)
+	}
 	if err := r.CheckIdle(ctx); err != nil {
 		return err
 	}

@@ -51,3 +51,6 @@ func (h History) newest(statuses ...string) *Record {
 	}
 	return nil
 }
+
+// Pending reports whether Helm is working on the release, or was when it died.
+func (h History) Pending() bool { return len(h) > 0 && h.Last().pending() }

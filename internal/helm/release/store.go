@@ -100,12 +100,9 @@ func (s *Store) send(ctx context.Context, method, name string, object fields) (*
 	return parseStorage(s.kind, answer)
 }
 
-// CheckIdle fails if Helm is at work on the release, or has been since it was read.
+// CheckIdle fails if Helm has been at work on the release since it was read. A pending
+// revision alone does not count: a rollback is how one that died is got rid of.
 func (r *Release) CheckIdle(ctx context.Context) error {
-	if last := r.Last(); last != nil && last.pending() {
-		return fmt.Errorf("release %s needs a repair, but revision %d is %s: let that operation end, or, if it died, delete %s",
-			r.Name, last.Revision, last.Status, last.storage)
-	}
 	now, err := r.store.Read(ctx, r.Name)
 	if err != nil {
 		return err

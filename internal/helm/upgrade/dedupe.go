@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
-	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 )
@@ -25,24 +24,36 @@ type dedupe struct {
 	// text is the deduped object, whole. It is nil where nothing changes.
 	text []byte
 	edit *Edit
+	// touchesOthers says that another's entry reads a shadowed one, and would have to be rewritten.
+	touchesOthers bool
+	// overridden are the release's keys in which another's entry is in force.
+	overridden []string
 }
 
-// dedupe merges only what written, the release's manifests of the object, stand for.
-func (r Repairer) dedupe(o *object, now *live, written []*tree.Node, adopted bool) (*dedupe, error) {
-	author := authorshipOf(now, written, adopted)
-	// An entry is known by its place in the text, which the engine parses again.
-	own, repeats := map[int]bool{}, false
-	author.eachKey(now.root, func(_ *tree.Node, _, entries []*tree.Node) {
-		repeats = repeats || len(entries) > 1
-		for _, entry := range entries {
-			own[entry.Column] = true
+// dedupe merges only the entries that are the release's.
+func (r Repairer) dedupe(o *object, now *live, author authorship) (*dedupe, error) {
+	author = author.of(now)
+	d := &dedupe{object: o}
+	// An entry is known by its place in the text, which the engine parses again. Another's
+	// that stands alone is left to the rules, which see to what its references read.
+	merged, repeats := map[int]bool{}, false
+	var theirs []string
+	author.eachKey(now.root, func(key string, _ *tree.Node, all, own []*tree.Node) {
+		repeats = repeats || len(own) > 1
+		if len(own) > 0 && own[len(own)-1] != all[len(all)-1] && strings.HasPrefix(key, "env ") {
+			d.overridden = append(d.overridden, key)
+		}
+		for _, entry := range all {
+			merged[entry.Column] = len(all) == 1 || slices.Contains(own, entry)
+			if !slices.Contains(own, entry) {
+				theirs = append(theirs, entry.Fingerprint())
+			}
 		}
 	})
-	d := &dedupe{object: o}
 	if !repeats {
 		return d, nil
 	}
-	config := duplicates.Config{KeepFirstEnv: r.Options.KeepFirstEnv, Spares: func(entry *tree.Node) bool { return !own[entry.Column] }}
+	config := duplicates.Config{KeepFirstEnv: r.Options.KeepFirstEnv, Spares: func(entry *tree.Node) bool { return !merged[entry.Column] }}
 	lists := slices.DeleteFunc([]engine.Rule{duplicates.Env(config), duplicates.Entry(config)}, func(rule engine.Rule) bool { return !r.Options.Runs(rule.Name) })
 	result, err := engine.Engine{Rules: lists, Target: r.Target, Limits: r.Options.Limits}.Repair(engine.Policy{}, engine.File{Text: now.text})
 	if err != nil {
@@ -56,17 +67,24 @@ func (r Repairer) dedupe(o *object, now *live, written []*tree.Node, adopted boo
 	if tree.Equal(now.root, deduped.root) {
 		return d, nil
 	}
-	d.text, d.edit = deduped.text, r.dedupeEdit(o, written, adopted)
+	left := map[string]bool{}
+	author.eachKey(deduped.root, func(_ string, _ *tree.Node, all, _ []*tree.Node) {
+		for _, entry := range all {
+			left[entry.Fingerprint()] = true
+		}
+	})
+	d.touchesOthers = slices.ContainsFunc(theirs, func(entry string) bool { return !left[entry] })
+	d.text, d.edit = deduped.text, r.dedupeEdit(o, author)
 	return d, nil
 }
 
-func (r Repairer) dedupeEdit(o *object, written []*tree.Node, adopted bool) *Edit {
-	edit := &Edit{object: o, verb: "dedupe", past: "deduped", what: "the live " + o.String(), dedupes: true}
+func (r Repairer) dedupeEdit(o *object, author authorship) *Edit {
+	edit := &Edit{object: o, verb: "dedupe", past: "deduped", what: "the live " + o.String()}
 	if o.is("Deployment", "StatefulSet", "DaemonSet") {
 		edit.what += ", which rolls its pods"
 	}
 	edit.patch = func(now *live) ([]byte, error) {
-		fresh, err := r.dedupe(o, now, written, adopted)
+		fresh, err := r.dedupe(o, now, author)
 		if err != nil || fresh.text == nil {
 			return nil, err
 		}
@@ -108,7 +126,7 @@ func (p *planner) planDedupes() ([]*dedupe, error) {
 		return nil, err
 	}
 	for _, d := range candidates {
-		if d.edit != nil && (d.hasFixedPods() || d.undoneBy(d.root)) {
+		if d.edit != nil && (d.hasFixedPods() || d.touchesOthers || d.undoneBy(d.root)) {
 			p.except.frozen = append(p.except.frozen, d.ID)
 		}
 	}
@@ -122,15 +140,18 @@ func (p *planner) planDedupes() ([]*dedupe, error) {
 		}
 	}
 	var dedupes []*dedupe
+	p.unmerged = map[ID]string{}
 	for _, d := range candidates {
 		state := d.now
+		for _, key := range slices.Sorted(slices.Values(d.overridden)) {
+			p.warnings = append(p.warnings, fmt.Sprintf("the live %s has a further entry for %s, which no revision of the release wrote; it is left, and overrides the chart's", d.ID, key))
+		}
 		if d.edit != nil && !slices.Contains(p.except.frozen, d.ID) {
 			dedupes, state = append(dedupes, d), d.deduped
 		}
 		risks := atRisk(d.ID, p.after.rootOf(d.ID), p.before.rootOf(d.ID), state)
 		if len(risks) > 0 && slices.Contains(suspects, d.ID) && !d.hasFixedPods() && p.Method == Patch {
-			return nil, fmt.Errorf("%s repeats %s in a way that cannot be merged, and Helm's patch would delete every copy: "+
-				"run this once with --force (Helm 4: --force-replace)", d.ID, strings.Join(risks, ", "))
+			p.unmerged[d.ID] = strings.Join(risks, ", ")
 		}
 	}
 	return dedupes, nil
@@ -140,7 +161,9 @@ func (p *planner) planDedupes() ([]*dedupe, error) {
 // show its duplicates: a run may have died, or its backup have gone with its revision.
 func (p *planner) findDuplicates(applied []objects) ([]*dedupe, error) {
 	var candidates []*dedupe
-	var unrepaired objects
+	if p.Method == Apply && !p.migrates() {
+		return nil, nil // an apply replaces all entries of a key
+	}
 	for _, o := range p.after.inOrder {
 		now, owned := p.lives[o.ID], p.before.byID[o.ID] != nil
 		if now == nil || o.Group != "" || !owned && (!p.adopts(now) || p.Method != Patch) {
@@ -148,16 +171,18 @@ func (p *planner) findDuplicates(applied []objects) ([]*dedupe, error) {
 		}
 		manifests := applied
 		if !owned {
-			if unrepaired.byID == nil {
-				unrepaired, _ = p.index(exec.StreamName, p.Next) // the rules have read it
-			}
-			manifests = append(slices.Clip(applied), unrepaired)
+			manifests = append(slices.Clip(applied), p.unrepaired())
 		}
-		var written []*tree.Node
+		author := authorship{adopted: !owned}
 		for _, manifest := range manifests {
-			written = append(written, manifest.rootOf(o.ID))
+			author.written = append(author.written, manifest.rootOf(o.ID))
 		}
-		d, err := p.dedupe(o, now, written, !owned)
+		d, err := p.dedupe(o, now, author)
+		if err == nil && len(d.overridden) > 0 && p.From != nil {
+			if author.earlier, err = p.earlier(o.ID); err == nil {
+				d, err = p.dedupe(o, now, author)
+			}
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -166,16 +191,32 @@ func (p *planner) findDuplicates(applied []objects) ([]*dedupe, error) {
 	return candidates, nil
 }
 
+// earlier returns an object as each stored revision had it before any repair.
+func (p *planner) earlier(id ID) ([]*tree.Node, error) {
+	answer, err := p.ask(Question{Verb: history})
+	var roots []*tree.Node
+	for i := range answer.Revisions {
+		revision := &answer.Revisions[i]
+		written, _ := p.index(revision.manifestName(), []byte(revision.Manifest)) // one that cannot be read shows nothing
+		roots = append(roots, written.rootOf(id))
+	}
+	return roots, err
+}
+
 // adopts reports whether Helm will take over an object that no revision of the release holds.
 func (p *planner) adopts(now *live) bool {
 	name, namespace := now.release()
-	return p.TakeOwnership || name == p.Release && namespace == p.Namespace
+	if p.Observing && name == "" { // another tool may be what applies this stream
+		return now.annotation(lastAppliedAnnotation) != "" || slices.ContainsFunc(now.managers(), func(entry *tree.Node) bool { return entry.Get("operation").Text() == "Apply" })
+	}
+	return p.TakeOwnership || p.Operation == Rollback ||
+		name == p.Release && namespace == p.Namespace && now.root.Get("metadata", "labels", managedByLabel).Text() == managedByHelm
 }
 
 // readApplied returns the manifests that were applied, and the objects that have
 // duplicates in those or in the next one.
 func (p *planner) readApplied() (suspects []ID, applied []objects, err error) {
-	findings := slices.Clone(p.findings)
+	findings := slices.Clone(p.next.Findings)
 	if p.From == nil {
 		findings = slices.DeleteFunc(findings, func(f engine.Finding) bool { return !f.Repaired() })
 	}

@@ -3,13 +3,9 @@ package upgrade
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"net/url"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
@@ -18,7 +14,6 @@ type Edit struct {
 	*object
 	// verb, or once it is done past, goes before what.
 	verb, past, what string
-	dedupes          bool
 	// patch is a JSON merge patch that the server takes only for the version that it
 	// was made from. It is nil where there is nothing to do.
 	patch func(now *live) ([]byte, error)
@@ -26,21 +21,9 @@ type Edit struct {
 
 func (e *Edit) String() string { return e.verb + " " + e.what }
 
-func (e *Edit) check(ctx context.Context, w *Writer) error {
-	return e.send(ctx, w, cluster.Request.AsDryRun)
-}
-
 func (e *Edit) write(ctx context.Context, w *Writer) (string, error) {
-	return e.past + " " + e.what, e.send(ctx, w, func(r cluster.Request) cluster.Request { return r })
-}
-
-func (e *Edit) send(ctx context.Context, w *Writer, as func(cluster.Request) cluster.Request) error {
-	resource, err := w.Client.Locate(ctx, e.apiVersion, e.Kind)
-	if err != nil {
-		return err
-	}
 	// Controllers write a workload's status all the time, so a conflict is ordinary.
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		now, err := readLive(ctx, w.Client, e.object)
 		if err != nil || now == nil {
 			return err
@@ -50,16 +33,13 @@ func (e *Edit) send(ctx context.Context, w *Writer, as func(cluster.Request) clu
 			return err
 		}
 		// As Helm's own manager, or a later server-side apply would conflict with us.
-		_, err = w.Client.Do(ctx, as(cluster.Request{
-			Method: http.MethodPatch, Path: resource.Path(e.Namespace, e.Name), Query: url.Values{"fieldManager": {helmManager}},
-			PatchType: types.MergePatchType, Body: patch,
-		}))
+		_, err = w.send(ctx, e.object, e.dryRun(mergePatch, patch).request)
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("cannot %s: %w", e, err)
+		return "", fmt.Errorf("cannot %s: %w", e, err)
 	}
-	return nil
+	return e.past + " " + e.what, nil
 }
 
 // managersEdit changes only who owns an object's fields, so it rolls no pod.

@@ -32,7 +32,7 @@ func (e exceptions) policy(namespace string) engine.Policy {
 				if id.hasFixedPods() {
 					return "its duplicates are kept, since it exists with them and cannot be changed; delete it to have it made anew without"
 				}
-				return "its duplicates are kept, since it exists with them and not all can be merged; mend them in the chart"
+				return "its duplicates are kept, since it exists with them and not all can be merged, or another's entry reads them; mend them in the chart"
 			}
 		}
 		if ref.APIVersion == oldGroup && slices.Contains(e.moved, id) {

@@ -13,6 +13,8 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
+const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
+
 // Guard looks at the cluster for a bare post-renderer, which knows neither the
 // release nor Helm's flags, and writes nothing.
 type Guard struct {
@@ -86,7 +88,7 @@ func (g *Guard) earlierStates(ctx context.Context, o *object) ([]*tree.Node, err
 		}
 		states = append(states, stored.rootOf(o.ID))
 	}
-	if text := now.annotation("kubectl.kubernetes.io/last-applied-configuration"); text != "" {
+	if text := now.annotation(lastAppliedAnnotation); text != "" {
 		// What cannot be read here makes no patch either.
 		if applied, err := manifest.Open(o.String(), []byte(text)); err == nil {
 			states = append(states, applied.Root)
@@ -101,15 +103,7 @@ func (g *Guard) stored(ctx context.Context, client *cluster.Client, name, namesp
 	if stored, read := g.releases[key]; read {
 		return stored, nil
 	}
-	store, err := release.NewStore(client, namespace, g.Driver)
-	if err != nil {
-		return objects{}, nil //nolint:nilerr // with records out of reach, the live object is all there is to go by
-	}
-	rel, err := store.Read(ctx, name)
-	if err != nil {
-		return objects{}, err
-	}
-	base, err := ReadRevision(rel.UpgradeBase())
+	base, err := g.upgradeBase(ctx, client, name, namespace)
 	if err != nil || base == nil {
 		return objects{}, err
 	}
@@ -118,4 +112,16 @@ func (g *Guard) stored(ctx context.Context, client *cluster.Client, name, namesp
 	}
 	g.releases[key], err = Repairer{Options: g.Options, Namespace: namespace}.index("the manifest of release "+name, []byte(base.Manifest))
 	return g.releases[key], err
+}
+
+func (g *Guard) upgradeBase(ctx context.Context, client *cluster.Client, name, namespace string) (*Revision, error) {
+	store, err := release.NewStore(client, namespace, g.Driver)
+	if err != nil {
+		return nil, nil //nolint:nilerr // with records out of reach, the live object is all there is to go by
+	}
+	rel, err := store.Read(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return ReadRevision(rel.UpgradeBase())
 }

@@ -7,8 +7,9 @@ import (
 
 // Helm marks an object as a release's with these.
 const (
-	releaseNameAnnotation      = "meta.helm.sh/release-name"
-	releaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
+	releaseNameAnnotation         = "meta.helm.sh/release-name"
+	releaseNamespaceAnnotation    = "meta.helm.sh/release-namespace"
+	managedByLabel, managedByHelm = "app.kubernetes.io/managed-by", "Helm"
 )
 
 // live is an object as the cluster holds it.
@@ -28,6 +29,18 @@ func parseLive(id ID, text []byte) (*live, error) {
 
 func (l *live) annotation(key string) string {
 	return l.root.Get("metadata", "annotations", key).Text()
+}
+
+func (l *live) uid() string { return l.root.Get("metadata", "uid").Text() }
+
+// controller is the UID of the object that controls this one, or empty.
+func (l *live) controller() string {
+	for _, owner := range l.root.All("metadata.ownerReferences[]") {
+		if owner.Get("controller").IsTrue() {
+			return owner.Get("uid").Text()
+		}
+	}
+	return ""
 }
 
 // release returns the Helm release that has marked the object as its own, if any.

@@ -51,7 +51,7 @@ func clientOf(server *httptest.Server) *cluster.Client {
 func dedupeAt(t *testing.T, server *httptest.Server, o *object) error {
 	writer := &Writer{Client: clientOf(server), Note: func(string) {}}
 	written := must(manifest.Open("written", []byte("{spec: &spec {template: &template {spec: {containers: [{name: web, env: "+twice+"}]}}}, template: *template}"))).Root
-	return writer.Write(t.Context(), Repairer{Target: must(capabilities.ForVersion("1.34"))}.dedupeEdit(o, []*tree.Node{written}, false))
+	return writer.Write(t.Context(), Repairer{Target: must(capabilities.ForVersion("1.34"))}.dedupeEdit(o, authorship{written: []*tree.Node{written}, adopted: true}))
 }
 
 func TestDedupeReadsAgainAfterAConflict(t *testing.T) {

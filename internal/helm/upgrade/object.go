@@ -1,8 +1,10 @@
 package upgrade
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
@@ -37,6 +39,10 @@ func (id ID) hasFixedPods() bool { return id.is("Job", "Pod") }
 type object struct {
 	ID
 	apiVersion string
+	ref        engine.Ref
+	// source is its template, and events are a hook's.
+	source string
+	events []string
 	// root leaves out the spec of a CRD that skimmed stands for.
 	root    *tree.Node
 	skimmed *manifest.Document
@@ -47,11 +53,28 @@ func (o *object) whole() *tree.Node {
 	if o.skimmed != nil {
 		if draft, err := o.skimmed.Parse(); err == nil { // else Helm tells of the fault
 			o.root = draft.Root
+			o.root.Get("metadata", "annotations").Delete(engine.Helm4SourceAnnotation)
 		}
 		o.skimmed = nil
 	}
 	return o.root
 }
+
+func (o *object) groupKind() lifecycle.GroupKind {
+	group, _ := lifecycle.SplitAPIVersion(o.apiVersion)
+	return lifecycle.GroupKind{Group: group, Kind: o.Kind}
+}
+
+// sameAs reports whether two manifests say the same of an object. It parses no CRD whose text shows that.
+func (o *object) sameAs(other *object) bool {
+	if o.skimmed != nil && other.skimmed != nil && bytes.Equal(o.skimmed.Text(), other.skimmed.Text()) {
+		return true
+	}
+	return o.whole().Essence(emptyAnnotations) == other.whole().Essence(emptyAnnotations)
+}
+
+// emptyAnnotations are what is left where Helm 4 had noted the template.
+var emptyAnnotations = tree.Defaults{"annotations": tree.Map()}
 
 // objects are those of a manifest.
 type objects struct {
@@ -86,11 +109,14 @@ func (r Repairer) index(name string, stream []byte) (objects, error) {
 		for _, root := range roots {
 			meta := root.Get("metadata")
 			ref := engine.Ref{APIVersion: root.Get("apiVersion").Text(), Kind: root.Get("kind").Text(), Namespace: meta.Get("namespace").Text(), Name: meta.Get("name").Text()}
-			o := &object{ID: idOf(ref, r.Namespace), apiVersion: ref.APIVersion, root: root}
+			o := &object{ID: idOf(ref, r.Namespace), apiVersion: ref.APIVersion, ref: ref, root: root}
+			o.source = cmp.Or(meta.Get("annotations", engine.Helm4SourceAnnotation).Text(), document.Source())
+			meta.Get("annotations").Delete(engine.Helm4SourceAnnotation)
 			if draft.Skimmed() {
 				o.skimmed = document
 			}
-			if meta.Get("annotations", engine.HelmHookAnnotation) != nil {
+			if events := meta.Get("annotations", engine.HelmHookAnnotation); events != nil {
+				o.events = strings.Split(strings.ToLower(strings.ReplaceAll(events.Text(), " ", "")), ",")
 				m.hooks = append(m.hooks, o)
 			} else {
 				m.inOrder, m.byID[o.ID] = append(m.inOrder, o), o

@@ -13,25 +13,19 @@ import (
 // authorship tells a release's entries in the lists of a live object from those
 // that others added. Each field holds what stands at one place of the object.
 type authorship struct {
-	// written are the release's manifests of it.
-	written []*tree.Node
+	// written are the release's manifests of it that may be live, and earlier the older ones.
+	written, earlier []*tree.Node
 	// others are the field sets of the other managers.
 	others []*tree.Node
-	// tracked is false where the server has kept no field sets, as one before 1.29
-	// does for an object with duplicates.
-	tracked bool
 	// adopted says that Helm is about to take the object over, from whoever wrote it.
 	adopted bool
 }
 
-func authorshipOf(now *live, written []*tree.Node, adopted bool) authorship {
-	a := authorship{written: written, adopted: adopted}
+// of returns the authorship with a live object's other managers.
+func (a authorship) of(now *live) authorship {
+	a.others = nil
 	for _, entry := range now.managers() {
-		switch entry.Get("manager").Text() {
-		case beforeFirstApply:
-		case helmManager:
-			a.tracked = true
-		default:
+		if !managedBy(helmManager)(entry) && !managedBy(beforeFirstApply)(entry) {
 			a.others = append(a.others, entry.Get("fieldsV1"))
 		}
 	}
@@ -40,13 +34,15 @@ func authorshipOf(now *live, written []*tree.Node, adopted bool) authorship {
 
 func (a authorship) field(name string) authorship {
 	a.written = gather(a.written, func(n *tree.Node) []*tree.Node { return []*tree.Node{n.Get(name)} })
+	a.earlier = gather(a.earlier, func(n *tree.Node) []*tree.Node { return []*tree.Node{n.Get(name)} })
 	a.others = gather(a.others, func(n *tree.Node) []*tree.Node { return []*tree.Node{n.Get("f:" + name)} })
 	return a
 }
 
 // entries narrows a list to the entries of one key. Each of written is then a list of those.
 func (a authorship) entries(keyField, key string) authorship {
-	a.written = gather(a.written, func(list *tree.Node) []*tree.Node { return []*tree.Node{tree.List(groupBy(keyField, list)[key]...)} })
+	ofKey := func(list *tree.Node) []*tree.Node { return []*tree.Node{tree.List(groupBy(keyField, list)[key]...)} }
+	a.written, a.earlier = gather(a.written, ofKey), gather(a.earlier, ofKey)
 	a.others = gather(a.others, func(set *tree.Node) (found []*tree.Node) {
 		for element, below := range set.Fields() {
 			if namesEntry(element, keyField, key) {
@@ -78,7 +74,7 @@ func gather(nodes []*tree.Node, below func(*tree.Node) []*tree.Node) []*tree.Nod
 
 // eachKey visits the entries of each key of each list in which a server stores
 // duplicates, with those of them that are the release's.
-func (a authorship) eachKey(n *tree.Node, visit func(list *tree.Node, all, own []*tree.Node)) {
+func (a authorship) eachKey(n *tree.Node, visit func(key string, list *tree.Node, all, own []*tree.Node)) {
 	for name, value := range n.Fields() {
 		switch keyField := duplicates.PatchKey(name); {
 		case name == "managedFields" || name == "status":
@@ -87,34 +83,33 @@ func (a authorship) eachKey(n *tree.Node, visit func(list *tree.Node, all, own [
 		case slices.Contains(pods.ContainerLists[:], name):
 			for _, container := range value.Items() {
 				same := a.field(name).entries("name", container.Get("name").Text())
-				same.written = gather(same.written, (*tree.Node).Items)
+				same.written, same.earlier = gather(same.written, (*tree.Node).Items), gather(same.earlier, (*tree.Node).Items)
 				same.eachKey(container, visit)
 			}
 		case keyField != "" || name == "finalizers":
 			for key, all := range groupBy(keyField, value) {
-				own := all
-				if len(all) > 1 {
-					own = a.field(name).entries(keyField, key).own(all)
-				}
-				visit(value, all, own)
+				visit(name+" "+key, value, all, a.field(name).entries(keyField, key).own(all))
 			}
 		}
 	}
 }
 
-// own picks the release's among the live entries of a key that is repeated.
+// own picks the release's among the live entries of a key. A server gives a repeated key to
+// whoever wrote any of it last, Helm too. So the entry in force counts only if a revision wrote it.
 func (a authorship) own(all []*tree.Node) []*tree.Node {
+	// Plain Helm leaves an old duplicate's value behind. A single one's may be back by hand.
+	sources := slices.Concat(a.written, slices.DeleteFunc(slices.Clone(a.earlier), func(copies *tree.Node) bool { return copies.Len() < 2 }))
 	most := 0
-	for _, copies := range a.written {
+	for _, copies := range sources {
 		most = max(most, copies.Len())
 	}
 	isWritten := func(entry *tree.Node) bool {
-		return slices.ContainsFunc(gather(a.written, (*tree.Node).Items), func(written *tree.Node) bool { return states(written, entry) })
+		return slices.ContainsFunc(gather(sources, (*tree.Node).Items), func(written *tree.Node) bool { return states(written, entry) })
 	}
-	switch unclaimed := len(a.others) == 0; {
+	switch {
 	case most == 0:
 		return nil
-	case unclaimed && (a.tracked || isWritten(all[len(all)-1])), len(all) <= most && (unclaimed || a.adopted):
+	case len(all) == 1, len(a.others) == 0 && isWritten(all[len(all)-1]), a.adopted && len(all) <= most:
 		return all
 	}
 	own := slices.DeleteFunc(slices.Clone(all), func(entry *tree.Node) bool { return !isWritten(entry) })
@@ -141,8 +136,8 @@ func states(written, stored *tree.Node) bool {
 // withoutOthers returns a copy of a live object less the duplicates that others added.
 func (a authorship) withoutOthers(root *tree.Node) *tree.Node {
 	root = root.Clone()
-	a.eachKey(root, func(list *tree.Node, all, own []*tree.Node) {
-		if len(own) < len(all) {
+	a.eachKey(root, func(_ string, list *tree.Node, all, own []*tree.Node) {
+		if len(own) < len(all) && len(all) > 1 {
 			list.DeleteItems(func(item *tree.Node) bool { return slices.Contains(all, item) && !slices.Contains(own, item) })
 		}
 	})

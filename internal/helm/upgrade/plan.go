@@ -11,32 +11,84 @@ import (
 
 // Plan is what makes a step safe.
 type Plan struct {
-	// Findings are those of the next manifest.
-	Findings []engine.Finding
+	// Repairs is what the rules make of the next manifest.
+	Repairs engine.Result
+	// Live holds the findings that come of the cluster's state, and as warnings the
+	// refusals that may not hold in the real run.
+	Live engine.Result
+	// Refused counts the objects on which Helm would surely fail. Unless it is 0, there are no writes.
+	Refused int
 	// Writes come before Helm runs, in this order.
 	Writes []Write
 	// LateWrites wait until Helm has rendered, where it hands its stream to Repair.
 	LateWrites []Write
 
-	step   *Step
-	except exceptions
-	// deduped names the objects whose record or live state loses its duplicates.
+	repairer Repairer
+	except   exceptions
+	verdicts []verdict
+	// deduped names the live objects that lose their duplicates.
 	deduped []string
 }
 
 // Repair repairs the next manifest as the plan has it. Helm renders that again
 // for the real run, so its random values differ from those that were planned with.
-func (p *Plan) Repair(stream []byte) (*engine.Result, error) { return p.step.chart(stream, p.except) }
+func (p *Plan) Repair(stream []byte) (*engine.Result, error) {
+	result, err := p.repairer.chart(stream, p.except)
+	if err == nil {
+		result.Stream, err = p.repairer.edited(result.Stream, p.verdicts)
+	}
+	return result, err
+}
+
+// NeedsStream reports whether Helm has to hand its stream to Repair.
+func (p *Plan) NeedsStream() bool {
+	return len(p.LateWrites) > 0 || slices.ContainsFunc(p.Repairs.Findings, Matters) || hasEdits(p.verdicts)
+}
+
+func hasEdits(verdicts []verdict) bool {
+	return slices.ContainsFunc(verdicts, func(v verdict) bool { return v.edit != nil })
+}
 
 // DedupesLive reports whether a live object is to be deduped, which the unrepaired chart would undo.
-func (p *Plan) DedupesLive() bool {
-	return slices.ContainsFunc(slices.Concat(p.Writes, p.LateWrites), func(w Write) bool { edit, is := w.(*Edit); return is && edit.dedupes })
-}
+func (p *Plan) DedupesLive() bool { return len(p.deduped) > 0 }
 
 // Plan is a pure function of the step and the answers. While it lacks some, it
 // returns the questions, and no plan.
 func (s *Step) Plan(answers Answers) (*Plan, []Question, error) {
-	p := &planner{Step: s, inquiry: inquiry{answers: answers}}
+	return s.planner(answers).round()
+}
+
+func (s *Step) planner(answers Answers) *planner {
+	return &planner{Step: s, inquiry: inquiry{answers: answers}, rulesOn: map[string]bool{}}
+}
+
+// planner works a step out, in rounds. It keeps what no later answer can change.
+type planner struct {
+	*Step
+	inquiry
+	rulesOn map[string]bool
+	except  exceptions
+
+	// These are the two sides of the step, repaired.
+	base          *Rewrite
+	next          *engine.Result
+	before, after objects
+	// written is the next manifest before any rule, once it is needed.
+	written *objects
+	// hooks are those that the step runs.
+	hooks []*object
+
+	// lives holds the objects of after that exist.
+	lives   map[ID]*live
+	dedupes []*dedupe
+	// unmerged names, for an object, the duplicates that a patch would delete.
+	unmerged map[ID]string
+	changes  *changes
+	warnings []string
+}
+
+func (p *planner) round() (*Plan, []Question, error) {
+	p.open = nil
 	plan, err := p.plan()
 	if len(p.open) > 0 && (err == nil || errors.Is(err, errUnanswered)) {
 		return nil, p.open, nil
@@ -44,71 +96,75 @@ func (s *Step) Plan(answers Answers) (*Plan, []Question, error) {
 	return plan, nil, err
 }
 
-// planner is one call of Step.Plan.
-type planner struct {
-	*Step
-	inquiry
-	except exceptions
-
-	// These are the two sides of the step, repaired.
-	base          *Rewrite
-	before, after objects
-	findings      []engine.Finding
-	// lives holds the objects of after that exist.
-	lives map[ID]*live
-}
-
 func (p *planner) plan() (*Plan, error) {
-	if err := p.repairSides(nil); err != nil {
+	if err := p.compare(); err != nil {
 		return nil, err
 	}
-	for _, old := range p.before.inOrder {
-		if updated := p.after.byID[old.ID]; updated != nil && (old.apiVersion == oldGroup) != (updated.apiVersion == oldGroup) {
-			p.except.moved = append(p.except.moved, old.ID)
-		}
-	}
-	if err := p.readLives(); err != nil {
-		return nil, err
-	}
-	dedupes, err := p.planDedupes()
+	judgements, err := p.examineAll()
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Findings: p.findings, step: p.Step, except: p.except}
+	plan := &Plan{Repairs: *p.next, repairer: p.Repairer, except: p.except}
+	plan.Live.Warnings = slices.Clone(p.warnings)
+	if err := p.checkPodSecurity(plan); err != nil {
+		return nil, err
+	}
+	for _, j := range judgements {
+		plan.verdicts = append(plan.verdicts, j.verdicts...)
+		if slices.ContainsFunc(j.verdicts, func(v verdict) bool { return v.stops }) {
+			plan.Refused++
+		}
+		if j.doubt != "" {
+			plan.Live.Warnings = append(plan.Live.Warnings, j.doubt)
+		}
+	}
+	for _, v := range plan.verdicts {
+		plan.Live.Findings = append(plan.Live.Findings, v.finding())
+	}
+	if plan.Refused > 0 {
+		return plan, nil
+	}
 	// Records come first, each after its backup, so that a rerun can tell what was written.
 	if err := p.planRewrites(plan); err != nil {
 		return nil, err
 	}
-	inChart := p.duplicatesIn(p.findings)
-	late := map[ID]bool{}
-	add := func(edit *Edit) {
-		if late[edit.ID] {
-			plan.LateWrites = append(plan.LateWrites, edit)
-		} else {
-			plan.Writes = append(plan.Writes, edit)
-		}
-	}
-	for _, dedupe := range dedupes {
-		// Given a chart with duplicates and a deduped object, plain Helm's patch brings
-		// back the shadowed value, so a run that dies should leave the object as it was.
-		late[dedupe.ID] = p.To == nil && slices.Contains(inChart, dedupe.ID)
-		plan.deduped = append(plan.deduped, dedupe.ID.String())
-		add(dedupe.edit)
-	}
-	for _, o := range p.after.inOrder {
-		if now := p.lives[o.ID]; now != nil && p.needsHandover(o, now) {
-			if edit, err := p.planHandover(o, now); err == nil && edit != nil {
-				add(edit)
-			}
-		}
-	}
+	p.planLiveWrites(plan, judgements)
 	return plan, nil
 }
 
-// readLives asks about all objects in one round.
+// compare repairs both sides, reads the live objects, and finds what differs.
+func (p *planner) compare() (err error) {
+	if p.next == nil {
+		if err := p.repairSides(nil); err != nil {
+			return err
+		}
+		for _, old := range p.before.inOrder {
+			if updated := p.after.byID[old.ID]; updated != nil && (old.apiVersion == oldGroup) != (updated.apiVersion == oldGroup) {
+				p.except.moved = append(p.except.moved, old.ID)
+			}
+		}
+	}
+	if p.changes != nil {
+		return nil
+	}
+	if err := p.readLives(); err != nil {
+		return err
+	}
+	if p.dedupes, err = p.planDedupes(); err != nil {
+		return err
+	}
+	p.hooks = p.findHooks()
+	p.changes = p.findChanges()
+	return nil
+}
+
+// readLives asks about all objects in one round. One that may not be read counts as absent here.
 func (p *planner) readLives() error {
 	p.lives = map[ID]*live{}
 	for _, o := range p.after.inOrder {
+		if p.answers[o.question()].Refusal != nil {
+			continue
+		}
 		now, err := p.live(o)
 		if err != nil && !errors.Is(err, errUnanswered) {
 			return err
@@ -122,13 +178,11 @@ func (p *planner) readLives() error {
 }
 
 // repairSides leaves the duplicates of untouched objects in the stored side alone.
-func (p *planner) repairSides(untouched []ID) error {
-	next, err := p.chart(p.Next, p.except)
-	if err != nil {
+func (p *planner) repairSides(untouched []ID) (err error) {
+	if p.next, err = p.chart(p.Next, p.except); err != nil {
 		return err
 	}
-	p.findings = next.Findings
-	if p.after, err = p.index(exec.StreamName, next.Stream); err != nil || p.From == nil {
+	if p.after, err = p.index(exec.StreamName, p.next.Stream); err != nil || p.From == nil {
 		return err
 	}
 	operation := NoOperation
@@ -143,24 +197,37 @@ func (p *planner) repairSides(untouched []ID) error {
 	return err
 }
 
+func (p *planner) unrepaired() objects {
+	if p.written == nil {
+		written, _ := p.index(exec.StreamName, p.Next) // the rules have read it
+		p.written = &written
+	}
+	return *p.written
+}
+
 // planRewrites repairs the revision that Helm compares against, and any that it will apply.
 func (p *planner) planRewrites(plan *Plan) error {
 	if p.From == nil {
 		return nil
 	}
-	rewrites := []*Rewrite{p.base}
-	if goal := cmp.Or(p.To, p.Fallback); goal != nil {
-		repaired := p.base
-		if goal.Number != p.From.Number {
-			var err error
-			if repaired, err = p.revision(goal, p.Options.Engine(p.Target), p.except, Rollback); err != nil {
-				return err
-			}
-			rewrites = append(rewrites, repaired)
+	rewrites := []*Rewrite{new(*p.base)}
+	goal := cmp.Or(p.To, p.Fallback)
+	if goal != nil && goal.Number != p.From.Number {
+		repaired, err := p.revision(goal, p.Options.Engine(p.Target), p.except, Rollback)
+		if err != nil {
+			return err
 		}
-		if p.To != nil {
-			plan.Findings = repaired.Findings
+		rewrites = append(rewrites, repaired)
+	}
+	if p.To != nil {
+		repaired := rewrites[len(rewrites)-1]
+		plan.Repairs = engine.Result{Findings: repaired.Findings}
+		edited, err := p.edited([]byte(repaired.Content.Manifest), plan.verdicts)
+		if err != nil {
+			return err
 		}
+		repaired.Content.Manifest, repaired.Needed = string(edited), repaired.Needed || hasEdits(plan.verdicts)
+		repaired.Findings = slices.Concat(repaired.Findings, plan.Live.Findings)
 	}
 	for _, rewrite := range rewrites {
 		if rewrite.Needed {
@@ -168,4 +235,49 @@ func (p *planner) planRewrites(plan *Plan) error {
 		}
 	}
 	return nil
+}
+
+func (p *planner) planLiveWrites(plan *Plan, judgements []judgement) {
+	late, replaced := map[ID]bool{}, map[ID]bool{}
+	add := func(id ID, write Write) {
+		if late[id] && p.To == nil {
+			plan.LateWrites = append(plan.LateWrites, write)
+		} else {
+			plan.Writes = append(plan.Writes, write)
+		}
+	}
+	for _, j := range judgements {
+		if j.replacement != nil {
+			replaced[j.replacement.ID] = true
+		}
+	}
+	inChart := p.duplicatesIn(p.next.Findings)
+	for _, dedupe := range p.dedupes {
+		if !replaced[dedupe.ID] {
+			// Given a chart with duplicates and a deduped object, plain Helm's patch brings
+			// back the shadowed value, so a run that dies should leave the object as it was.
+			late[dedupe.ID] = slices.Contains(inChart, dedupe.ID)
+			plan.deduped = append(plan.deduped, dedupe.ID.String())
+			add(dedupe.ID, dedupe.edit)
+		}
+	}
+	for _, o := range p.after.inOrder {
+		if now := p.lives[o.ID]; now != nil && !replaced[o.ID] && p.needsHandover(o, now) {
+			if edit, err := p.planHandover(o, now); err == nil && edit != nil {
+				add(o.ID, edit)
+			}
+		}
+	}
+	for _, j := range judgements {
+		for _, edit := range j.edits {
+			add(edit.ID, edit)
+		}
+	}
+	// Last, and only after the render: a template may look the object up, to keep a password.
+	for _, j := range judgements {
+		if r := j.replacement; r != nil {
+			late[r.ID] = true
+			add(r.ID, r)
+		}
+	}
 }

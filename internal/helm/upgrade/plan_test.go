@@ -45,11 +45,19 @@ type planCase struct {
 	name, kubeVersion string
 	step              Step
 	live              []string
+	// earlier is the manifest of a superseded revision.
+	earlier string
 	// want has a line for each finding and write, or the error.
 	want string
 }
 
 func (c planCase) answer(q Question) Answer {
+	if q.Verb == history {
+		return Answer{Revisions: []Revision{*revision(0, c.earlier)}}
+	}
+	if q.Verb != get {
+		return Answer{}
+	}
 	for _, text := range c.live {
 		if strings.Contains(text, "kind: "+q.Kind+", metadata: {name: "+q.Name) {
 			return Answer{Body: must(yaml.YAMLToJSON([]byte(text)))}
@@ -87,7 +95,7 @@ func runPlanCases(t *testing.T, cases []planCase) {
 				return
 			}
 			var lines []string
-			for _, f := range plan.Findings {
+			for _, f := range slices.Concat(plan.Repairs.Findings, plan.Live.Findings) {
 				lines = append(lines, fmt.Sprintf("%s %s", f.Rule, f.Outcome))
 			}
 			for _, write := range plan.Writes {
@@ -109,7 +117,7 @@ const (
 )
 
 func TestPlanOfDuplicates(t *testing.T) {
-	marked := strings.Replace(deployment(twice), "{name: web}", "{name: web, annotations: {meta.helm.sh/release-name: app, meta.helm.sh/release-namespace: prod}}", 1)
+	marked := strings.Replace(deployment(twice), "{name: web}", "{name: web, labels: {app.kubernetes.io/managed-by: Helm}, annotations: {meta.helm.sh/release-name: app, meta.helm.sh/release-namespace: prod}}", 1)
 	runPlanCases(t, []planCase{
 		{name: "a sound chart", step: upgradeOf(deployment(once), deployment(once)), live: []string{deployment(once)}},
 		{
@@ -133,7 +141,7 @@ func TestPlanOfDuplicates(t *testing.T) {
 		},
 		{
 			name: "a patch would delete what cannot be merged", step: upgradeOf(deployment(optional), deployment(once)), live: []string{deployment(optional)},
-			want: "error: Deployment/web repeats env A in a way that cannot be merged",
+			want: "immutable-field unfixed",
 		},
 		{
 			name: "a PUT would not", live: []string{deployment(optional)},
@@ -177,11 +185,15 @@ func TestOnlyTheReleasesOwnEntriesAreMerged(t *testing.T) {
 		{"an entry put first", "Aold Anew", managed(env("Aunder Aold Anew"), helm, owning("A")), "Aunder Anew"},
 		{"an entry changed by another", "Aold Anew", managed(env("Aold Aover"), helm, owning("A")), ""},
 		{"a key that the chart lacks", "Anew", managed(env("Anew Cone Ctwo"), helm), ""},
+		{"an override whose key Helm has written since", "Anew", managed(env("Anew Aover"), helm), ""},
+		{"the same, beside the release's duplicate", "Aold Anew", managed(env("Aold Anew Aover"), helm), "Anew Aover"},
+		{"what plain Helm left of an earlier revision", "Anew", managed(env("Anew Astale"), owning("A")), "Astale"},
+		{"another's entry reads a shadowed one", "Aold Anew", managed(env("Aold O$(A) Anew"), helm, owning("O")), ""},
 		{"no record shows it", "Anew", managed(env("Aold Anew"), helm), "Anew"},
 		{"no field sets, and the chart's value in force", "Anew", env("Aold Anew"), "Anew"},
 		{"no field sets, and another value in force", "Anew", env("Anew Aover"), ""},
 	} {
-		plan := must(planCase{step: upgradeOf(env(c.stored), env(c.stored)), live: []string{c.live}}.plan())
+		plan := must(planCase{step: upgradeOf(env(c.stored), env(c.stored)), live: []string{c.live}, earlier: env("Aold Astale")}.plan())
 		var got []string
 		for _, write := range slices.Concat(plan.Writes, plan.LateWrites) {
 			if edit, ok := write.(*Edit); ok {

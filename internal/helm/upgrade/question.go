@@ -6,9 +6,8 @@ import (
 	"net/http"
 	"net/url"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 )
@@ -19,21 +18,32 @@ type Question struct {
 	APIVersion, Kind, Namespace, Name string
 	// Body is the JSON that a dry run sends.
 	Body string
+	// Strict has the server refuse a field that the API does not declare.
+	Strict bool
 }
 
-// Verb is how a question is asked. Each but get is a dry run, under Helm's name.
+// Verb is how a question is asked. Each but the first two is a dry run, under Helm's name.
 type Verb int
 
 const (
 	get Verb = iota
+	// history asks for every stored revision, as it was before any repair.
+	history
+	create
+	put
+	strategicPatch
+	mergePatch
+	apply
 	forcedApply
 )
 
-// Answer is the cluster's. Both fields are empty for an object that does not exist.
+// Answer is the cluster's. It is empty for a kind that is not served,
+// and for a get of an object that does not exist.
 type Answer struct {
 	Body []byte
 	// Refusal holds no values.
-	Refusal *metav1.Status
+	Refusal   *metav1.Status
+	Revisions []Revision
 }
 
 // Answers are all that is known of the cluster's objects.
@@ -84,12 +94,30 @@ func (o *object) dryRun(verb Verb, body []byte) Question {
 	return q
 }
 
+// request is the question as a real request. Only that of a get changes nothing.
 func (q Question) request(resource *cluster.Resource) cluster.Request {
 	r := cluster.Request{Method: http.MethodGet, Path: resource.Path(q.Namespace, q.Name)}
 	if q.Verb == get {
 		return r
 	}
-	r.Method, r.PatchType, r.Body = http.MethodPatch, types.ApplyYAMLPatchType, []byte(q.Body)
-	r.Query = url.Values{"fieldManager": {helmManager}, "force": {"true"}}
-	return r.AsDryRun()
+	r.Method, r.Body, r.Query = http.MethodPatch, []byte(q.Body), url.Values{"fieldManager": {helmManager}}
+	if q.Strict {
+		r.Query.Set("fieldValidation", metav1.FieldValidationStrict)
+	}
+	switch q.Verb {
+	case create:
+		r.Method, r.Path = http.MethodPost, resource.Path(q.Namespace, "")
+	case put:
+		r.Method = http.MethodPut
+	case strategicPatch:
+		r.PatchType = types.StrategicMergePatchType
+	case mergePatch:
+		r.PatchType = types.MergePatchType
+	case forcedApply:
+		r.Query.Set("force", "true")
+		fallthrough
+	default:
+		r.PatchType = types.ApplyYAMLPatchType
+	}
+	return r
 }

@@ -29,29 +29,45 @@ func (s *Step) ReadRelease(ctx context.Context, rel *release.Release, from, fall
 	if s.Fallback, err = ReadRevision(fallback); err != nil {
 		return err
 	}
-	for _, record := range rel.MaybeLive() {
+	s.stored = rel
+	s.Applied, err = readOriginals(ctx, rel, rel.MaybeLive())
+	return err
+}
+
+func readOriginals(ctx context.Context, rel *release.Release, records release.History) ([]Revision, error) {
+	var revisions []Revision
+	for _, record := range records {
 		content, err := rel.Original(ctx, record)
 		if err == nil && content == nil {
 			content = new(release.Content)
 			*content, err = record.Content()
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
-		s.Applied = append(s.Applied, Revision{Number: record.Revision, Content: *content})
+		revisions = append(revisions, Revision{Number: record.Revision, Content: *content})
 	}
-	return nil
+	return revisions, nil
 }
 
 // Read asks the cluster a step's questions until it has none left, and returns its plan.
 func Read(ctx context.Context, client *cluster.Client, step *Step) (*Plan, error) {
-	answers := Answers{}
-	for {
-		plan, open, err := step.Plan(answers)
+	return Answers{}.plan(ctx, client, step)
+}
+
+func (a Answers) plan(ctx context.Context, client *cluster.Client, step *Step) (*Plan, error) {
+	for p := step.planner(a); ; {
+		plan, open, err := p.round()
 		if err != nil || len(open) == 0 {
 			return plan, err
 		}
-		if err := answers.fill(ctx, client, open); err != nil {
+		if open[0].Verb == history {
+			var revisions []Revision
+			if step.stored != nil {
+				revisions, _ = readOriginals(ctx, step.stored, step.stored.History) // Helm has no need of them either
+			}
+			a[open[0]] = Answer{Revisions: revisions}
+		} else if err := a.fill(ctx, client, open); err != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +102,14 @@ func (q Question) ask(ctx context.Context, client *cluster.Client) (Answer, erro
 	if err != nil || resource == nil {
 		return Answer{}, err
 	}
-	body, err := client.Do(ctx, q.request(resource))
+	if resource.Namespaced && q.Namespace == "" { // as a bare post-renderer may not know it
+		return Answer{}, nil
+	}
+	request := q.request(resource)
+	if q.Verb != get {
+		request = request.AsDryRun()
+	}
+	body, err := client.Do(ctx, request)
 	if q.Verb == get && apierrors.IsNotFound(err) {
 		return Answer{}, nil
 	}

@@ -119,14 +119,13 @@ func (r Repairer) Blockers(w *Rewrite) []string {
 // Unharmed looks up objects in a stream that no post-renderer was given.
 func (r Repairer) Unharmed(stream []byte) (fields.Unharmed, error) {
 	rendered, err := r.index(exec.StreamName, stream)
-	hooks := map[ID]*object{}
-	for _, hook := range rendered.hooks {
-		hooks[hook.ID] = hook
-	}
-	return func(ref engine.Ref, hook bool) *tree.Node {
-		if hook {
-			return objects{byID: hooks}.rootOf(idOf(ref, r.Namespace))
+	return func(ref engine.Ref, hook string) *tree.Node {
+		id := idOf(ref, r.Namespace)
+		for _, o := range rendered.hooks {
+			if o.ID == id && o.root.Get("metadata", "annotations", engine.HelmHookAnnotation).Text() == hook {
+				return o.root
+			}
 		}
-		return rendered.rootOf(idOf(ref, r.Namespace))
+		return rendered.rootOf(id)
 	}, err
 }

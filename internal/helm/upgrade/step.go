@@ -42,8 +42,13 @@ type Step struct {
 	Operation Operation
 	Release   string
 	Method    Method
-	// TakeOwnership is Helm's flag of that name.
-	TakeOwnership bool
+	HelmMajor int
+	// These are Helm's flags of those names.
+	TakeOwnership, ForceConflicts, CreateNamespace bool
+	// Offline leaves out the dry runs, as for Helm's --dry-run=client.
+	Offline bool
+	// Observing says that Helm itself is out of sight, with its flags and its rights.
+	Observing bool
 
 	// From is the revision that Helm compares against. It is nil for an install.
 	From *Revision
@@ -53,8 +58,15 @@ type Step struct {
 	// Next is the manifest that Helm is to apply, unrepaired. In a rollback it is To's.
 	Next []byte
 	To   *Revision
+	// Hooks are those of the chart that Next lacks, unrepaired.
+	Hooks []release.Hook
+	// CRDs are the files of crds/ that Helm installs first.
+	CRDs [][]byte
 	// Fallback is where Helm rolls back to if the step fails, if it does.
 	Fallback *Revision
+
+	// stored is where Read finds the other revisions.
+	stored *release.Release
 }
 
 // Revision is a stored revision.

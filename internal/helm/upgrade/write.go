@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/release"
@@ -17,8 +18,6 @@ import (
 type Write interface {
 	// String says what it would do, starting with a verb.
 	String() string
-	// check fails where write would, and changes nothing.
-	check(context.Context, *Writer) error
 	// write makes it, and says what it did.
 	write(context.Context, *Writer) (string, error)
 }
@@ -26,6 +25,8 @@ type Write interface {
 // Writer makes a plan's writes.
 type Writer struct {
 	Client *cluster.Client
+	// Name and Namespace are the release's.
+	Name, Namespace string
 	// Release is nil for an install.
 	Release *release.Release
 	// AddsRevision says that Helm will store a record of its own afterwards.
@@ -33,6 +34,11 @@ type Writer struct {
 	// DryRun has the writes only named.
 	DryRun bool
 	Note   func(string)
+	// Timeout bounds each wait for the cluster's controllers.
+	Timeout time.Duration
+
+	// trial has each request sent as a dry run.
+	trial bool
 }
 
 // Check has the server try each write in a dry run, so that none is made unless all can be.
@@ -51,8 +57,10 @@ func (w *Writer) Check(ctx context.Context, writes ...Write) error {
 			return err
 		}
 	}
+	trial := *w
+	trial.trial = true
 	for _, write := range writes {
-		if err := write.check(ctx, w); err != nil {
+		if _, err := write.write(ctx, &trial); err != nil {
 			return fmt.Errorf("nothing was changed: %w", err)
 		}
 	}
@@ -124,11 +132,10 @@ func (r *Rewrite) summary() string {
 	return strings.Join(parts, "; ")
 }
 
-func (r *Rewrite) check(ctx context.Context, w *Writer) error {
-	return w.Release.CheckRewrite(ctx, w.Release.Get(r.Revision), r.Content)
-}
-
 func (r *Rewrite) write(ctx context.Context, w *Writer) (string, error) {
+	if w.trial {
+		return "", w.Release.CheckRewrite(ctx, w.Release.Get(r.Revision), r.Content)
+	}
 	backup, err := w.Release.Rewrite(ctx, w.Release.Get(r.Revision), r.Content)
 	return fmt.Sprintf("repaired revision %d of release %s (%s); the original is in %s", r.Revision, w.Release.Name, r.summary(), backup), err
 }

@@ -24,6 +24,9 @@ type deployment struct {
 	release *release.Release
 	chart   *chartcopy.Copy
 
+	// crds holds the files of crds/ that Helm is to install.
+	crds [][]byte
+
 	plan *upgrade.Plan
 	// outside holds the findings that no post-renderer sees: in crds/ and in Helm 3's hooks.
 	outside engine.Result
@@ -59,16 +62,22 @@ func (s *session) deploy(ctx context.Context) error {
 	if err := d.prepare(ctx); err != nil {
 		return err
 	}
-	if err := s.writer(d.release).Begin(ctx, d.plan); err != nil {
+	writer := s.writer(d.name(), d.release)
+	return writer.End(ctx, d.plan, d.write(ctx, writer, undo, preview != nil))
+}
+
+// write makes the plan's writes, and runs Helm. stopPreview ends the proxy of the dry runs.
+func (d *deployment) write(ctx context.Context, writer *upgrade.Writer, stopPreview func(), previews bool) error {
+	if err := writer.Begin(ctx, d.plan); err != nil {
 		return err
 	}
-	if preview != nil && !s.line.IsDryRun() {
-		undo()
-		if _, err := s.startProxy(ctx, nil); err != nil {
+	if previews && !d.line.IsDryRun() {
+		stopPreview()
+		if _, err := d.startProxy(ctx, nil); err != nil {
 			return err
 		}
 	}
-	return d.run(ctx)
+	return d.run(ctx, writer)
 }
 
 // dryRunOffline lets through the one such command that needs no cluster.
@@ -117,20 +126,12 @@ func (d *deployment) dryRun(ctx context.Context, line exec.Line) (*exec.DryRun, 
 
 func (d *deployment) upgrading() bool { return d.release != nil }
 
+// prepare works out the plan, and shows what it found.
 func (d *deployment) prepare(ctx context.Context) error {
-	dry, err := d.dryRun(ctx, d.chart.Fetched(d.line))
+	dry, err := d.render(ctx)
 	if err != nil {
 		return err
 	}
-	hasCRDs := !d.upgrading() && !d.line.On("skip-crds") && d.repairCRDs()
-	// Templates may insist on CRDs, which no dry run installs. With --verify, the
-	// failure may be the signature's, which the chart's copy would get around.
-	if hasCRDs && dry.FailedToRender() && !d.line.IsDryRun() && !d.line.On("verify") {
-		if dry, err = d.dryRunWithCRDs(ctx); err != nil {
-			return err
-		}
-	}
-	d.chart.Name = dry.Name
 	result, err := d.repairer.Chart(dry.Stream)
 	if err != nil {
 		return err
@@ -141,48 +142,86 @@ func (d *deployment) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-
-	switch failure := dry.Failure; {
-	case failure == nil:
-	case !d.postRenders && (dry.Rendered || dry.FailedToMerge()):
-		// The post-renderer alone may have been in the way, as with a chart that renders to nothing.
-		if d.upgrading() {
-			if _, err := d.helm.PlainDryRun(ctx, d.chart.Fetched(d.line)); err != nil {
-				return err
-			}
-		}
-		if !dry.Rendered {
-			d.Note("Helm cannot hand this chart to a post-renderer, so its templates are not repaired")
-		}
-	default:
+	failure, err := d.failureOf(ctx, dry)
+	if err != nil {
+		return err
+	}
+	if failure != nil && !dry.Rendered {
 		return failure
 	}
-
-	if d.helm.Major < 4 && !d.line.On("no-hooks") {
+	if failure == nil && d.helm.Major < 4 && !d.line.On("no-hooks") {
 		if err := d.repairHooks(ctx, dry); err != nil {
 			return err
 		}
 	}
-	if d.plan, err = d.readPlan(ctx, dry.Stream); err != nil {
+
+	// Helm tells of its first refusal alone, so the plan is made all the same.
+	d.plan, err = d.readPlan(ctx, dry)
+	switch {
+	case failure != nil && (err != nil || d.plan.Refused == 0):
+		return failure
+	case err != nil:
 		return err
-	}
-	if !dry.Rendered && d.plan.DedupesLive() {
+	case !dry.Rendered && d.plan.DedupesLive():
 		return dry.Failure // the unrepaired chart would undo the dedupe, with the wrong value
 	}
-	d.postRenders = d.postRenders || len(d.plan.LateWrites) > 0 || slices.ContainsFunc(d.plan.Findings, upgrade.Matters)
-	if d.postRenders {
-		if err := d.readUnharmed(ctx, dry); err != nil {
-			return err
-		}
-	} else {
-		d.plan.Findings = slices.DeleteFunc(d.plan.Findings, isReencoding)
+	repairs := &d.plan.Repairs
+	if d.postRenders = d.postRenders || d.plan.NeedsStream(); !d.postRenders {
+		repairs.Findings = slices.DeleteFunc(repairs.Findings, isReencoding)
+	} else if err := d.readUnharmed(ctx, dry); err != nil {
+		return err
 	}
-
 	// The real run's post-renderer tells its own findings.
-	if !d.postRenders || slices.ContainsFunc(slices.Concat(d.outside.Findings, d.plan.Findings), d.Fails) {
-		d.outside.Findings = append(d.outside.Findings, d.plan.Findings...)
+	if !d.postRenders || d.plan.Refused > 0 || slices.ContainsFunc(slices.Concat(d.outside.Findings, repairs.Findings, d.plan.Live.Findings), d.Fails) {
+		d.outside.Findings = append(d.outside.Findings, repairs.Findings...)
 	}
-	return d.report(&d.outside)
+	return d.reportPlan(d.plan, &d.outside)
+}
+
+// render gets the chart as far as a post-renderer, in a dry run, and repairs its crds/.
+func (d *deployment) render(ctx context.Context) (*exec.DryRun, error) {
+	dry, err := d.dryRun(ctx, d.chart.Fetched(d.line))
+	if err == nil && dry.Failure != nil && !dry.Rendered {
+		var passed bool
+		if passed, err = d.passKubeVersion(d.chart, dry.Failure.Stderr, &d.outside); passed {
+			dry, err = d.dryRun(ctx, d.chart.Fetched(d.line))
+		} else if err == nil {
+			dry.Failure.Stderr = withKubeVersionHint(dry.Failure.Stderr)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	hasCRDs := !d.upgrading() && !d.line.On("skip-crds") && d.repairCRDs()
+	// Templates may insist on CRDs, which no dry run installs. With --verify, the
+	// failure may be the signature's, which the chart's copy would get around.
+	if hasCRDs && dry.FailedToRender() && !refusesKubeVersion(dry.Failure.Stderr) && !d.line.IsDryRun() && !d.line.On("verify") {
+		if dry, err = d.dryRunWithCRDs(ctx); err != nil {
+			return nil, err
+		}
+	}
+	d.chart.Name = dry.Name
+	return dry, nil
+}
+
+// failureOf returns the failure of a dry run, unless the real run will not meet it.
+func (d *deployment) failureOf(ctx context.Context, dry *exec.DryRun) (*exec.QuietError, error) {
+	if dry.Failure == nil || d.postRenders || dry.FailedToRender() {
+		return dry.Failure, nil
+	}
+	// The post-renderer alone may have been in the way, as with a chart that renders to nothing.
+	if d.upgrading() {
+		_, err := d.helm.PlainDryRun(ctx, d.chart.Fetched(d.line))
+		if failure, failed := errors.AsType[*exec.QuietError](err); failed {
+			return failure, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if !dry.Rendered {
+		d.Note("Helm cannot hand this chart to a post-renderer, so its templates are not repaired")
+	}
+	return nil, nil
 }
 
 // repairCRDs repairs crds/ in the chart's copy, and reports whether there are any.
@@ -198,6 +237,7 @@ func (d *deployment) repairCRDs() bool {
 			d.outside.Warnings = append(d.outside.Warnings, fmt.Sprintf("not repaired: %v", err))
 			continue
 		}
+		d.crds = append(d.crds, result.Stream)
 		d.outside.Findings = append(d.outside.Findings, result.Findings...)
 		if slices.ContainsFunc(result.Findings, upgrade.Matters) {
 			d.chart.Replace(crd, result.Stream)
@@ -231,13 +271,11 @@ func (d *deployment) dryRunWithCRDs(ctx context.Context) (*exec.DryRun, error) {
 }
 
 // readPlan plans the step to what the chart renders to.
-func (d *deployment) readPlan(ctx context.Context, stream []byte) (*upgrade.Plan, error) {
-	step := &upgrade.Step{
-		Repairer: d.repairer, Operation: d.operation(), Release: d.chart.Name, Next: stream,
-		Method: d.method(true), TakeOwnership: d.line.On("take-ownership"),
-	}
-	if operands := d.line.Operands(); len(operands) > 1 {
-		step.Release = operands[0]
+func (d *deployment) readPlan(ctx context.Context, dry *exec.DryRun) (*upgrade.Plan, error) {
+	step := d.step(d.operation(), d.name())
+	step.Next, step.CRDs, step.Method = dry.Stream, d.crds, d.method(true)
+	if d.helm.Major < 4 {
+		step.Hooks = dry.Hooks
 	}
 	if d.upgrading() {
 		var fallback *release.Record
@@ -252,6 +290,14 @@ func (d *deployment) readPlan(ctx context.Context, stream []byte) (*upgrade.Plan
 	return upgrade.Read(ctx, d.client, step)
 }
 
+// name is the release's. One that Helm makes up is known after the dry run.
+func (d *deployment) name() string {
+	if operands := d.line.Operands(); len(operands) > 1 {
+		return operands[0]
+	}
+	return d.chart.Name
+}
+
 func (d *deployment) operation() upgrade.Operation {
 	if d.upgrading() {
 		return upgrade.Upgrade
@@ -259,7 +305,7 @@ func (d *deployment) operation() upgrade.Operation {
 	return upgrade.Install
 }
 
-func (d *deployment) run(ctx context.Context) error {
+func (d *deployment) run(ctx context.Context, writer *upgrade.Writer) error {
 	line, err := d.chart.Edited(d.line)
 	if err != nil {
 		return err
@@ -276,6 +322,6 @@ func (d *deployment) run(ctx context.Context) error {
 		if err := d.report(result); err != nil {
 			return nil, err
 		}
-		return result.Stream, d.writer(d.release).Write(ctx, d.plan.LateWrites...)
+		return result.Stream, writer.Write(ctx, d.plan.LateWrites...)
 	}, show)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 )
 
@@ -16,36 +15,29 @@ import (
 // restoreCommand is the wrapper's own subcommand.
 const restoreCommand = "restore-original"
 
+// rollback leaves a release or revision that does not exist for Helm to tell of.
 func (s *session) rollback(ctx context.Context) error {
-	if err := s.connect(ctx); err != nil {
+	if err := cmp.Or(s.connect(ctx), s.helm.ReadVersion(ctx)); err != nil {
 		return err
 	}
-	if err := s.prepareRollback(ctx); err != nil {
-		return err
-	}
-	return s.helm.Show(ctx, s.line.Words())
-}
-
-// prepareRollback leaves a release or revision that does not exist for Helm to tell of.
-func (s *session) prepareRollback(ctx context.Context) error {
 	operands := append(s.line.Operands(), "0")
 	rel, err := s.readRelease(ctx, operands[0])
-	if err != nil || rel.Last() == nil {
+	if err != nil {
 		return err
 	}
 	number, err := strconv.Atoi(operands[1])
-	if err == nil && number == 0 {
+	if err == nil && number == 0 && rel.Last() != nil {
 		number = rel.Last().Revision - 1
 	}
 	record := rel.Get(number)
 	if record == nil {
-		return nil
+		return s.helm.Show(ctx, s.line.Words())
 	}
-	step := &upgrade.Step{Repairer: s.repairer, Operation: upgrade.Rollback, Release: rel.Name}
+	step := s.step(upgrade.Rollback, rel.Name)
 	if step.To, err = upgrade.ReadRevision(record); err != nil {
 		return err
 	}
-	if err := cmp.Or(step.ReadRelease(ctx, rel, rel.Last(), nil), s.helm.ReadVersion(ctx)); err != nil {
+	if err := step.ReadRelease(ctx, rel, rel.Last(), nil); err != nil {
 		return err
 	}
 	step.Next, step.Method = []byte(step.To.Manifest), s.method(step.To.ServerSide())
@@ -53,10 +45,14 @@ func (s *session) prepareRollback(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.report(&engine.Result{Findings: plan.Findings}); err != nil {
+	if err := s.reportPlan(plan, &plan.Repairs); err != nil {
 		return err
 	}
-	return s.writer(rel).Begin(ctx, plan)
+	writer := s.writer(rel.Name, rel)
+	if err = writer.Begin(ctx, plan); err == nil {
+		err = s.helm.Show(ctx, s.line.Words())
+	}
+	return writer.End(ctx, plan, err)
 }
 
 func (s *session) uninstall(ctx context.Context) error {
@@ -94,7 +90,7 @@ func (s *session) prepareLast(ctx context.Context, operation upgrade.Operation) 
 		}
 		last, err := s.readable(rel.Last(), operation)
 		if err == nil && last.Needed {
-			err = s.writer(rel).Begin(ctx, &upgrade.Plan{Writes: []upgrade.Write{last}})
+			err = s.writer(name, rel).Begin(ctx, &upgrade.Plan{Writes: []upgrade.Write{last}})
 		}
 		if err != nil {
 			return err

@@ -1,10 +1,12 @@
 package wrapper
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
@@ -12,6 +14,7 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/report"
 )
 
 // session is one wrapped command.
@@ -52,6 +55,7 @@ func (s *session) connect(ctx context.Context) error {
 		return err
 	}
 	s.repairer.Target, s.repairer.Namespace = target, connection.Namespace
+	s.repairer.Options.Admission.Namespace = connection.Namespace
 	s.logsIn = connection.Config.ExecProvider != nil
 	if given, err := capabilities.ForVersion(s.KubeVersion); err == nil && given.Minor() != target.Minor() {
 		warnings = append(warnings, fmt.Sprintf("the kube version 1.%d that chartshim was given is not used: this command goes by the cluster, which is at 1.%d",
@@ -102,18 +106,49 @@ func (s *session) store() (*release.Store, error) {
 	return release.NewStore(s.client, s.repairer.Namespace, s.helm.Getenv("HELM_DRIVER"))
 }
 
+// readRelease first ends any replacement that a killed run began, unless Helm may be at
+// work. A rollback and an uninstall go ahead then too, as in Helm.
 func (s *session) readRelease(ctx context.Context, name string) (*release.Release, error) {
 	store, err := s.store()
 	if err != nil {
 		return nil, err
 	}
-	return store.Read(ctx, name)
+	rel, err := store.Read(ctx, name)
+	if err != nil || rel.Pending() && s.line.Command != "rollback" && s.line.Command != "uninstall" {
+		return rel, err
+	}
+	return rel, s.writer(name, rel).Recover(ctx)
 }
 
-// writer writes to a release, which is nil for an install.
-func (s *session) writer(rel *release.Release) *upgrade.Writer {
-	return &upgrade.Writer{Client: s.client, Release: rel, AddsRevision: s.line.Command == "upgrade" || s.line.Command == "rollback",
-		DryRun: s.line.IsDryRun(), Note: s.Note}
+// writer writes to a release. rel is nil for an install.
+func (s *session) writer(name string, rel *release.Release) *upgrade.Writer {
+	const helmsDefault = 5 * time.Minute
+	timeout, _ := time.ParseDuration(s.line.Value("timeout", "")) // Helm has refused a bad one
+	return &upgrade.Writer{
+		Client: s.client, Name: name, Namespace: s.repairer.Namespace, Release: rel, DryRun: s.line.IsDryRun(), Note: s.Note,
+		AddsRevision: s.line.Command == "upgrade" || s.line.Command == "rollback", Timeout: cmp.Or(timeout, helmsDefault),
+	}
+}
+
+// step returns a step with what Helm's flags say of it.
+func (s *session) step(operation upgrade.Operation, name string) *upgrade.Step {
+	return &upgrade.Step{
+		Repairer: s.repairer, Operation: operation, Release: name, HelmMajor: s.helm.Major,
+		TakeOwnership: s.line.On("take-ownership"), ForceConflicts: s.line.On("force-conflicts"),
+		CreateNamespace: s.line.On("create-namespace") && operation == upgrade.Install,
+		Offline:         s.line.IsDryRun() && s.line.Value("dry-run", "") != "server",
+	}
+}
+
+// reportPlan shows what was found, and fails if Helm would.
+func (s *session) reportPlan(plan *upgrade.Plan, found *engine.Result) error {
+	found.Findings, found.Warnings = append(found.Findings, plan.Live.Findings...), append(found.Warnings, plan.Live.Warnings...)
+	err := s.report(found)
+	if plan.Refused == 0 {
+		return err
+	}
+	s.Note(fmt.Sprintf("nothing was written, since Helm would fail on %s", report.Plural(plan.Refused, "object")))
+	return &exec.ExitError{Code: 1}
 }
 
 // readable returns the write, needed or not, after which Helm can read a record for an operation.

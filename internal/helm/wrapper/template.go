@@ -13,6 +13,7 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
+	"github.com/chartshim/chartshim/internal/helm/chartcopy"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/redact"
 )
@@ -36,10 +37,16 @@ func (s *session) template(ctx context.Context) error {
 		return s.helm.Run(ctx, line.Words(), &output, &complaints)
 	}
 	err := render(s.line)
+	if err != nil && s.IgnoreKubeVersion && refusesKubeVersion(complaints.Bytes()) {
+		if err = s.templateAnyKubeVersion(ctx, complaints.Bytes()); err != nil {
+			return err
+		}
+		err = render(s.line)
+	}
 	if err != nil && validates {
 		err = s.renderRepaired(ctx, render)
 	}
-	_, _ = io.WriteString(s.helm.Stderr, redact.Message(complaints.String(), nil)) // there is nowhere else to tell
+	_, _ = io.WriteString(s.helm.Stderr, redact.Message(string(withKubeVersionHint(complaints.Bytes())), nil)) // there is nowhere else to tell
 
 	stream := output.Bytes()
 	switch {
@@ -56,6 +63,23 @@ func (s *session) template(ctx context.Context) error {
 		_, err = s.helm.Stdout.Write(stream)
 	}
 	return err
+}
+
+// templateAnyKubeVersion makes the line name a copy of the chart that has no kubeVersion.
+func (s *session) templateAnyKubeVersion(ctx context.Context, complaint []byte) error {
+	if err := s.helm.ReadVersion(ctx); err != nil {
+		return err
+	}
+	chart, err := chartcopy.Fetch(ctx, s.helm, s.line)
+	if err != nil {
+		return err
+	}
+	var found engine.Result
+	if _, err := s.passKubeVersion(chart, complaint, &found); err != nil {
+		return err
+	}
+	s.line = chart.Fetched(s.line)
+	return s.report(&found)
 }
 
 // chooseTemplateTarget sets the target, if there is one, and has Helm render for it.

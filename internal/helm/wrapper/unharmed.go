@@ -19,7 +19,7 @@ func mayBeHarmed(stream []byte, result *engine.Result) bool {
 	return slices.ContainsFunc(result.Findings, isReencoding) || bytes.Contains(stream, []byte(": ''}")) || bytes.Contains(stream, []byte(": '', "))
 }
 
-func (d *deployment) lookUpUnharmed(ref engine.Ref, hook bool) *tree.Node {
+func (d *deployment) lookUpUnharmed(ref engine.Ref, hook string) *tree.Node {
 	if d.unharmed == nil {
 		return nil
 	}

@@ -19,8 +19,8 @@ import (
 
 // Settings are chartshim's own options, and its ways to tell the user.
 type Settings struct {
-	Options         rules.Options
-	KeepKubeVersion bool
+	Options                            rules.Options
+	KeepKubeVersion, IgnoreKubeVersion bool
 	// KubeVersion is the one that the user gave, if any.
 	KubeVersion string
 	// FromCluster and Offline give `helm template` a target. Offline returns nil if none is set.

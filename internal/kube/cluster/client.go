@@ -89,7 +89,7 @@ func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 	defer cancel()
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil {
-		return nil, withoutValues(err)
+		return nil, withoutValues(err, r.Body)
 	}
 	return result.Raw()
 }

@@ -30,16 +30,29 @@ var workloadPodSpec = map[lifecycle.GroupKind]string{
 // IsWorkload reports whether a kind is a built-in one that holds a pod spec.
 func IsWorkload(kind lifecycle.GroupKind) bool { return workloadPodSpec[kind] != "" }
 
-// Spec returns the pod spec of a built-in workload, or nil.
-func Spec(kind lifecycle.GroupKind, root *tree.Node) *tree.Node {
-	path := workloadPodSpec[kind]
-	if path == "" {
+// SpecPath returns the keys under which a built-in workload holds its pod spec, or nil.
+func SpecPath(kind lifecycle.GroupKind) []string {
+	if path := workloadPodSpec[kind]; path != "" {
+		return strings.Split(path, ".")
+	}
+	return nil
+}
+
+// Template returns what holds the metadata and the spec of a built-in workload's pods, or nil.
+func Template(kind lifecycle.GroupKind, root *tree.Node) *tree.Node {
+	path, isWorkload := strings.CutSuffix(workloadPodSpec[kind], "spec")
+	if !isWorkload {
 		return nil
 	}
-	for key := range strings.SplitSeq(path, ".") {
+	for key := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' }) {
 		root = root.Get(key)
 	}
 	return root
+}
+
+// Spec returns the pod spec of a built-in workload, or nil.
+func Spec(kind lifecycle.GroupKind, root *tree.Node) *tree.Node {
+	return Template(kind, root).Get("spec")
 }
 
 // ContainerLists are the fields of a pod spec that hold containers.

@@ -206,3 +206,15 @@ func (n *Node) Clone() *Node {
 	}
 	return &clone
 }
+
+// Fresh returns a deep copy that remembers no place or style, to put into another document.
+func (n *Node) Fresh() *Node {
+	if n == nil {
+		return nil
+	}
+	fresh := &Node{Kind: n.Kind, Tag: n.Tag, Value: n.Value}
+	for _, child := range n.Content {
+		fresh.Content = append(fresh.Content, (*Node)(child).Fresh().YAML())
+	}
+	return fresh
+}

@@ -13,8 +13,9 @@ import (
 // ReencodingName is the name of Reencoding's rule.
 const ReencodingName = "helm-reencoding"
 
-// Unharmed returns an object or a hook as its template wrote it, or nil where that is not known.
-type Unharmed func(ref engine.Ref, hook bool) *tree.Node
+// Unharmed returns an object, or the hook of some events, as its template wrote it, or nil where that
+// is not known. It is from another run, whose random values and lookups may differ.
+type Unharmed func(ref engine.Ref, hook string) *tree.Node
 
 // Reencoding reports or undoes what Helm 4 did to a stream. unharmed may be nil.
 func Reencoding(unharmed Unharmed) engine.Rule {
@@ -44,7 +45,7 @@ data:
 			}
 			var original *tree.Node
 			if unharmed != nil {
-				original = unharmed(o.Given(), o.Hook != "")
+				original = unharmed(o.Given(), o.Hook)
 			}
 			restoreAnnotations(p, o, original)
 			restore(p, o, o.Root(), original)
@@ -55,10 +56,12 @@ data:
 // restoreAnnotations brings back those that were an alias, which Helm drops as it adds its own.
 func restoreAnnotations(p *engine.Pass, o *engine.Object, original *tree.Node) {
 	annotations := o.Root().Get("metadata", "annotations")
-	if annotations.Len() > 1 {
+	// An alias has the place of its anchor, which is above it.
+	written := original.Get("metadata", "annotations")
+	if written == nil || written.Column > original.Get("metadata").Key("annotations").Column {
 		return
 	}
-	for key, value := range original.Get("metadata", "annotations").Fields() {
+	for key, value := range written.Fields() {
 		if value.IsScalar() && annotations.Default(key, tree.String(value.Text())) {
 			p.Fixed(o, nil, "put back the annotation %s, which Helm 4 dropped on its way to the post-renderer", key)
 		}
@@ -70,7 +73,7 @@ func restore(p *engine.Pass, o *engine.Object, n, original *tree.Node) {
 	switch {
 	case n.IsMap():
 		for key, value := range n.Fields() {
-			if original.Key(key) != nil && original.Get(key) == nil && value.IsString() && value.Text() == "" {
+			if original.Key(key) != nil && original.Style&yaml.FlowStyle != 0 && original.Get(key) == nil && value.IsString() && value.Text() == "" {
 				p.Fixed(o, value, "put back the null of %s, which Helm 4 made an empty string on its way to the post-renderer", key)
 				*value = *tree.Null()
 			}
@@ -96,9 +99,12 @@ func restoreBlock(p *engine.Pass, o *engine.Object, n, original *tree.Node) {
 	folded := n.Style&yaml.FoldedStyle != 0
 	atRisk := folded && (strings.Contains(n.Value, "\n ") || strings.Contains(n.Value, "\n\t") || strings.HasSuffix(n.Value, "\n\n"))
 	text, known := withBreaksOf(original.Text(), n.Value)
+	known = known && original.IsString() && original.Style&yaml.FoldedStyle != 0
 	if !folded { // only the blank lines that it keeps at a document's end are at risk
 		body := strings.TrimRight(n.Value, "\n")
-		text, known = body+original.Text()[len(strings.TrimRight(original.Text(), "\n")):], original.IsString()
+		text = body + original.Text()[len(strings.TrimRight(original.Text(), "\n")):]
+		known = original.IsString() && original.Style&yaml.LiteralStyle != 0 && strings.HasSuffix(text, "\n\n") &&
+			strings.Count(text, "\n") == strings.Count(original.Text(), "\n")
 	}
 	switch {
 	case known && (atRisk || text != n.Value || strings.HasSuffix(text, "\n\n")):

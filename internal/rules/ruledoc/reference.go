@@ -22,16 +22,20 @@ Each "after" below is what that rule alone makes of its "before".
 func Reference() (string, error) {
 	var index, sections strings.Builder
 	for _, rule := range rules.All() {
-		example, err := Run(rule)
-		if err != nil {
-			return "", err
-		}
 		summary := rule.Summary
 		if rule.OptIn {
 			summary += " (**off by default**)"
 		}
 		fmt.Fprintf(&index, "| [`%s`](#%[1]s) | %s |\n", rule.Name, summary)
 		fmt.Fprintf(&sections, "\n## %s\n\n%s.\n\n%s\n", rule.Name, summary, strings.TrimSpace(rule.Doc))
+		if rule.Example.Input == "" {
+			fmt.Fprintf(&sections, "\nUpstream: <%s>\n", rule.Link)
+			continue
+		}
+		example, err := Run(rule)
+		if err != nil {
+			return "", err
+		}
 		fmt.Fprintf(&sections, "\nBefore:\n\n```yaml\n%s```\n", example.Before)
 		if example.After == example.Before {
 			fmt.Fprintf(&sections, "\nFor Kubernetes %s, that passes through unchanged, with:\n", rule.Example.KubeVersion)

@@ -1,0 +1,178 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// dependent is a ReplicaSet, pod or ControllerRevision of a workload that is replaced.
+type dependent struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+	// Labels are those that it had.
+	Labels map[string]string `json:"labels"`
+	// Indirect marks a ReplicaSet's pod, which keeps its owner.
+	Indirect bool `json:"indirect,omitempty"`
+}
+
+func (d dependent) object(namespace string) *object {
+	return &object{ID: ID{Kind: d.Kind, Namespace: namespace, Name: d.Name}, apiVersion: d.APIVersion}
+}
+
+// dependentsOf finds what a workload controls.
+func (w *Writer) dependentsOf(ctx context.Context, o *object, now *live) ([]dependent, error) {
+	pod := dependent{APIVersion: "v1", Kind: "Pod", Indirect: o.Kind == "Deployment"}
+	kinds := map[string][]dependent{
+		"Deployment":  {{APIVersion: "apps/v1", Kind: "ReplicaSet"}, pod},
+		"StatefulSet": {{APIVersion: "apps/v1", Kind: "ControllerRevision"}, pod},
+		"DaemonSet":   {{APIVersion: "apps/v1", Kind: "ControllerRevision"}, pod},
+		"ReplicaSet":  {pod},
+	}[o.Kind]
+	var found []dependent
+	owners := []string{now.uid()}
+	for _, d := range kinds {
+		resource, err := w.Client.Locate(ctx, d.APIVersion, d.Kind)
+		if err != nil || resource == nil {
+			return nil, fmt.Errorf("find the kind %s: %w", d.Kind, err)
+		}
+		// A Deployment's pods lack the labels that an earlier replacement gave their ReplicaSet.
+		selector := selectorOf(now.root.Get("spec", "selector")).String()
+		if d.Indirect {
+			selector = "pod-template-hash"
+		}
+		items, err := w.Client.List(ctx, resource.Path(o.Namespace, ""), selector)
+		if err != nil {
+			return nil, err
+		}
+		for _, text := range items {
+			item, err := parseLive(ID{Kind: d.Kind}, text)
+			if err != nil {
+				return nil, err
+			}
+			if slices.Contains(owners, item.controller()) {
+				d.Name, d.Labels = item.root.Get("metadata", "name").Text(), labelsOf(item.root.Get("metadata", "labels"))
+				found, owners = append(found, d), append(owners, item.uid())
+			}
+		}
+	}
+	return found, nil
+}
+
+// relabelled returns some labels with those that a selector looks at as a new pod has them.
+func relabelled(old labels.Set, selector labels.Selector, newPod labels.Set) labels.Set {
+	updated := maps.Clone(old)
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		if key := requirement.Key(); !requirement.Matches(old) {
+			if delete(updated, key); newPod.Has(key) {
+				updated[key] = newPod[key]
+			}
+		}
+	}
+	return updated
+}
+
+// offerDependents labels the saved dependents so that a workload's selector takes them in.
+// It starts from the labels that they had, and so also undoes an earlier offer.
+func (w *Writer) offerDependents(ctx context.Context, saved *replaced, workload *tree.Node, offered map[string]string) error {
+	selector, newPod := selectorOf(workload.Get("spec", "selector")), podLabels(saved.object(), workload)
+	for _, d := range saved.Dependents {
+		o := d.object(saved.Namespace)
+		now, err := readLive(ctx, w.Client, o)
+		if err != nil {
+			return err
+		}
+		// One that a workload has taken in would be let go by it.
+		if now == nil || !w.trial && !d.Indirect && now.controller() != "" {
+			continue
+		}
+		want := labels.Set(maps.Clone(d.Labels))
+		if !d.Indirect {
+			want = relabelled(want, selector, newPod)
+		}
+		if d.Kind == "Pod" {
+			want = labels.Merge(offered, want)
+		}
+		patch, has := tree.Map(), labelsOf(now.root.Get("metadata", "labels"))
+		for key, value := range want {
+			if had, ok := has[key]; !ok || had != value {
+				patch.Set(key, tree.String(value))
+			}
+		}
+		for _, key := range keysOf(selector) {
+			if has.Has(key) && !want.Has(key) {
+				patch.Set(key, tree.Null())
+			}
+		}
+		if patch.Len() == 0 {
+			continue
+		}
+		body := tree.Map(tree.F("metadata", tree.Map(tree.F("labels", patch)))).JSON()
+		if _, err := w.send(ctx, o, o.dryRun(mergePatch, body).request); err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("label %s: %w", o, err)
+		}
+	}
+	return nil
+}
+
+// rollStuckPods deletes, one at a time, the old pods of a StatefulSet that has gained a claim
+// template. Its controller tries to add the volume to them, which fails, and so never rolls them.
+func (w *Writer) rollStuckPods(ctx context.Context, saved *replaced, set *live) error {
+	if saved.Kind != "StatefulSet" || set.root.Get("spec", "updateStrategy", "type").Text() == "OnDelete" {
+		return nil
+	}
+	for _, d := range saved.Dependents {
+		if d.Kind != "Pod" {
+			continue
+		}
+		o := d.object(saved.Namespace)
+		pod, err := readLive(ctx, w.Client, o)
+		if err != nil {
+			return err
+		}
+		if pod == nil || !slices.ContainsFunc(set.root.All("spec.volumeClaimTemplates[].metadata.name"), func(claim *tree.Node) bool {
+			return !slices.ContainsFunc(pod.root.All("spec.volumes[].persistentVolumeClaim.claimName"), func(name *tree.Node) bool { return name.Text() == claim.Text()+"-"+d.Name })
+		}) {
+			continue
+		}
+		if _, err := w.send(ctx, o, deletion(o)); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+		w.Note("deleted " + o.String() + ", so that it starts anew with its new claims")
+		if replicas, _ := set.root.Get("spec", "replicas").Int(); int(replicas) <= ordinalOf(d.Name) {
+			continue
+		}
+		if err := w.await(ctx, o.String()+" to be ready", func(ctx context.Context) (bool, error) {
+			now, err := readLive(ctx, w.Client, o)
+			return now != nil && now.uid() != pod.uid() && slices.ContainsFunc(now.root.All("status.conditions[]"), func(c *tree.Node) bool {
+				return c.Get("type").Text() == "Ready" && c.Get("status").Text() == "True"
+			}), err
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ordinalOf(pod string) int {
+	ordinal, _ := strconv.Atoi(pod[strings.LastIndex(pod, "-")+1:])
+	return ordinal
+}
+
+func deletion(o *object) func(*cluster.Resource) cluster.Request {
+	return func(resource *cluster.Resource) cluster.Request {
+		return cluster.Request{Method: http.MethodDelete, Path: resource.Path(o.Namespace, o.Name)}
+	}
+}

@@ -1,0 +1,227 @@
+package upgrade
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/kube/pods"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	liverules "github.com/chartshim/chartshim/internal/rules/live"
+)
+
+// giveUp is for a change that no kept value gets past the server. Whether the fault is the
+// object's or only the change's shows in whether the server would take the object as new.
+func (x *examination) giveUp(refusal *metav1.Status) error {
+	asNew, err := x.askAsNew()
+	switch {
+	case err != nil:
+		return err
+	case asNew != nil && isMalformed(asNew):
+		return x.refuse(asNew)
+	case x.changes.definesKind(x.o), says(refusal, alreadyAllocated),
+		asNew != nil && !says(refusal, "immutable", "forbidden", "not change", "cannot change", cannotPatch):
+		return x.refuse(refusal)
+	}
+	fault := strings.Join(x.describe(x.withFieldsNamed(refusal)), "; ")
+	if x.obstacle != "" {
+		fault += "; " + x.obstacle
+	}
+	wayOut, err := x.replace(fault, asNew)
+	if err != nil || wayOut == "" {
+		return err
+	}
+	if x.Method == Patch {
+		// Then no field is fixed: the patch has merged two lists badly.
+		if byPut, err := x.askPut(x.o, x.asSent(x.o), x.now); err != nil {
+			return err
+		} else if byPut == nil {
+			wayOut = "run this once with --force (Helm 4: --force-replace), or " + wayOut
+		}
+	}
+	x.stopUnlessMigrated(liverules.ImmutableFieldName, fault+"; "+wayOut)
+	return nil
+}
+
+// askAsNew returns why the server would refuse the chart's object once the live one is gone, or nil.
+func (x *examination) askAsNew() (*metav1.Status, error) {
+	goal := x.asSent(x.o)
+	if x.o.is("Service") { // the live one holds these until then
+		goal.Get("spec").DeleteFields(func(key string, value *tree.Node) bool {
+			return (strings.HasPrefix(key, "clusterIP") || key == "healthCheckNodePort") && tree.Equal(value, x.now.root.Get("spec", key)) && value.Text() != "None"
+		})
+		held := x.now.root.All("spec.ports[].nodePort")
+		for _, port := range goal.All("spec.ports[]") {
+			if slices.ContainsFunc(held, func(n *tree.Node) bool { return tree.Equal(n, port.Get("nodePort")) }) {
+				port.Delete("nodePort")
+			}
+		}
+	}
+	refusal, err := x.refusalOf(x.o.dryRun(create, goal.JSON()))
+	if refusal != nil && (refusal.Reason == metav1.StatusReasonAlreadyExists || says(refusal, "exceeded quota", "does not support dry run")) {
+		return nil, err
+	}
+	return refusal, err
+}
+
+// withFieldsNamed finds the fields behind a StatefulSet's refusal, which lists only those that may change.
+func (x *examination) withFieldsNamed(refusal *metav1.Status) *metav1.Status {
+	refusal = refusal.DeepCopy()
+	if !x.o.is("StatefulSet") || refusal.Details == nil {
+		return refusal
+	}
+	for i, cause := range refusal.Details.Causes {
+		var changed []string
+		for key, value := range x.now.root.Get("spec").Fields() {
+			updated, old := x.goal.Get("spec", key), x.before.rootOf(x.o.ID).Get("spec", key)
+			if !strings.Contains(cause.Message, "'"+key+"'") && !tree.Equal(updated, old) && (updated == nil || !states(updated, value) || old != nil) {
+				changed = append(changed, "spec."+key)
+			}
+		}
+		if x.goal.Get("spec", "volumeClaimTemplates").Len() > 0 && x.now.root.Get("spec", "volumeClaimTemplates") == nil {
+			changed = append(changed, "spec.volumeClaimTemplates")
+		}
+		if cause.Field == "spec" && len(changed) > 0 {
+			refusal.Details.Causes[i].Field, refusal.Details.Causes[i].Message = strings.Join(changed, ", "), "field is immutable"
+		}
+	}
+	return refusal
+}
+
+// replaceUnmerged is for duplicates that cannot be merged, and that Helm's patch would delete.
+func (x *examination) replaceUnmerged(risks string) error {
+	fault := "it repeats " + risks + " in a way that cannot be merged, and Helm's patch would delete every copy"
+	asNew, err := x.askAsNew()
+	if err != nil {
+		return err
+	}
+	wayOut, err := x.replace(fault, asNew)
+	if err == nil && wayOut != "" {
+		// This stops whichever rules are on, since a value would be lost.
+		x.verdicts = []verdict{{
+			object: x.o, rule: liverules.ImmutableFieldName, outcome: engine.Unfixed, stops: true,
+			message: fault + "; run this once with --force (Helm 4: --force-replace), or " + wayOut,
+		}}
+	}
+	return err
+}
+
+// replace plans the object's replacement, or else returns the user's way out.
+func (x *examination) replace(fault string, asNew *metav1.Status) (wayOut string, err error) {
+	const byHand = "keep the old value in the chart's values, or delete the object by hand"
+	obstacle, err := x.whyNotToDelete()
+	switch {
+	case err != nil:
+		return "", err
+	case obstacle != "":
+		return liverules.ReplaceImmutableName + " " + obstacle + ", so " + byHand, nil
+	case asNew != nil:
+		return "it cannot be replaced either, as " + x.describe(asNew)[0] + "; " + byHand, nil
+	case !x.runs(liverules.ReplaceImmutableName, x.o):
+		return "enable the rule " + liverules.ReplaceImmutableName + " to have it replaced, or keep the old value in the chart's values", nil
+	case x.changes.migratedByHook(x.o):
+		return "it is left to the chart's hook", nil
+	}
+	x.goal = x.asSent(x.o)
+	x.judgement = judgement{replacement: x.planReplacement()}
+	x.tell(liverules.ReplaceImmutableName, engine.Lossy, fault+"; it is replaced"+x.whatDiffers(), nil)
+	return "", nil
+}
+
+var replaceableKinds = append([]string{"Job", "Pod", "Service", "RoleBinding", "ClusterRoleBinding", "StorageClass", "ConfigMap", "Secret"}, selectingKinds...)
+
+// whyNotToDelete ends a sentence about the rule, or is empty.
+func (x *examination) whyNotToDelete() (string, error) {
+	switch {
+	case !x.o.is(replaceableKinds...):
+		return "never deletes a " + x.o.Kind, nil
+	case x.o.is("Job") && !isFinished(x.now):
+		return "never deletes a Job that has not finished", nil
+	case x.o.hasFixedPods() && len(pods.Spec(x.o.groupKind(), x.now.root).All("volumes[].ephemeral")) > 0:
+		return "never deletes a pod whose claims would go with it", nil
+	case x.o.is("RoleBinding", "ClusterRoleBinding"):
+		if binds, err := x.mayBindUser(x.now.root); binds || err != nil {
+			return "never deletes a binding that may give this user their rights", err
+		}
+	}
+	return "", nil
+}
+
+// finishedAnnotation marks a finished Job that was put back, suspended so that it does not run again.
+const finishedAnnotation = "chartshim/finished"
+
+func isFinished(job *live) bool {
+	return job.annotation(finishedAnnotation) != "" && job.root.Get("spec", "suspend").IsTrue() ||
+		slices.ContainsFunc(job.root.All("status.conditions[]"), func(condition *tree.Node) bool {
+			return slices.Contains([]string{"Complete", "Failed"}, condition.Get("type").Text()) && condition.Get("status").Text() == "True"
+		})
+}
+
+func (x *examination) planReplacement() *Replacement {
+	r := &Replacement{object: x.o, goal: x.goal, uid: x.now.uid()}
+	if x.o.is(selectingKinds...) {
+		r.offered = x.offeredLabels()
+	} else if len(x.changes.first) > 0 && !x.o.hasFixedPods() {
+		// Hooks run before Helm would make it, and may need it. Helm's own write then fixes its data.
+		early := x.goal.Clone()
+		early.Delete("immutable")
+		r.early = new(x.creation(x.o, early))
+	}
+	return r
+}
+
+// offeredLabels are those of the new pods that the old ones lack, and by which the next manifest selects them.
+func (x *examination) offeredLabels() map[string]string {
+	offered, old, updated := map[string]string{}, podLabels(x.o, x.now.root), podLabels(x.o, x.goal)
+	for _, s := range x.selections(x.o.Namespace) {
+		for _, key := range keysOf(s.selector) {
+			if s.selector.Matches(updated) && updated.Has(key) && !old.Has(key) {
+				offered[key] = updated[key]
+			}
+		}
+	}
+	return offered
+}
+
+// whatDiffers ends the finding of a replacement.
+func (x *examination) whatDiffers() string {
+	switch x.o.Kind {
+	case "Job":
+		return ", so it runs again"
+	case "Pod":
+		return ", so it stops and starts anew"
+	case "Service":
+		return ", so it gets a new address, and new node ports unless the chart names them"
+	case "RoleBinding", "ClusterRoleBinding":
+		return ", so its subjects lack its rights for a moment"
+	case "StorageClass":
+		return "; volumes that exist stay as they are"
+	case "ConfigMap", "Secret":
+		return "; pods that run keep the old data until they restart"
+	case "ReplicaSet":
+		return "; its pods stay as they are, since a ReplicaSet rolls none"
+	}
+	differs := "; its pods keep running, and are then rolled"
+	if x.o.Kind == "StatefulSet" {
+		differs += "; its claims stay as they are, and are not resized"
+	}
+	old, updated := podLabels(x.o, x.now.root), podLabels(x.o, x.goal)
+	if x.o.Kind != "Deployment" {
+		old = relabelled(old, selectorOf(x.goal.Get("spec", "selector")), updated)
+	}
+	for key, value := range x.replacement.offered {
+		old[key] = value
+	}
+	var missing []string
+	for _, s := range x.selections(x.o.Namespace) {
+		if s.selector.Matches(updated) && !s.selector.Matches(old) && !slices.Contains(missing, s.by.String()) {
+			missing = append(missing, s.by.String())
+		}
+	}
+	if len(missing) > 0 {
+		differs += "; until then, the old pods are not selected by " + strings.Join(missing, ", ")
+	}
+	return differs
+}

@@ -1,0 +1,80 @@
+package upgrade
+
+import (
+	"bytes"
+	"net/http"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// These ask the server about an object the way that Helm will send it.
+
+// asSent returns a copy of an object, with the marks that Helm gives it.
+func (p *planner) asSent(o *object) *tree.Node {
+	root := o.whole().Clone()
+	if p.Release != "" && o.events == nil {
+		root.Ensure("metadata", "labels").Set(managedByLabel, tree.String(managedByHelm))
+		root.Ensure("metadata", "annotations").Put(
+			tree.F(releaseNameAnnotation, tree.String(p.Release)), tree.F(releaseNamespaceAnnotation, tree.String(p.Namespace)))
+	}
+	return root
+}
+
+func (p *planner) refusalOf(q Question) (*metav1.Status, error) {
+	answer, err := p.ask(q)
+	return answer.Refusal, err
+}
+
+// creation is how Helm makes an object that does not exist.
+func (p *planner) creation(o *object, goal *tree.Node) Question {
+	if p.Method == Apply && o.Name != "" {
+		return p.application(o, goal, apply)
+	}
+	return o.dryRun(create, goal.JSON())
+}
+
+func (p *planner) application(o *object, goal *tree.Node, verb Verb) Question {
+	q := o.dryRun(verb, goal.JSON())
+	q.Strict = true
+	return q
+}
+
+func (p *planner) askPut(o *object, goal *tree.Node, now *live) (*metav1.Status, error) {
+	goal = goal.Clone()
+	goal.Get("metadata").Set("resourceVersion", now.root.Get("metadata", "resourceVersion"))
+	q := o.dryRun(put, goal.JSON())
+	q.Strict = p.HelmMajor >= 4
+	return p.refusalOf(q)
+}
+
+// askPatch sends the difference from the stored manifest: three ways, with the live
+// object, for a kind that client-go knows, and else two ways.
+func (p *planner) askPatch(o *object, goal *tree.Node, now *live) (*metav1.Status, error) {
+	updated := goal.JSON()
+	stored := updated // of an object that Helm adopts
+	if old := p.before.byID[o.ID]; old != nil {
+		stored = old.whole().JSON()
+	}
+	verb, patch, err := mergePatch, []byte(nil), error(nil)
+	if typed, unknown := scheme.Scheme.New(schema.FromAPIVersionAndKind(o.apiVersion, o.Kind)); unknown != nil {
+		patch, err = jsonpatch.CreateMergePatch(stored, updated)
+	} else if meta, metaErr := strategicpatch.NewPatchMetaFromStruct(typed); metaErr == nil {
+		verb = strategicPatch
+		patch, err = strategicpatch.CreateThreeWayMergePatch(stored, updated, now.text, meta, true)
+	}
+	if err != nil { // its words would quote values
+		return &metav1.Status{Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid, Message: cannotPatch}, nil //nolint:nilerr // it is Helm that will fail
+	}
+	if len(patch) == 0 || bytes.Equal(patch, []byte("{}")) {
+		return nil, nil
+	}
+	return p.refusalOf(o.dryRun(verb, patch))
+}
+
+const cannotPatch = "Helm cannot work out a patch for it, as an entry of a list lacks its key, or a field has changed its type"

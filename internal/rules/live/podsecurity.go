@@ -1,0 +1,100 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/kube/pods"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// PodSecurityName is the name of PodSecurity's rule.
+const PodSecurityName = "pod-security"
+
+const (
+	enforceLabel        = "pod-security.kubernetes.io/enforce"
+	enforceVersionLabel = enforceLabel + "-version"
+)
+
+// Admission is what is known of the levels that pods must meet.
+type Admission struct {
+	// Violations names the checks of a level that a pod template fails, as of a
+	// version such as "v1.34". The rule does nothing without it.
+	Violations func(level, version string, template *tree.Node) []string
+	// Level is for a namespace that the stream does not label.
+	Level string
+	// Namespace is for objects that name none.
+	Namespace string
+}
+
+// PodSecurity reports pods that their namespace will refuse.
+func PodSecurity(admission Admission) engine.Rule {
+	return engine.Rule{
+		Name:    PodSecurityName,
+		Summary: "Reports pods that the namespace's Pod Security level will refuse",
+		Doc: "A server accepts a workload whose pods it will refuse, so Helm says `deployed`, and no pod is made. " +
+			"This rule holds each pod template against Kubernetes' own checks, and names those that fail. It changes nothing, and stops a run only at `--fail-on`.\n\n" +
+			"The level is that of the label `" + enforceLabel + "` on a Namespace of the stream, else that of `--pod-security`. `chartshim helm` and a filter with `--from-cluster` also go by the cluster's own label. " +
+			"A level or an exemption in the server's own admission configuration cannot be seen.",
+		Link:  "https://kubernetes.io/docs/concepts/security/pod-security-standards/",
+		Needs: needsCluster,
+		Last: func(p *engine.Pass) {
+			if admission.Violations != nil {
+				admission.check(p)
+			}
+		},
+	}
+}
+
+func (a Admission) check(p *engine.Pass) {
+	namespaces := map[string]*tree.Node{}
+	for _, o := range p.Objects() {
+		if o.APIVersion == "v1" && o.Kind == "Namespace" && o.MayHold(enforceLabel) && SetsLevel(o.Root()) {
+			namespaces[o.Name] = o.Root()
+		}
+	}
+	var byFlag *tree.Node
+	if a.Level != "" {
+		byFlag = tree.Map(tree.F("metadata", tree.Map(tree.F("labels", tree.Map(tree.F(enforceLabel, tree.String(a.Level)))))))
+	}
+	for _, o := range p.Objects() {
+		namespace := cmp.Or(namespaces[cmp.Or(o.Namespace, a.Namespace)], byFlag)
+		if namespace == nil || !pods.IsWorkload(o.GroupKind()) || o.Kind == "PodTemplate" {
+			continue
+		}
+		if message := a.Refusal(namespace, pods.Template(o.GroupKind(), o.Root()), p.Target.Minor()); message != "" {
+			p.Unfixed(o, nil, "%s", message)
+		}
+	}
+}
+
+// SetsLevel reports whether a Namespace has a level that pods must meet.
+func SetsLevel(namespace *tree.Node) bool {
+	return namespace.Get("metadata", "labels", enforceLabel) != nil
+}
+
+// Refusal says why a Namespace will refuse the pods of a template, or is empty.
+func (a Admission) Refusal(namespace, template *tree.Node, minor int) string {
+	const firstWithAdmission = 23
+	labels := namespace.Get("metadata", "labels")
+	level, version := labels.Get(enforceLabel).Text(), labels.Get(enforceVersionLabel).Text()
+	if level == "" || minor < firstWithAdmission {
+		return ""
+	}
+	if version == "" || version == "latest" {
+		version = fmt.Sprint("v1.", minor)
+	}
+	failed := a.Violations(level, version, template)
+	if len(failed) == 0 {
+		return ""
+	}
+	return RefusedPods(level, strings.Join(failed, "; "))
+}
+
+// RefusedPods is the message of a finding of pod-security.
+func RefusedPods(level, violations string) string {
+	return "the Pod Security level " + level + " will refuse its pods, for " + violations +
+		"; set that in the chart's values, or lower the namespace's label " + enforceLabel
+}
