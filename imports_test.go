@@ -18,6 +18,7 @@ var layers = [][]string{
 	{"internal/engine", "internal/kube/cluster"},
 	{"internal/rules/podspecs", "internal/rules/component"},
 	{"internal/rules/apis", "internal/rules/duplicates"},
+	{"internal/rules/custom"},
 	{"internal/rules/fields", "internal/rules/scheduler", "internal/rules/operators"},
 	{"internal/rules"},
 	{"transforms", "internal/report", "internal/helm/chartsource", "internal/helm/redact", "internal/helm/release"},

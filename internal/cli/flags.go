@@ -37,6 +37,7 @@ type sharedFlags struct {
 	config.Config
 	configFile, report                 string
 	fromCluster                        bool
+	crds                               []string
 	kubeconfig, kubeContext, namespace string
 	limits                             manifest.Limits
 
@@ -60,6 +61,7 @@ func newSharedFlags() *sharedFlags {
 	f.StringVar(&s.kubeContext, "kube-context", "", "the kubeconfig's context `NAME` for --from-cluster")
 	f.StringVarP(&s.namespace, "namespace", "n", "", "the namespace's `NAME`")
 	f.VarP((*listValue)(&s.APIVersions), "api-versions", "a", "a further `API` that the target serves: group/version[/Kind]")
+	f.StringArrayVar(&s.crds, "crds", nil, "a `PATH` with CustomResourceDefinitions that the target has; repeatable")
 	f.BoolVar(&s.KeepKubeVersion, flagKeepKubeVersion, false, "let charts see the vendor's version as it is")
 	f.StringVar(&s.configFile, "config", "", "the config `FILE` (default "+config.FileName+", where there is one)")
 

@@ -8,6 +8,7 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/component"
+	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
@@ -23,6 +24,8 @@ type Options struct {
 	Renames      apis.Renames
 	// PodSpecs are further places where custom resources hold a pod spec.
 	PodSpecs []podspecs.Path
+	// Schemas are where those of custom resources come from, besides the input.
+	Schemas custom.Sources
 	// ArgoCD says that Argo CD will apply the result.
 	ArgoCD bool
 	// DedupeSync says how it is to sync an object that was deduped.

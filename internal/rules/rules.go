@@ -4,6 +4,7 @@ package rules
 import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/internal/rules/fields"
 	"github.com/chartshim/chartshim/internal/rules/operators"
@@ -13,6 +14,7 @@ import (
 
 // list makes every rule, in the order in which they run.
 func (o Options) list() []engine.Rule {
+	schemas := custom.NewSchemas(o.Schemas)
 	pods := podspecs.Finder{Paths: o.PodSpecs, Renamed: o.Renames.Follow}
 	lists := duplicates.Config{Pods: pods, KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD, DedupeSync: o.DedupeSync}
 	return []engine.Rule{
@@ -22,6 +24,8 @@ func (o Options) list() []engine.Rule {
 		apis.RemovedKind(),
 		apis.Version(o.Renames),
 		apis.StaleBody(),
+		custom.Version(schemas, o.Renames),
+		custom.UnservedKind(schemas),
 
 		fields.Undeclared(),
 
