@@ -128,6 +128,7 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 	if tally.Files+tally.Charts+len(p.report.Errors) == 0 {
 		p.warn("found no manifest and no chart to check")
 	}
+	s.gate.Mark(&p.report)
 	for _, failure := range p.report.Errors {
 		p.tell("chartshim: " + failure.Text())
 	}
@@ -174,13 +175,10 @@ func verdict(s *settings, r *report.Report) error {
 	if len(r.Errors) > 0 {
 		return &exitError{code: exitFailure}
 	}
-	fails := func(f report.Finding) bool {
-		if s.failOnGiven {
-			return s.failOn.Reached(f.Outcome)
-		}
-		return !f.Written
+	isLeft := func(f report.Finding) bool {
+		return !f.Written && !f.Accepted
 	}
-	if slices.ContainsFunc(r.Findings, fails) {
+	if s.failOnGiven && s.gate.Count(r) > 0 || !s.failOnGiven && slices.ContainsFunc(r.Findings, isLeft) {
 		return &exitError{code: exitFindings}
 	}
 	return nil

@@ -32,6 +32,17 @@ func (c *componentsValue) Set(text string) error {
 	return config.AddComponents(*c, text)
 }
 
+// acceptValue is a list of rules.
+type acceptValue []report.Acceptance
+
+func (a *acceptValue) Type() string   { return "list" }
+func (a *acceptValue) String() string { return "" }
+func (a *acceptValue) Set(text string) error {
+	accepted, err := config.AcceptRules(text)
+	*a = append(*a, accepted...)
+	return err
+}
+
 type thresholdValue report.Threshold
 
 func (t *thresholdValue) Type() string   { return "outcome" }

@@ -80,7 +80,7 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 			}
 			return target, err
 		},
-		Fails: func(finding engine.Finding) bool { return s.failOn.Reached(finding.Outcome) },
+		Fails: s.gate.Fails,
 		Report: func(target *capabilities.Target, result *engine.Result) error {
 			s.record("chart", target, result)
 			return s.conclude()

@@ -25,15 +25,18 @@ func (s *settings) repair(name string, stream []byte, target *capabilities.Targe
 	return result.Stream, nil
 }
 
-// record prints a result's findings and warnings, and keeps them for the report.
+// record prints a result's findings, patches, advice and warnings, and keeps them for the report.
 func (s *settings) record(name string, target *capabilities.Target, result *engine.Result) {
 	p := s.process
 	p.report.KubeVersion = target.KubeVersion()
 	p.report.Findings = slices.Grow(p.report.Findings, len(result.Findings))
 	lines := bufio.NewWriter(p.stderr) // as with tell, there is nobody to hear of its errors
-	for _, finding := range result.Findings {
-		_, _ = lines.WriteString(report.Line(name, finding))
-		p.report.Findings = append(p.report.Findings, report.Finding{Finding: finding})
+	for _, list := range [][]engine.Finding{result.Findings, result.Patches, result.Advice} {
+		for _, f := range list {
+			finding := report.Finding{Finding: f, Accepted: s.gate.Accepts(f)}
+			_, _ = lines.WriteString(report.Line(name, finding))
+			p.report.Add(finding)
+		}
 	}
 	_ = lines.Flush()
 	p.warn(result.Warnings...)
@@ -44,8 +47,8 @@ func (s *settings) conclude() error {
 	if err := s.process.saveReport(); err != nil {
 		return err
 	}
-	if count := s.failOn.Count(s.process.report.Findings); count > 0 {
-		return &exitError{exitFindings, fmt.Sprintf("stopped by --fail-on %s: %s", s.failOn, report.Plural(count, "finding"))}
+	if count := s.gate.Count(&s.process.report); count > 0 {
+		return &exitError{exitFindings, fmt.Sprintf("stopped by --fail-on %s: %s", s.gate.FailOn, report.Plural(count, "finding"))}
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ type surroundings struct {
 // settings is what flags, variables and the config file come to, together.
 type settings struct {
 	options         rules.Options
-	failOn          report.Threshold
+	gate            report.Gate
 	failOnGiven     bool
 	keepKubeVersion bool
 	// namespace is empty where none was given.
@@ -69,7 +69,7 @@ func (p *process) settings(around surroundings) (*settings, error) {
 	all := merged.With(variables.Config).With(flags.Config)
 	s := &settings{
 		process:         p,
-		failOn:          cmp.Or(all.FailOn, report.Never),
+		gate:            report.Gate{FailOn: cmp.Or(all.FailOn, report.Never), Accept: all.Accept},
 		failOnGiven:     all.FailOn != "",
 		keepKubeVersion: merged.KeepKubeVersion,
 		namespace:       cmp.Or(flags.namespace, variables.namespace),

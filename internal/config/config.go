@@ -36,6 +36,7 @@ type Config struct {
 	Enable, Disable []string
 	Components      map[string]string
 	FailOn          report.Threshold
+	Accept          []report.Acceptance
 
 	KeepFirstEnv []string
 	Renames      apis.Renames
@@ -61,6 +62,7 @@ func (c Config) With(over Config) Config {
 	maps.Copy(components, over.Components)
 	c.Components = components
 	c.FailOn = cmp.Or(over.FailOn, c.FailOn)
+	c.Accept = slices.Concat(c.Accept, over.Accept)
 
 	c.KeepFirstEnv = slices.Concat(c.KeepFirstEnv, over.KeepFirstEnv)
 	c.Renames = slices.Concat(over.Renames, c.Renames)

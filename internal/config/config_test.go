@@ -32,6 +32,7 @@ disable: all, api-version
 components:
   kube-scheduler: 1.20
 failOn: lossy
+accept: [stale-body, {rule: removed-kind, kind: PodSecurityPolicy, name: web-*}]
 keepFirstEnv: [NO, PATH]
 renames:
   - {kind: Widget, from: example.com/v1beta1, to: example.com/v1}
@@ -45,6 +46,7 @@ func TestParse(t *testing.T) {
 		KubeVersion: "1.30", APIVersions: []string{"example.com/v1/Widget"}, KeepKubeVersion: true,
 		Enable: []string{"stale-body"}, Disable: []string{"all", "api-version"},
 		Components: map[string]string{"kube-scheduler": "1.20"}, FailOn: "lossy", KeepFirstEnv: []string{"NO", "PATH"},
+		Accept:   []report.Acceptance{{Rule: "stale-body"}, {Rule: "removed-kind", Kind: "PodSecurityPolicy", Name: "web-*"}},
 		Renames:  apis.Renames{{Kind: "Widget", From: "example.com/v1beta1", To: "example.com/v1"}},
 		PodSpecs: []podspecs.Path{{Group: "example.com", Kind: "Widget", Path: "spec.pools[].*.spec"}},
 	}
@@ -71,6 +73,8 @@ var misshapen = map[string]string{
 	header + "report: /tmp/x\n":                              "only a flag or a variable",
 	header + "fromCluster: true\n":                           "only a flag or a variable",
 	header + "failOn: losy\n":                                `did you mean "lossy"?`,
+	header + "accept: [removed-knd]\n":                       `c.yaml:3: accept: unknown rule "removed-knd"`,
+	header + "accept:\n- {kind: Pod}\n":                      `c.yaml:4: accept: "rule" is missing`,
 	header + "keepKubeVersion: 2\n":                          "c.yaml:3: keepKubeVersion: expected true or false",
 	header + "kubeVersion: [1.34]\n":                         "expected a single value",
 	header + "kubeVersion: 1.34\ncapabilities: a.yaml\n":     "c.yaml:4: kubeVersion and capabilities each give a target",
@@ -143,6 +147,7 @@ func TestSchemaHasTheParsersNames(t *testing.T) {
 	}
 	for s, known := range map[*shape]fields{
 		&schema:                             new(reader).fileFields(),
+		schema.Properties["accept"].Items:   acceptFields(new(report.Acceptance)),
 		schema.Properties["renames"].Items:  renameFields(new(apis.Rename)),
 		schema.Properties["podSpecs"].Items: podSpecFields(new(podspecs.Path)),
 	} {

@@ -87,9 +87,7 @@ func (r *reader) settingFields() fields {
 		"capabilities":    r.capabilitiesPath,
 		"apiVersions":     r.list(&c.APIVersions, lifecycle.CheckEntry),
 		"keepKubeVersion": boolean(&c.KeepKubeVersion),
-		"enable": r.list(&c.Enable, func(name string) error {
-			return rules.Options{Enable: []string{name}}.Validate()
-		}),
+		"enable":          r.list(&c.Enable, checkRule),
 		"disable": r.list(&c.Disable, func(name string) error {
 			return rules.Options{Disable: []string{name}}.Validate()
 		}),
@@ -98,6 +96,7 @@ func (r *reader) settingFields() fields {
 			_, err := report.ParseThreshold(threshold)
 			return err
 		}),
+		"accept":       r.accept,
 		"keepFirstEnv": r.list(&c.KeepFirstEnv, nil),
 		"renames":      r.each(r.rename),
 		"podSpecs":     r.each(r.podSpec),

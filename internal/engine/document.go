@@ -44,16 +44,24 @@ func (d *document) repair() error {
 		d.checkSkips(o)
 		d.checkHelm4Risk(o)
 		d.runEach(o)
-		for i := range d.run.Rules {
-			if rule := &d.run.Rules[i]; rule.Picks != nil && !o.dropped && rule.Picks(o) {
-				o.pickedBy, needed = append(o.pickedBy, rule), true
-			}
-		}
+		o.ownFindings = len(o.findings)
+		d.advise(o)
+		d.pick(o)
+		needed = needed || len(o.pickedBy) > 0
 	}
 	if needed {
 		return nil
 	}
 	return d.commit()
+}
+
+func (d *document) pick(o *Object) {
+	o.pickedBy = nil
+	for i := range d.run.Rules {
+		if rule := &d.run.Rules[i]; rule.Picks != nil && !o.dropped && rule.Picks(o) {
+			o.pickedBy = append(o.pickedBy, rule)
+		}
+	}
 }
 
 func (d *document) parse() ([]*tree.Node, error) {
@@ -102,10 +110,10 @@ func (d *document) reload() {
 		o.node = nodes[i]
 	}
 	for _, o := range d.objects {
-		findings, dropped := o.findings, o.dropped
-		o.APIVersion, o.findings, o.dropped = o.givenAPIVersion, nil, false
+		findings, advice, dropped := o.findings, o.advice, o.dropped
+		o.APIVersion, o.findings, o.advice, o.dropped = o.givenAPIVersion, nil, nil, false
 		d.runEach(o)
-		o.findings, o.dropped = findings, dropped
+		o.findings, o.advice, o.dropped = findings, advice, dropped
 	}
 }
 
@@ -145,6 +153,8 @@ func (d *document) finish() error {
 	for _, o := range d.objects {
 		if o.dropped {
 			dropped[o.Root()] = true
+		} else if o.outdatedAdvice {
+			d.advise(o)
 		}
 	}
 	if len(dropped) > 0 {
@@ -155,17 +165,13 @@ func (d *document) finish() error {
 }
 
 func (d *document) newObject(node *tree.Node) *Object {
-	metadata := node.Get("metadata")
-	annotations := metadata.Get("annotations")
 	o := &Object{
 		APIVersion: ownText(node.Get("apiVersion")), Kind: ownText(node.Get("kind")),
-		Namespace: ownText(metadata.Get("namespace")), Name: ownText(metadata.Get("name")),
-		Hook:   ownText(cmp.Or(annotations.Get(HelmHookAnnotation), annotations.Get(argoHookAnnotation))),
-		source: cmp.Or(d.file.Source, ownText(annotations.Get(Helm4SourceAnnotation))),
+		source: cmp.Or(d.file.Source, ownText(node.Get("metadata", "annotations", Helm4SourceAnnotation))),
 		line:   d.lineOf(node), listed: node != d.draft.Root,
-		skips: SkipsOf(node), exception: noException,
-		document: d, node: node,
+		exception: noException, document: d, node: node,
 	}
+	o.readMetadata()
 	o.givenAPIVersion = o.APIVersion
 	if o.source == "" {
 		o.source = d.text.Source()
@@ -174,6 +180,14 @@ func (d *document) newObject(node *tree.Node) *Object {
 		o.exception = new(except(o.Given()))
 	}
 	return o
+}
+
+func (o *Object) readMetadata() {
+	metadata := o.node.Get("metadata")
+	annotations := metadata.Get("annotations")
+	o.Namespace, o.Name = ownText(metadata.Get("namespace")), ownText(metadata.Get("name"))
+	o.Hook = ownText(cmp.Or(annotations.Get(HelmHookAnnotation), annotations.Get(argoHookAnnotation)))
+	o.skips = SkipsOf(o.node)
 }
 
 var noException = &Exception{}

@@ -3,7 +3,6 @@
 package engine
 
 import (
-	"bytes"
 	"errors"
 
 	"github.com/chartshim/chartshim/capabilities"
@@ -13,9 +12,11 @@ import (
 // Engine is a set of rules for one target. It is safe for concurrent use.
 type Engine struct {
 	// Rules run in this order, each Each before any Across.
-	Rules  []Rule
-	Target *capabilities.Target
-	Limits manifest.Limits
+	Rules []Rule
+	// Advisers are the rules whose Advise runs. They need not be among Rules.
+	Advisers []Rule
+	Target   *capabilities.Target
+	Limits   manifest.Limits
 	// CheckName, if set, refuses a name in a skip annotation that is no rule's.
 	CheckName func(name string) error
 }
@@ -44,18 +45,9 @@ func (f *File) placed(err error) error {
 	return &moved
 }
 
-// Result is what became of a file.
-type Result struct {
-	// Stream shares no memory with the file's text.
-	Stream []byte
-	// Findings are in the order of the file's objects.
-	Findings []Finding
-	// Warnings are about the run, not about a fault that a rule found.
-	Warnings []string
-}
-
 // Run repairs files that are deployed together, and returns a result for each.
-// An error names the line at fault, and never quotes a value.
+// What is about no object is in the last. An error names the line at fault,
+// and never quotes a value.
 func (e Engine) Run(policy Policy, files ...File) ([]Result, error) {
 	if e.Target == nil {
 		return nil, errors.New("no target was given")
@@ -70,6 +62,9 @@ func (e Engine) Run(policy Policy, files ...File) ([]Result, error) {
 	if err := guard(r.repairAcross); err != nil {
 		return nil, err
 	}
+	if err := guard(r.amend); err != nil {
+		return nil, err
+	}
 	if !policy.MayEmpty {
 		r.keepFromEmptying()
 	}
@@ -79,6 +74,9 @@ func (e Engine) Run(policy Policy, files ...File) ([]Result, error) {
 	results := make([]Result, len(files))
 	for i := range r.files {
 		results[i] = r.files[i].result()
+	}
+	if len(results) > 0 {
+		results[len(results)-1].Add(&r.ofNoObject)
 	}
 	return results, nil
 }
@@ -97,32 +95,4 @@ type file struct {
 	File
 	split     *manifest.Stream
 	documents []document
-}
-
-func (f *file) result() Result {
-	result := Result{Warnings: f.split.Warnings}
-	count := 0
-	for i := range f.documents {
-		for _, o := range f.documents[i].objects {
-			count += len(o.findings)
-		}
-	}
-	if count > 0 {
-		result.Findings = make([]Finding, 0, count)
-	}
-	for i := range f.documents {
-		result.Warnings = append(result.Warnings, f.documents[i].warnings...)
-		for _, o := range f.documents[i].objects {
-			result.Findings = append(result.Findings, o.findings...)
-		}
-	}
-	if f.ReadOnly == nil {
-		result.Stream = f.split.Bytes()
-		return result
-	}
-	result.Stream = bytes.Clone(f.Text)
-	for i := range result.Findings {
-		result.Findings[i].withhold(f.ReadOnly)
-	}
-	return result
 }

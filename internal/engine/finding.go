@@ -13,10 +13,19 @@ const (
 	Unfixed Outcome = "unfixed"
 )
 
+// These two are no faults. They are told in the shape of a finding, but a Result
+// keeps each in a list of its own.
+const (
+	// Advised is something that works today, but is deprecated or suspect.
+	Advised Outcome = "advice"
+	// Patched is a change that the user asked for.
+	Patched Outcome = "applied"
+)
+
 // Finding is one fault and what became of it. Its JSON is that of the report.
 type Finding struct {
 	Rule    string  `json:"rule"`
-	Outcome Outcome `json:"outcome"`
+	Outcome Outcome `json:"outcome,omitempty"`
 	// Message holds no Secret or env value, but may quote names from the stream.
 	Message string `json:"message"`
 	Ref
@@ -24,6 +33,8 @@ type Finding struct {
 	Source string `json:"source,omitempty"`
 	// Line is the faulty field's line in the stream that was given, from 1.
 	Line int `json:"line,omitempty"`
+	// Entry names the user's own change that this is about, such as "patches[0]".
+	Entry string `json:"entry,omitempty"`
 }
 
 // Ref names an object as it was given.
@@ -37,8 +48,11 @@ type Ref struct {
 // Repaired reports whether the object was changed for this finding.
 func (f Finding) Repaired() bool { return f.Outcome == Fixed || f.Outcome == Lossy }
 
+// changed reports whether the rule's edit stands.
+func (f Finding) changed() bool { return f.Repaired() || f.Outcome == Patched }
+
 func (f *Finding) withhold(instead Rewording) {
-	if f.Repaired() {
+	if f.changed() {
 		f.Outcome, f.Message = Unfixed, instead(f.Message)
 	}
 }

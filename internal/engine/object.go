@@ -36,10 +36,15 @@ type Object struct {
 	// document is nil for a copy, and node while the document's tree is not in memory.
 	document *document
 	node     *tree.Node
-	findings []Finding
-	dropped  bool
-	ifLast   string
-	pickedBy []*Rule
+	// findings hold the patches too. The first ownFindings are from the rules' Each.
+	findings    []Finding
+	ownFindings int
+	advice      []Finding
+	// outdatedAdvice is true where the object was changed after the Advise steps.
+	outdatedAdvice bool
+	dropped        bool
+	ifLast         string
+	pickedBy       []*Rule
 }
 
 // Root returns the object's tree, to read or edit.
@@ -83,6 +88,9 @@ func (o *Object) String() string { return o.Kind + "/" + o.Name }
 
 // Place is the object's template, or else its line.
 func (o *Object) Place() string { return cmp.Or(o.source, fmt.Sprintf("line %d", o.line)) }
+
+// Source is the chart template that the object came from, or empty.
+func (o *Object) Source() string { return o.source }
 
 // MustMove says why the object has to leave its apiVersion though the target serves it, or is empty.
 func (o *Object) MustMove() string { return o.exception.MustMove }

@@ -57,7 +57,7 @@ func (p *Pass) stateOf(o *Object) *opened {
 }
 
 // Objects returns every object in order, less those that were dropped. Only
-// Across and Last have them. Choose by kind and name first: Root has to parse.
+// Across, Last and Amend have them. Choose by kind and name first: Root has to parse.
 func (p *Pass) Objects() []*Object { return p.objects }
 
 // Partial reports whether objects may exist that are not in the input.
@@ -117,16 +117,23 @@ func (p *Pass) Collapse(o *Object, repeated manifest.RepeatedKey) {
 
 // report returns whether the finding stands as a repair.
 func (p *Pass) report(outcome Outcome, o *Object, at *tree.Node, message string) bool {
+	return p.record(o, p.finding(outcome, o, at, message))
+}
+
+func (p *Pass) finding(outcome Outcome, o *Object, at *tree.Node, message string) Finding {
+	return Finding{Rule: p.rule, Outcome: outcome, Message: message, Ref: o.Given(), Source: o.source, Line: o.lineOf(at)}
+}
+
+func (p *Pass) record(o *Object, finding Finding) bool {
 	if p.Exempts(o) {
 		return false
 	}
-	finding := Finding{Rule: p.rule, Outcome: outcome, Message: message, Ref: o.Given(), Source: o.source, Line: o.lineOf(at)}
 	if slices.Contains(o.exception.Withheld, p.rule) {
 		finding.withhold(o.exception.Instead)
 	}
-	o.findings = append(o.findings, finding)
-	if state := p.stateOf(o); state != nil && finding.Repaired() {
+	o.findings = p.run.add(o.findings, finding)
+	if state := p.stateOf(o); state != nil && finding.changed() {
 		state.repaired = true
 	}
-	return finding.Repaired()
+	return finding.changed()
 }

@@ -8,6 +8,8 @@ type Policy struct {
 	// Partial says that other files are deployed with these, so an object that is
 	// absent here may still exist.
 	Partial bool
+	// Matched is Result.Matched of those other files, where they were repaired first.
+	Matched []string
 	// Except, if set, is asked once about each object, from several goroutines.
 	Except func(Ref) Exception
 }

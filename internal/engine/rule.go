@@ -27,6 +27,12 @@ type Rule struct {
 	Across func(p *Pass, picked []*Object)
 	// Last runs once every rule's Across has.
 	Last func(*Pass)
+	// Amend makes the user's own changes, once, after every repair. What it changes
+	// goes through all the other steps again.
+	Amend func(*Pass)
+	// Advise looks at an object as it will leave, and calls only Pass.Advise. It runs
+	// as Each does, but must not edit. An OptIn rule advises also while it is off.
+	Advise func(*Pass, *Object)
 }
 
 // Needs is what a rule cannot work without, beyond the objects and the target.

@@ -24,6 +24,9 @@ type run struct {
 	across  *Pass
 	digests map[string]digest
 	surveys sync.Map
+	// again is true once the rules run over what the user has changed.
+	again      bool
+	ofNoObject Result
 }
 
 func newRun(e Engine, policy Policy, files []File) (*run, error) {
@@ -98,16 +101,27 @@ func (r *run) kept() []*Object {
 	return objects
 }
 
+// passAcross runs a step that sees all objects, and returns those that it changed.
+func (r *run) passAcross(rule *Rule, objects []*Object, step func(*Pass)) (changed []*Object) {
+	p := &Pass{Target: r.Target, rule: rule.Name, run: r, objects: objects, opened: map[*Object]*opened{}}
+	r.across = p
+	step(p)
+	r.across = nil
+	for _, o := range objects {
+		if state := p.opened[o]; state != nil && state.repaired {
+			o.outdatedAdvice, changed = true, append(changed, o)
+		}
+	}
+	for o, state := range p.opened {
+		state.close(o)
+	}
+	return changed
+}
+
 func (r *run) repairAcross() error {
 	objects := r.kept()
 	pass := func(rule *Rule, step func(*Pass)) {
-		p := &Pass{Target: r.Target, rule: rule.Name, run: r, objects: objects, opened: map[*Object]*opened{}}
-		r.across = p
-		step(p)
-		r.across = nil
-		for o, state := range p.opened {
-			state.close(o)
-		}
+		r.passAcross(rule, objects, step)
 		objects = slices.DeleteFunc(objects, func(o *Object) bool { return o.dropped })
 	}
 	for i := range r.Rules {

@@ -78,9 +78,10 @@ func openList(name string, data []byte, limits manifest.Limits) *manifest.Draft 
 	return nil
 }
 
-// Answer adds a result for each finding and warning to the repaired ResourceList.
+// Answer adds a result for each finding, patch, piece of advice and warning to the repaired ResourceList.
 func (r *Request) Answer(repaired []byte, told *report.Report) ([]byte, error) {
-	if len(told.Findings)+len(told.Warnings) == 0 {
+	findings := told.Told()
+	if len(findings)+len(told.Warnings) == 0 {
 		return repaired, nil
 	}
 	// Repairs may have taken the list past the size that the request was held to.
@@ -94,8 +95,8 @@ func (r *Request) Answer(repaired []byte, told *report.Report) ([]byte, error) {
 		list.Root.Set("results", tree.List())
 	}
 	results := list.Root.Get("results")
-	for _, finding := range told.Findings {
-		results.Append(r.result(finding.Finding))
+	for _, finding := range findings {
+		results.Append(r.result(finding))
 	}
 	for _, warning := range told.Warnings {
 		results.Append(tree.Map(tree.F("message", escaped(warning)), tree.F("severity", escaped("warning"))))
@@ -104,18 +105,22 @@ func (r *Request) Answer(repaired []byte, told *report.Report) ([]byte, error) {
 }
 
 // result is never an error: that would call the run failed, which is up to --fail-on.
-func (r *Request) result(f engine.Finding) *tree.Node {
-	severity := "warning"
-	if f.Outcome == engine.Fixed {
-		severity = "info"
+func (r *Request) result(f report.Finding) *tree.Node {
+	severity := "info"
+	if (f.Outcome == engine.Lossy || f.Outcome == engine.Unfixed) && !f.Accepted {
+		severity = "warning"
+	}
+	var object *tree.Node
+	if f.Line > 0 { // a patch that matches nothing has no object
+		object = tree.Map(
+			tree.F("apiVersion", escaped(f.APIVersion)), tree.F("kind", escaped(f.Kind)),
+			tree.F("name", escaped(f.Name)), tree.F("namespace", escaped(f.Namespace)),
+		)
 	}
 	return tree.Map(
 		tree.F("message", escaped(f.Rule+": "+string(f.Outcome)+": "+f.Message)),
 		tree.F("severity", escaped(severity)),
-		tree.F("resourceRef", tree.Map(
-			tree.F("apiVersion", escaped(f.APIVersion)), tree.F("kind", escaped(f.Kind)),
-			tree.F("name", escaped(f.Name)), tree.F("namespace", escaped(f.Namespace)),
-		)),
+		tree.F("resourceRef", object),
 		tree.F("file", r.fileAt(f.Line)),
 		tree.F("tags", tree.Map(tree.F("rule", escaped(f.Rule)), tree.F("outcome", escaped(string(f.Outcome))))),
 	)

@@ -24,7 +24,7 @@ func (r *Report) GitHub() []byte {
 		}
 		fmt.Fprintf(&commands, "::%s %s::%s\n", level, properties, escapeData.Replace(Escape(message)))
 	}
-	for _, f := range r.Findings {
+	for _, f := range r.Told() {
 		level := f.severity()
 		if level == "note" {
 			level = "notice"

@@ -15,6 +15,8 @@ type jsonReport struct {
 	KubeVersion string        `json:"kubeVersion,omitempty"`
 	Summary     jsonSummary   `json:"summary"`
 	Findings    []Finding     `json:"findings"`
+	Advice      []Finding     `json:"advice"`
+	Patches     []Finding     `json:"patches"`
 	Warnings    []jsonWarning `json:"warnings"`
 	Errors      []Error       `json:"errors"`
 }
@@ -36,6 +38,7 @@ func (r *Report) JSON() []byte {
 		APIVersion: "chartshim/v1", Kind: "Report", KubeVersion: r.KubeVersion,
 		Summary:  jsonSummary{r.Count(engine.Fixed), r.Count(engine.Lossy), r.Count(engine.Unfixed)},
 		Findings: append([]Finding{}, r.Findings...),
+		Advice:   lessOutcome(r.Advice), Patches: lessOutcome(r.Patches),
 		Warnings: make([]jsonWarning, len(r.Warnings)),
 		Errors:   append([]Error{}, r.Errors...),
 	}
@@ -43,6 +46,14 @@ func (r *Report) JSON() []byte {
 		stored.Warnings[i].Message = warning
 	}
 	return encode(stored)
+}
+
+func lessOutcome(told []Finding) []Finding {
+	told = append([]Finding{}, told...)
+	for i := range told {
+		told[i].Outcome = ""
+	}
+	return told
 }
 
 func encode[Document jsonReport | sarifLog](document Document) []byte {

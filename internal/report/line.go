@@ -10,26 +10,37 @@ import (
 
 // Line is a finding as stderr shows it. It starts with the template that the
 // object came from, or else with its line in the stream of that name.
-func Line(stream string, finding engine.Finding) string {
+func Line(stream string, finding Finding) string {
 	where := finding.Source
 	if where == "" {
 		where = place(stream, finding.Line)
 	}
-	return Escape(where+": "+describe(finding)) + "\n"
+	return Escape(where+": "+finding.describe()) + "\n"
 }
 
 // Describe is a finding without its place.
-func Describe(finding engine.Finding) string { return Escape(describe(finding)) }
+func Describe(finding engine.Finding) string { return Escape(Finding{Finding: finding}.describe()) }
 
-func describe(f engine.Finding) string {
-	return objectName(f) + ": " + f.Rule + ": " + string(f.Outcome) + ": " + f.Message
+func (f Finding) describe() string {
+	return f.object() + f.Rule + ": " + f.outcome() + ": " + f.Message
 }
 
-func objectName(f engine.Finding) string {
-	if f.Name == "" {
-		return f.Kind
+// object opens a line with what the finding is about, if it is about an object.
+func (f Finding) object() string {
+	switch {
+	case f.Kind+f.Name == "":
+		return ""
+	case f.Name == "":
+		return f.Kind + ": "
 	}
-	return f.Kind + "/" + f.Name
+	return f.Kind + "/" + f.Name + ": "
+}
+
+func (f Finding) outcome() string {
+	if f.Accepted {
+		return string(f.Outcome) + " (accepted)"
+	}
+	return string(f.Outcome)
 }
 
 func place(file string, line int) string {

@@ -4,6 +4,7 @@ package report
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -14,8 +15,10 @@ type Report struct {
 	// KubeVersion is the target's, or empty where the run ended before it had one.
 	KubeVersion string
 	Findings    []Finding
-	Warnings    []string
-	Errors      []Error
+	// Advice and Patches have the shape of findings, but are no faults.
+	Advice, Patches []Finding
+	Warnings        []string
+	Errors          []Error
 
 	warned map[string]bool
 }
@@ -27,7 +30,24 @@ type Finding struct {
 	File string `json:"file,omitempty"`
 	// Written says that check --fix wrote the repair to File.
 	Written bool `json:"written,omitempty"`
+	// Accepted says that the user knows of it, so it fails no run.
+	Accepted bool `json:"accepted,omitempty"`
 }
+
+// Add keeps a finding, a piece of advice or an applied patch, each in its own list.
+func (r *Report) Add(f Finding) {
+	switch f.Outcome {
+	case engine.Advised:
+		r.Advice = append(r.Advice, f)
+	case engine.Patched:
+		r.Patches = append(r.Patches, f)
+	case engine.Fixed, engine.Lossy, engine.Unfixed:
+		r.Findings = append(r.Findings, f)
+	}
+}
+
+// Told returns the findings, then the patches, then the advice.
+func (r *Report) Told() []Finding { return slices.Concat(r.Findings, r.Patches, r.Advice) }
 
 // Error is why a run, or its work on one file, failed. File and Line may be unknown.
 type Error struct {

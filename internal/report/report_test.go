@@ -29,7 +29,7 @@ func TestNoFormatLetsTextAct(t *testing.T) {
 	finding := engine.Finding{Rule: "api-version", Outcome: engine.Fixed, Message: text, Ref: engine.Ref{Kind: text, Name: text, Namespace: text}, Source: text}
 	r := &Report{Findings: []Finding{{Finding: finding, File: text}}, Warnings: []string{text}, Errors: []Error{{text, 1, text}}}
 	for format, output := range map[string]string{
-		"line": Line(text, finding), "error": r.Errors[0].Text(), "text": string(r.Text(false)), "diff": string(ShowDiff([]byte(text), false)),
+		"line": Line(text, Finding{Finding: finding}), "error": r.Errors[0].Text(), "text": string(r.Text(false)), "diff": string(ShowDiff([]byte(text), false)),
 		"json": string(r.JSON()), "sarif": string(r.SARIF("v1")), "github": string(r.GitHub()),
 	} {
 		if strings.ContainsAny(output, "\r\x1b\u009b\u202e") || strings.Contains(output, "##[") {
@@ -64,11 +64,11 @@ func compact(encoded []byte) string { return strings.Join(strings.Fields(string(
 func TestJSONKeepsItsShape(t *testing.T) {
 	const want = `{"apiVersion":"chartshim/v1","kind":"Report","kubeVersion":"v1.34.0","summary":{"fixed":0,"lossy":0,"unfixed":1},` +
 		`"findings":[{"rule":"api-version","outcome":"unfixed","message":"100%gone","apiVersion":"v1","kind":"Pod","namespace":"prod","name":"web",` +
-		`"source":"app/templates/pod.yaml","line":7,"file":"ab,c:d.yaml"}],"warnings":[{"message":"mind"}],"errors":[{"file":"chart","message":"broken"}]}`
+		`"source":"app/templates/pod.yaml","line":7,"file":"ab,c:d.yaml"}],"advice":[],"patches":[],"warnings":[{"message":"mind"}],"errors":[{"file":"chart","message":"broken"}]}`
 	if got := compact(sample().JSON()); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	if got := compact(new(Report).JSON()); !strings.HasSuffix(got, `"findings":[],"warnings":[],"errors":[]}`) {
+	if got := compact(new(Report).JSON()); !strings.HasSuffix(got, `"findings":[],"advice":[],"patches":[],"warnings":[],"errors":[]}`) {
 		t.Errorf("an empty report is %s", got)
 	}
 }

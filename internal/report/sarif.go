@@ -3,6 +3,7 @@ package report
 import (
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
@@ -41,11 +42,15 @@ type (
 	}
 	// sarifResult with no rule is a notification.
 	sarifResult struct {
-		RuleID     string           `json:"ruleId,omitempty"`
-		Level      string           `json:"level"`
-		Message    sarifMessage     `json:"message"`
-		Locations  []sarifLocation  `json:"locations,omitempty"`
-		Properties *sarifProperties `json:"properties,omitempty"`
+		RuleID       string             `json:"ruleId,omitempty"`
+		Level        string             `json:"level"`
+		Message      sarifMessage       `json:"message"`
+		Locations    []sarifLocation    `json:"locations,omitempty"`
+		Properties   *sarifProperties   `json:"properties,omitempty"`
+		Suppressions []sarifSuppression `json:"suppressions,omitempty"`
+	}
+	sarifSuppression struct {
+		Kind string `json:"kind"`
 	}
 	sarifProperties struct {
 		Outcome engine.Outcome `json:"outcome"`
@@ -84,10 +89,15 @@ func (r *Report) SARIF(version string) []byte {
 		return sarifResult{Level: level, Message: sarifMessage{Text: unlink.Replace(text)}, Locations: sarifLocations(file, line)}
 	}
 
-	results := make([]sarifResult, len(r.Findings))
-	for i, f := range r.Findings {
+	// A patch is left out: code scanning would keep an alert open for it.
+	alerts := slices.Concat(r.Findings, r.Advice)
+	results := make([]sarifResult, len(alerts))
+	for i, f := range alerts {
 		results[i] = result(f.severity(), f.told(), f.File, f.Line)
 		results[i].RuleID, results[i].Properties = f.Rule, &sarifProperties{f.Outcome}
+		if f.Accepted {
+			results[i].Suppressions = []sarifSuppression{{Kind: "external"}}
+		}
 	}
 	invocation := sarifInvocation{Successful: len(r.Errors) == 0}
 	for _, warning := range r.Warnings {

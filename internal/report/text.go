@@ -32,25 +32,24 @@ func ShowDiff(patch []byte, colour Colour) []byte {
 	return []byte(shown.String())
 }
 
-// Text lists the findings for a person, a line each.
+// Text lists the findings, patches and advice for a person, a line each.
 func (r *Report) Text(colour Colour) []byte {
-	styles := map[engine.Outcome]style{engine.Fixed: green, engine.Lossy: yellow, engine.Unfixed: red}
+	styles := map[engine.Outcome]style{engine.Fixed: green, engine.Lossy: yellow, engine.Unfixed: red, engine.Advised: cyan}
 	var text strings.Builder
-	for _, f := range r.Findings {
+	for _, f := range r.Told() {
 		text.WriteString(strings.Join([]string{
 			colour.paint(bold, Escape(place(f.File, f.Line)+":")),
-			Escape(objectName(f.Finding) + ":"),
-			f.Rule + ":",
-			colour.paint(styles[f.Outcome], string(f.Outcome)+":"),
-			Escape(f.advice()),
+			Escape(f.object()) + f.Rule + ":",
+			colour.paint(styles[f.Outcome], f.outcome()+":"),
+			Escape(f.sourced()),
 		}, " ") + "\n")
 	}
 	return []byte(text.String())
 }
 
-// advice is the message, with the template where File could not name it.
-func (f Finding) advice() string {
-	if f.Source != "" && strings.HasSuffix(f.File, "Chart.yaml") || strings.HasSuffix(f.File, ".tgz") {
+// sourced is the message, with the template where File could not name it.
+func (f Finding) sourced() string {
+	if f.Source != "" && (strings.HasSuffix(f.File, "Chart.yaml") || strings.HasSuffix(f.File, ".tgz")) {
 		return f.Message + " (in " + f.Source + ")"
 	}
 	return f.Message
@@ -58,13 +57,16 @@ func (f Finding) advice() string {
 
 // told is all that a finding says, for a format that shows its place and its rule.
 func (f Finding) told() string {
-	return Escape(objectName(f.Finding) + ": " + string(f.Outcome) + ": " + f.advice())
+	return Escape(f.object() + f.outcome() + ": " + f.sourced())
 }
 
 // severity grades an outcome as "error", "warning" or, once its repair is
-// written, "note". A fixed finding is a fault until then.
+// written, "note". A fixed finding is a fault until then. What is no fault, or is
+// accepted, is a note.
 func (f Finding) severity() string {
 	switch {
+	case f.Accepted, f.Outcome == engine.Advised, f.Outcome == engine.Patched:
+		return "note"
 	case f.Outcome == engine.Unfixed:
 		return "error"
 	case f.Outcome == engine.Fixed && f.Written:

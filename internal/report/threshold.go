@@ -17,7 +17,7 @@ const Never Threshold = "never"
 
 // Thresholds returns every threshold, strictest first.
 func Thresholds() []string {
-	return []string{string(engine.Fixed), string(engine.Lossy), string(engine.Unfixed), string(Never)}
+	return []string{string(engine.Advised), string(engine.Fixed), string(engine.Lossy), string(engine.Unfixed), string(Never)}
 }
 
 // ParseThreshold reads a value of --fail-on.
@@ -29,19 +29,8 @@ func ParseThreshold(text string) (Threshold, error) {
 	return Threshold(text), nil
 }
 
-// Reached reports whether an outcome fails a run.
+// Reached reports whether an outcome fails a run. That of a patch never does.
 func (t Threshold) Reached(outcome engine.Outcome) bool {
 	order := Thresholds()
 	return slices.Index(order, string(outcome)) >= slices.Index(order, string(t))
-}
-
-// Count returns how many findings fail a run.
-func (t Threshold) Count(findings []Finding) int {
-	count := 0
-	for _, finding := range findings {
-		if t.Reached(finding.Outcome) {
-			count++
-		}
-	}
-	return count
 }

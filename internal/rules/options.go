@@ -36,13 +36,26 @@ type Options struct {
 
 // Engine returns the rules that run under these options, ready for a target.
 func (o Options) Engine(target *capabilities.Target) engine.Engine {
-	on := slices.DeleteFunc(o.list(), func(rule engine.Rule) bool { return !o.runs(rule) })
-	return engine.Engine{Rules: on, Target: target, Limits: o.Limits, CheckName: checkRuleName}
+	e := engine.Engine{Target: target, Limits: o.Limits, CheckName: checkRuleName}
+	for _, rule := range o.list() {
+		if o.runs(rule) {
+			e.Rules = append(e.Rules, rule)
+		}
+		if rule.Advise != nil && o.Advises(rule.Name) {
+			e.Advisers = append(e.Advisers, rule)
+		}
+	}
+	return e
 }
 
 // Runs reports whether the rule of that name runs under these options.
 func (o Options) Runs(name string) bool {
 	return slices.ContainsFunc(All(), func(rule engine.Rule) bool { return rule.Name == name && o.runs(rule) })
+}
+
+// Advises reports whether the rule of that name may give advice: all do but the disabled.
+func (o Options) Advises(name string) bool {
+	return slices.Contains(o.Enable, name) || !slices.Contains(o.Disable, name) && !slices.Contains(o.Disable, engine.AllRules)
 }
 
 // Only narrows the options to those of some rules that they leave on.
@@ -53,6 +66,5 @@ func (o Options) Only(names ...string) Options {
 }
 
 func (o Options) runs(rule engine.Rule) bool {
-	off := rule.OptIn || slices.Contains(o.Disable, rule.Name) || slices.Contains(o.Disable, engine.AllRules)
-	return !off || slices.Contains(o.Enable, rule.Name)
+	return o.Advises(rule.Name) && (!rule.OptIn || slices.Contains(o.Enable, rule.Name))
 }

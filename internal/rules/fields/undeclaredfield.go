@@ -1,6 +1,8 @@
 package fields
 
 import (
+	"slices"
+
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/kube/schema"
@@ -20,7 +22,7 @@ func Undeclared() engine.Rule {
 		Doc: `A plain create ignores a field that the API does not declare, but server-side apply, which Helm 4
 uses, refuses the object: "field not declared in schema". This rule drops such fields, so the server
 stores what a plain create would have. It is off by default because it would hide a typo such as
-` + "`resource:`" + `. Read its findings once.
+` + "`resource:`" + `. While it is off, it names each such field as advice.
 
 A drop is ` + "`fixed`" + ` where no release since 1.16 reads the field. It is ` + "`lossy`" + ` where another release or
 apiVersion does, and in a label selector, which then does not select what it seemed to.
@@ -43,8 +45,28 @@ spec:
     - name: web
       image: example.com/web:1.0
 `},
-		Needs: engine.Needs{CRDBodies: true},
-		Each:  dropUndeclaredFields,
+		Needs:  engine.Needs{CRDBodies: true},
+		Each:   dropUndeclaredFields,
+		Advise: adviseOfUndeclaredFields,
+	}
+}
+
+func adviseOfUndeclaredFields(p *engine.Pass, o *engine.Object) {
+	minor := p.Target.Minor()
+	if p.Runs(UndeclaredName, o) || !p.Target.Serves(o.APIVersion, o.Kind) || minor < lifecycle.Oldest || minor > lifecycle.Newest {
+		return
+	}
+	root := o.Root()
+	if manifest.IsV1CRD(root) && o.Given().APIVersion == o.APIVersion {
+		// Its body is not always parsed, and the advice must not depend on that.
+		head := *root
+		head.Content = slices.Clone(root.Content)
+		head.Delete("spec", "status")
+		root = &head
+	}
+	for _, f := range schema.UndeclaredFields(root, o.APIVersion, o.Kind, minor) {
+		p.Advise(o, f.Key, "%s is not declared in 1.%d, so Helm 3 ignores it and Helm 4 refuses it: correct it, or drop it with --enable %s%s",
+			f.Path, minor, UndeclaredName, f.Hint)
 	}
 }
 

@@ -23,6 +23,10 @@ annotations and ConfigMap data. In a custom resource it covers the metadata and 
 chartshim knows of, and in a v1 CustomResourceDefinition the metadata. Fields that take a number too, such as ports and quantities, stay as they are,
 and so does null, which the server accepts.
 
+An item of a container's ` + "`command`" + ` or ` + "`args`" + ` that ends in a colon, as ` + "`- --listen=:`" + ` does when its
+port is not set, is read as a map. It is quoted too. One with a colon and a blank inside it is
+` + "`unfixed`" + `, since it may as well be meant as two arguments.
+
 A number in a Secret's ` + "`data`" + `, or in another base64 field, is ` + "`unfixed`" + `. It is most likely a value that
 was never encoded: in quotes, the server could accept it and decode it to other bytes.`,
 		Link: "https://helm.sh/docs/chart_best_practices/values/#make-types-clear",
@@ -36,7 +40,10 @@ data:
   port: 8080
   debug: yes
 `},
-		Each: func(p *engine.Pass, o *engine.Object) { quoteNonStrings(p, o, finder) },
+		Each: func(p *engine.Pass, o *engine.Object) {
+			quoteNonStrings(p, o, finder)
+			quoteArguments(p, o, finder)
+		},
 	}
 }
 

@@ -1,0 +1,109 @@
+package engine
+
+import "slices"
+
+// Entry is how an Amend step tells of one of the user's own changes.
+type Entry struct {
+	pass *Pass
+	name string
+}
+
+// Entry returns the change of that name, which is the same in every run.
+func (p *Pass) Entry(name string) Entry { return Entry{p, name} }
+
+// Applied keeps the edits of o so far.
+func (e Entry) Applied(o *Object, message string) { e.tell(Patched, o, message) }
+
+// Failed reports, as unfixed, that the entry cannot apply to o. The step has to
+// leave o as it was.
+func (e Entry) Failed(o *Object, message string) { e.tell(Unfixed, o, message) }
+
+// Deleted takes o out of the stream. ifLast is as for Drop.
+func (e Entry) Deleted(o *Object, message, ifLast string) {
+	if e.tell(Patched, o, message) {
+		o.dropped, o.ifLast = true, ifLast
+	}
+}
+
+// Unmatched reports, as unfixed, that the entry found no such object as sought.
+// It is silent where that may be, or was, in another part of the deployment.
+func (e Entry) Unmatched(sought Ref, message string) {
+	if r := e.pass.run; !r.policy.Partial && !slices.Contains(r.policy.Matched, e.name) {
+		r.ofNoObject.Tell(Finding{Rule: e.pass.rule, Outcome: Unfixed, Message: message, Ref: sought, Entry: e.name})
+	}
+}
+
+func (e Entry) tell(outcome Outcome, o *Object, message string) bool {
+	f := e.pass.finding(outcome, o, nil, message)
+	f.Entry = e.name
+	return e.pass.record(o, f)
+}
+
+// Warn tells of something that is about no object. Each and Advise may not call it.
+func (p *Pass) Warn(warning string) {
+	p.run.ofNoObject.Warnings = append(p.run.ofNoObject.Warnings, warning)
+}
+
+// amend runs the Amend steps, and then checks their result like any other input.
+func (r *run) amend() error {
+	var changed []*Object
+	for i := range r.Rules {
+		if rule := &r.Rules[i]; rule.Amend != nil {
+			changed = append(changed, r.passAcross(rule, r.kept(), rule.Amend)...)
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	r.again = true
+	r.forgetUnfixed(changed)
+	for _, o := range changed {
+		o.reread()
+		o.document.runEach(o)
+		o.document.pick(o)
+	}
+	return r.repairAcross()
+}
+
+// forgetUnfixed drops the faults that the rules will find again, unless the user's
+// change has mended them. What a rule left in the course of a repair it would not tell twice.
+func (r *run) forgetUnfixed(changed []*Object) {
+	objects := r.kept()
+	repairedAcross := map[string]bool{}
+	for _, d := range r.documents {
+		for _, o := range d.objects {
+			for _, f := range o.findings[o.ownFindings:] {
+				repairedAcross[f.Rule] = repairedAcross[f.Rule] || f.Repaired()
+			}
+		}
+	}
+	for _, o := range changed {
+		o.ownFindings, o.advice = 0, nil
+	}
+	for _, o := range objects {
+		repaired := map[string]bool{}
+		for _, f := range o.findings {
+			repaired[f.Rule] = repaired[f.Rule] || f.Repaired()
+		}
+		kept := slices.DeleteFunc(o.findings[o.ownFindings:], func(f Finding) bool {
+			return f.Outcome == Unfixed && f.Entry == "" && !repaired[f.Rule] && !repairedAcross[f.Rule]
+		})
+		o.findings = o.findings[:o.ownFindings+len(kept)]
+	}
+}
+
+// reread takes an object's names from its tree, where the user may have changed them.
+func (o *Object) reread() {
+	if kind := ownText(o.node.Get("kind")); kind != o.Kind {
+		o.Kind, o.givenAPIVersion = kind, o.APIVersion
+	}
+	o.readMetadata()
+}
+
+// add appends f. When the rules run again, it leaves out what they have told already.
+func (r *run) add(told []Finding, f Finding) []Finding {
+	if r.again && slices.ContainsFunc(told, func(g Finding) bool { return g.Rule == f.Rule && g.Line == f.Line && g.Message == f.Message }) {
+		return told
+	}
+	return append(told, f)
+}

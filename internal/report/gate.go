@@ -1,0 +1,51 @@
+package report
+
+import (
+	"path"
+	"slices"
+
+	"github.com/chartshim/chartshim/internal/engine"
+)
+
+// Acceptance picks findings and advice that the user knows of. An empty field
+// picks any, and Name may hold the wildcards of path.Match.
+type Acceptance struct{ Rule, Kind, Name string }
+
+// Gate decides what fails a run.
+type Gate struct {
+	FailOn Threshold
+	Accept []Acceptance
+}
+
+// Accepts reports whether the user knows of a finding or a piece of advice.
+func (g Gate) Accepts(f engine.Finding) bool {
+	return f.Outcome != engine.Patched && slices.ContainsFunc(g.Accept, func(a Acceptance) bool {
+		named, _ := path.Match(a.Name, f.Name)
+		return (a.Rule == "" || a.Rule == f.Rule) && (a.Kind == "" || a.Kind == f.Kind) && (a.Name == "" || named)
+	})
+}
+
+// Fails reports whether a finding or a piece of advice trips --fail-on.
+func (g Gate) Fails(f engine.Finding) bool { return g.FailOn.Reached(f.Outcome) && !g.Accepts(f) }
+
+// Mark sets Accepted throughout a report.
+func (g Gate) Mark(r *Report) {
+	for _, list := range [][]Finding{r.Findings, r.Advice} {
+		for i := range list {
+			list[i].Accepted = g.Accepts(list[i].Finding)
+		}
+	}
+}
+
+// Count returns how much of a report fails a run.
+func (g Gate) Count(r *Report) int {
+	count := 0
+	for _, list := range [][]Finding{r.Findings, r.Advice} {
+		for _, f := range list {
+			if g.Fails(f.Finding) {
+				count++
+			}
+		}
+	}
+	return count
+}
