@@ -6,8 +6,8 @@ import (
 	"github.com/chartshim/chartshim/internal/rules/apis"
 )
 
-// Sources are where schemas come from, besides the input itself.
-type Sources struct{}
+// VersionName is the name of Version's rule.
+const VersionName = "custom-version"
 
 // Schemas finds the schemas of custom resources for the rules of one engine.
 type Schemas struct{}
@@ -16,7 +16,7 @@ type Schemas struct{}
 func NewSchemas(Sources) *Schemas { return &Schemas{} }
 
 // Version moves a custom resource to a version that the target serves.
-func Version(*Schemas, apis.Renames) engine.Rule { return engine.Rule{Name: "custom-version"} }
+func Version(*Schemas, apis.Renames) engine.Rule { return engine.Rule{Name: VersionName} }
 
 // UnservedKind reports a kind that has no CRD.
 func UnservedKind(*Schemas) engine.Rule { return engine.Rule{Name: "unserved-kind"} }
