@@ -23,10 +23,14 @@ func (t *Target) Marshal() []byte {
 	if t.vendor != "" {
 		fmt.Fprintf(&out, "vendor: %s\n", quoteIfNeeded(t.vendor))
 	}
+	if t.complete {
+		out.WriteString("complete: true\n")
+	}
 	out.WriteString("apiVersions:\n")
 	for _, entry := range t.apiVersions {
 		fmt.Fprintf(&out, "  - %s\n", quoteIfNeeded(entry))
 	}
+	out.WriteString(t.crds)
 	return out.Bytes()
 }
 

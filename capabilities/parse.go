@@ -12,11 +12,15 @@ import (
 	"github.com/chartshim/chartshim/internal/suggest"
 )
 
-var fileKeys = []string{"apiVersion", "kind", "kubeVersion", "serverVersion", "vendor", "apiVersions"}
+var fileKeys = []string{"apiVersion", "kind", "kubeVersion", "serverVersion", "vendor", "complete", "apiVersions"}
 
 // Parse reads a capabilities file, in YAML or JSON, which its errors call name.
 // A file with no apiVersions key stands for a default server of its version.
 func Parse(name string, data []byte) (*Target, error) {
+	data, crds, err := cutCRDs(name, data)
+	if err != nil {
+		return nil, err
+	}
 	draft, err := manifest.Open(name, data)
 	if err != nil {
 		return nil, err
@@ -40,6 +44,13 @@ func Parse(name string, data []byte) (*Target, error) {
 		}
 		t.vendor = vendor.Text()
 	}
+	if complete := f.Root.Get("complete"); complete != nil {
+		var ok bool
+		if t.complete, ok = complete.Bool(); !ok {
+			return nil, f.errorAt(complete, "complete must be true or false")
+		}
+	}
+	t.crds = crds
 	return t, nil
 }
 

@@ -18,7 +18,9 @@ type Target struct {
 	vendor      string
 	apiVersions []string // sorted, with no repeats
 	// kinds holds the kinds that are listed for each group/version.
-	kinds map[string][]string
+	kinds    map[string][]string
+	complete bool
+	crds     string
 }
 
 // ForVersion returns a default server of a release. It takes the version in any
@@ -90,7 +92,7 @@ func splitEntry(entry string) (apiVersion, kind string) {
 // or a group/version/Kind.
 func (t *Target) WithAPIVersions(extra ...string) *Target {
 	wider := newTarget(t.version, slices.Concat(t.apiVersions, extra))
-	wider.vendor = t.vendor
+	wider.vendor, wider.complete, wider.crds = t.vendor, t.complete, t.crds
 	return wider
 }
 

@@ -12,6 +12,9 @@ import (
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/kube/crd"
+	"github.com/chartshim/chartshim/internal/rules/custom"
+	"github.com/chartshim/chartshim/internal/rules/custom/live"
 )
 
 var errNoTarget = errors.New("no target: say which cluster this is for, with --kube-version 1.34, --capabilities FILE or --from-cluster" +
@@ -27,15 +30,18 @@ type targetSource struct {
 
 	readFile                func(path string) ([]byte, error)
 	kubeconfig, kubeContext string
-	apiVersions             []string
+	apiVersions, crds       []string
 }
 
 func chooseTarget(flags, variables *sharedFlags, around surroundings, file config.Config) (targetSource, error) {
 	source := targetSource{
-		readFile:    readNamedFile,
+		readFile:    readCapabilities,
 		kubeconfig:  cmp.Or(flags.kubeconfig, variables.kubeconfig),
 		kubeContext: cmp.Or(flags.kubeContext, variables.kubeContext),
 		apiVersions: slices.Concat(variables.APIVersions, flags.APIVersions),
+	}
+	if source.crds = flags.crds; len(flags.crds) == 0 {
+		source.crds = variables.crds
 	}
 	winner, spell := flags, func(flag string) string { return "--" + flag }
 	if len(flags.targetWays(spell)) == 0 {
@@ -59,6 +65,9 @@ func chooseTarget(flags, variables *sharedFlags, around surroundings, file confi
 	return source, nil
 }
 
+// readCapabilities reads a file that the user named, which may hold a cluster's schemas.
+func readCapabilities(path string) ([]byte, error) { return safefile.Read(path, crd.MaxFile) }
+
 // targetWays names the flags with which this source gave a target.
 func (s *sharedFlags) targetWays(spell func(flag string) string) []string {
 	var ways []string
@@ -74,7 +83,8 @@ func (s *sharedFlags) targetWays(spell func(flag string) string) []string {
 	return ways
 }
 
-// target loads the target, and prints its warnings. With none given, the error is errNoTarget.
+// target loads the target and the sources of its schemas, and prints its warnings.
+// With none given, the error is errNoTarget.
 func (s *settings) target(ctx context.Context) (*capabilities.Target, error) {
 	target, err := s.loadTarget(ctx)
 	if err != nil {
@@ -83,6 +93,10 @@ func (s *settings) target(ctx context.Context) (*capabilities.Target, error) {
 	if len(s.source.apiVersions) > 0 {
 		target = target.WithAPIVersions(s.source.apiVersions...)
 	}
+	if target, err = withCRDFiles(target, s.source.crds); err != nil {
+		return nil, err
+	}
+	s.options.Schemas.Unchecked = &custom.Unchecked{}
 	s.process.report.KubeVersion = target.KubeVersion()
 	s.process.warn(target.Warnings()...)
 	return target, nil
@@ -114,5 +128,29 @@ func (s *settings) askCluster(ctx context.Context) (*capabilities.Target, error)
 	s.connection = connection
 	target, warnings, err := connection.Discover(ctx)
 	s.process.warn(warnings...)
-	return target, err
+	if err != nil {
+		return nil, err
+	}
+	client, err := connection.Client()
+	if err != nil {
+		return nil, err
+	}
+	s.options.Schemas = live.Sources(ctx, client)
+	return target.AsComplete(), nil
+}
+
+// withCRDFiles returns a target that has the CRDs in the files and folders of --crds.
+func withCRDFiles(target *capabilities.Target, paths []string) (*capabilities.Target, error) {
+	for _, path := range paths {
+		definitions, err := crd.Load(path)
+		if err != nil {
+			return nil, fmt.Errorf("--crds: %w", err)
+		}
+		var served []string
+		for _, d := range definitions {
+			served = append(served, d.APIVersions()...)
+		}
+		target = target.WithAPIVersions(served...).WithCRDs(target.CRDs() + string(crd.Record(definitions...)))
+	}
+	return target, nil
 }

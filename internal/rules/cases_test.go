@@ -19,8 +19,9 @@ import (
 var update = flag.Bool("update", false, "write out.yaml and findings into the cases")
 
 // TestCases runs testdata/RULE/NAME.txtar. Each holds in.yaml and, optionally,
-// options: JSON of Options, KubeVersion and Partial. What must come of it is in
-// findings and, unless the stream stays as it is, out.yaml.
+// options: JSON of Options, KubeVersion, APIVersions, Complete and Partial; and
+// crds.yaml, the CRDs that the target has. What must come of it is in findings
+// and, unless the stream stays as it is, out.yaml.
 func TestCases(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*/*.txtar")
 	if err != nil || len(paths) == 0 {
@@ -71,6 +72,8 @@ func readCase(t *testing.T, path string) *testCase {
 	settings := struct {
 		Options
 		KubeVersion string
+		APIVersions []string
+		Complete bool
 		Partial     bool
 	}{KubeVersion: "1.34"}
 	if text := c.files["options"]; text != nil {
@@ -81,12 +84,16 @@ func readCase(t *testing.T, path string) *testCase {
 		}
 	}
 	c.target, c.options, c.policy.Partial = targetFor(t, settings.KubeVersion), settings.Options, settings.Partial
+	c.target = c.target.WithAPIVersions(settings.APIVersions...).WithCRDs(string(c.files["crds.yaml"]))
+	if settings.Complete {
+		c.target = c.target.AsComplete()
+	}
 	return c
 }
 
 func (c *testCase) store(t *testing.T, results []txtar.File) {
 	t.Helper()
-	inputs := []txtar.File{{Name: "options", Data: c.files["options"]}, {Name: "in.yaml", Data: c.files["in.yaml"]}}
+	inputs := []txtar.File{{Name: "options", Data: c.files["options"]}, {Name: "crds.yaml", Data: c.files["crds.yaml"]}, {Name: "in.yaml", Data: c.files["in.yaml"]}}
 	c.archive.Files = nil
 	for _, file := range append(inputs, results...) {
 		if c.files[file.Name] = file.Data; len(file.Data) > 0 {

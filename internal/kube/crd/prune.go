@@ -47,8 +47,5 @@ func (s *Schema) hint(key string) string {
 	for name := range s.get("properties").Fields() {
 		names = append(names, name)
 	}
-	if suggest.Nearest(key, names) == "" {
-		return ""
-	}
 	return suggest.Hint(key, names)
 }

@@ -23,8 +23,11 @@ type Sources struct {
 
 // Installing adds CRDs that this run installs, such as a chart's crds/. They
 // count in place of the cluster's, so leave out those that will not replace them.
-func (s Sources) Installing(files ...crd.File) Sources {
-	s.installing = slices.Concat([]crd.Finder{crd.In(files...)}, s.installing)
+func (s Sources) Installing(files ...crd.File) Sources { return s.InstallingFrom(crd.In(files...)) }
+
+// InstallingFrom is Installing for CRDs that are not read yet.
+func (s Sources) InstallingFrom(find crd.Finder) Sources {
+	s.installing = slices.Concat([]crd.Finder{find}, s.installing)
 	return s
 }
 

@@ -3,6 +3,7 @@ package podspecs
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
@@ -39,16 +40,27 @@ func OfWorkload(o *engine.Object) *tree.Node {
 	return pods.Spec(o.GroupKind(), o.Root())
 }
 
-// Finder knows the places that the user has named.
+// Finder knows the places that the user has named, and those that a schema shows.
 type Finder struct {
 	Paths []Path
 	// Renamed returns the apiVersion that the user's renames take an object to.
 	Renamed func(kind, apiVersion string, target *capabilities.Target) (string, error)
+	// Schemas may be nil.
+	Schemas Schemas
 }
 
-// All returns every pod spec of o, once: a workload's, a known operator's, and
-// those at the finder's paths.
+// All returns every pod spec of o, once.
 func (f Finder) All(p *engine.Pass, o *engine.Object) []*tree.Node {
+	specs := f.Named(p, o)
+	if shown := f.bySchema(p, o, isPodSpec); len(shown) > 0 {
+		return appendNew(specs, shown)
+	}
+	return specs
+}
+
+// Named returns the pod specs that are known without a schema: a workload's, a
+// known operator's, and those at the finder's paths.
+func (f Finder) Named(p *engine.Pass, o *engine.Object) []*tree.Node {
 	var specs []*tree.Node
 	if spec := OfWorkload(o); spec != nil {
 		specs = append(specs, spec)
@@ -102,9 +114,14 @@ var SparkRoles = [...]string{"driver", "executor"}
 // executor of a Kubeflow Spark application count: they have a container's lists.
 func (f Finder) Containers(p *engine.Pass, o *engine.Object) iter.Seq2[string, *tree.Node] {
 	return func(yield func(string, *tree.Node) bool) {
+		shown := f.bySchema(p, o, isContainer)
+		once := func(name string, container *tree.Node) bool {
+			shown = slices.DeleteFunc(shown, func(n *tree.Node) bool { return n == container })
+			return yield(name, container)
+		}
 		yieldAll := func(list *tree.Node) bool {
 			for i := 0; list.IsList() && i < list.Len(); i++ {
-				if container := list.Item(i); !yield(container.Get("name").Text(), container) {
+				if container := list.Item(i); !once(container.Get("name").Text(), container) {
 					return false
 				}
 			}
@@ -120,7 +137,12 @@ func (f Finder) Containers(p *engine.Pass, o *engine.Object) iter.Seq2[string, *
 		application := KubeflowSpec(o)
 		for _, name := range SparkRoles {
 			role := application.Get(name)
-			if role != nil && (!yield(name, role) || !yieldAll(role.Get("initContainers")) || !yieldAll(role.Get("sidecars"))) {
+			if role != nil && (!once(name, role) || !yieldAll(role.Get("initContainers")) || !yieldAll(role.Get("sidecars"))) {
+				return
+			}
+		}
+		for _, container := range shown {
+			if !yield(container.Get("name").Text(), container) {
 				return
 			}
 		}
