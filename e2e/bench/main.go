@@ -48,11 +48,16 @@ func main() {
 	root := flag.String("root", "..", "the repository")
 	streams := flag.String("streams", "", "a folder of rendered streams, in place of generated ones")
 	chart := flag.String("chart", "", "a large chart, in place of a generated one")
+	onlyCluster := flag.Bool("only-cluster", false, "measure only what a cluster's CRDs add")
 	flag.Parse()
 	log.SetFlags(0)
 
 	b := &bench{root: *root, work: filepath.Join(*root, "bin", "bench")}
 	b.chartshim = filepath.Join(b.work, "chartshim")
+	if *onlyCluster {
+		tabulate(b.manyCRDs())
+		return
+	}
 	if *chart == "" {
 		*chart = b.generateChart()
 	}
@@ -63,8 +68,13 @@ func main() {
 	rows = append(rows, b.crds(texts)...)
 	rows = append(rows, b.converters()...)
 	rows = append(rows, b.helm(*chart)...)
+	rows = append(rows, b.manyCRDs()...)
 	rows = append(rows, row{"the stripped, static binary, MB", float64(sizeOf(b.chartshim)) / megabyte, 50, 35})
+	tabulate(rows)
+}
 
+// tabulate prints the rows, and exits if one misses its goal.
+func tabulate(rows []row) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	text, failed := "measure\tvalue\tmust\taim\t\n", false
 	for _, r := range rows {
