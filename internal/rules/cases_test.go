@@ -73,7 +73,7 @@ func readCase(t *testing.T, path string) *testCase {
 		Options
 		KubeVersion string
 		APIVersions []string
-		Complete bool
+		Complete    bool
 		Partial     bool
 	}{KubeVersion: "1.34"}
 	if text := c.files["options"]; text != nil {

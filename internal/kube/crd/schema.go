@@ -106,7 +106,9 @@ func (p Path) String() string { return strings.TrimPrefix(strings.Join(p, ""), "
 // Walk visits each value that has a schema, parents first. It leaves out an
 // object's apiVersion, kind and metadata. The path is good only during the visit.
 func (s *Schema) Walk(n *tree.Node, visit func(*tree.Node, *Schema, Path)) {
-	s.walk(n, make(Path, 0, 16), visit)
+	if s != nil {
+		s.walk(n, make(Path, 0, 16), visit)
+	}
 }
 
 func (s *Schema) walk(n *tree.Node, path Path, visit func(*tree.Node, *Schema, Path)) {
