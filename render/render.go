@@ -31,7 +31,10 @@ type Result struct {
 	Stream []byte
 	// Sources lists once each name that a "# Source:" comment in Stream gives,
 	// such as "app/charts/db/templates/service.yaml".
-	Sources  []string
+	Sources []string
+	// CRDs has the files of crds/, of the chart and its subcharts, as one stream,
+	// whether or not Stream includes them.
+	CRDs     []byte
 	Warnings []string
 	// UnmetKubeVersion is the chart's kubeVersion, if Options.IgnoreKubeVersion
 	// passed over it.

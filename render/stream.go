@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -25,8 +26,9 @@ func (r *renderer) assemble(loaded *chart.Chart, rendered map[string]string) (*R
 			result.Sources = append(result.Sources, source)
 		}
 	}
-	if r.IncludeCRDs {
-		for _, crd := range loaded.CRDObjects() {
+	for _, crd := range loaded.CRDObjects() {
+		result.CRDs = fmt.Appendf(result.CRDs, "---\n# Source: %s\n%s\n", crd.Filename, crd.File.Data)
+		if r.IncludeCRDs {
 			add(crd.Filename, string(crd.File.Data))
 		}
 	}

@@ -20,6 +20,7 @@ func Entry(config Config) engine.Rule {
 			"The rule drops a copy that says the same, defaults included. It merges container ports that do not contradict each other, " +
 			"and the host names of one IP. Entries that differ, such as a port with two names or a volume with two sources, are reported and left: " +
 			"something outside the stream may depend on either.\n\n" +
+			"In a custom resource it also covers each list that the schema gives a key or calls a set.\n\n" +
 			"Tolerations, `envFrom`, TCP and UDP on one port, and one volume on two paths are not duplicates.",
 		Link: "https://kubernetes.io/docs/reference/using-api/server-side-apply/#merge-strategy",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
@@ -147,6 +148,7 @@ func (c Config) entryDedupes(p *engine.Pass, o *engine.Object, found func(dedupe
 	}
 	c.findDedupes(o.Root(), ownKeyedLists(o), ofObject, found)
 	c.findDedupes(o.Root().Get("metadata"), metadataKeyedLists, ofObject, found)
+	c.schemaDedupes(p, o, found)
 }
 
 // findSharedContainerNames reports a name that is both an init container's and a container's.

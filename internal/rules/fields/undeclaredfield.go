@@ -9,10 +9,11 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/custom"
 )
 
 // UndeclaredName is the name of Undeclared's rule.
-const UndeclaredName = "undeclared-field"
+const UndeclaredName = custom.UndeclaredName
 
 // Undeclared drops fields that the API does not declare.
 func Undeclared() engine.Rule {
@@ -27,8 +28,9 @@ stores what a plain create would have. It is off by default because it would hid
 A drop is ` + "`fixed`" + ` where no release since 1.16 reads the field. It is ` + "`lossy`" + ` where another release or
 apiVersion does, and in a label selector, which then does not select what it seemed to.
 
-It never drops a field that the target declares, and leaves custom resources, free-form fields
-and objects that the target does not serve. Two kinds of field
+It never drops a field that the target declares, and leaves free-form fields, objects that the
+target does not serve, and custom resources whose schema is not known. In a custom resource a drop is
+` + "`lossy`" + ` where another version or another copy of the CRD declares the field. Two kinds of field
 are left as ` + "`unfixed`" + `: those of an old body that ` + "`stale-body`" + ` has not converted, and any at all
 on a target that is newer or older than chartshim's data.`,
 		Link:  "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",

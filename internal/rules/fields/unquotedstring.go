@@ -2,10 +2,14 @@
 package fields
 
 import (
+	"slices"
+
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/kube/schema"
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
@@ -19,8 +23,8 @@ refuses the object. This rule quotes the text as it was written: ` + "`1.10`" + 
 and ` + "`on`" + ` "on".
 
 It covers every string field of a built-in object, such as env values, arguments, labels,
-annotations and ConfigMap data. In a custom resource it covers the metadata and the pod specs that
-chartshim knows of, and in a v1 CustomResourceDefinition the metadata. Fields that take a number too, such as ports and quantities, stay as they are,
+annotations and ConfigMap data. In a custom resource it covers every string field of its schema, and
+without one the metadata and the pod specs that chartshim knows of. In a v1 CustomResourceDefinition it covers the metadata. Fields that take a number too, such as ports and quantities, stay as they are,
 and so does null, which the server accepts.
 
 An item of a container's ` + "`command`" + ` or ` + "`args`" + ` that ends in a colon, as ` + "`- --listen=:`" + ` does when its
@@ -69,7 +73,21 @@ func quoteNonStrings(p *engine.Pass, o *engine.Object, finder podspecs.Finder) {
 		return
 	}
 	quote(schema.NonStringsInMetadata(root, minor), "")
-	for _, spec := range finder.All(p, o) {
-		quote(schema.NonStringsInPodSpec(spec, minor), " of a pod spec")
+	declared := nonStringsBySchema(root, finder.LikelySchema(p, o))
+	quote(declared, "")
+	for _, spec := range finder.Named(p, o) {
+		quote(slices.DeleteFunc(schema.NonStringsInPodSpec(spec, minor), func(n schema.NonString) bool {
+			return slices.ContainsFunc(declared, func(told schema.NonString) bool { return told.Value == n.Value })
+		}), " of a pod spec")
 	}
+}
+
+func nonStringsBySchema(root *tree.Node, custom *crd.Schema) []schema.NonString {
+	var found []schema.NonString
+	custom.Walk(root, func(n *tree.Node, s *crd.Schema, path crd.Path) {
+		if n.IsScalar() && !n.IsString() && s.WantsText() {
+			found = append(found, schema.NonString{Value: n, Path: path.String(), Base64: s.WantsBase64()})
+		}
+	})
+	return found
 }
