@@ -134,7 +134,7 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	if err != nil {
 		return nil, err
 	}
-	result.UnmetKubeVersion = unmet
+	result.CRDs, result.UnmetKubeVersion = joinCRDs(prepared.chart), unmet
 	return result, nil
 }
 

@@ -26,9 +26,8 @@ func (r *renderer) assemble(loaded *chart.Chart, rendered map[string]string) (*R
 			result.Sources = append(result.Sources, source)
 		}
 	}
-	for _, crd := range loaded.CRDObjects() {
-		result.CRDs = fmt.Appendf(result.CRDs, "---\n# Source: %s\n%s\n", crd.Filename, crd.File.Data)
-		if r.IncludeCRDs {
+	if r.IncludeCRDs {
+		for _, crd := range loaded.CRDObjects() {
 			add(crd.Filename, string(crd.File.Data))
 		}
 	}
@@ -49,4 +48,12 @@ func (r *renderer) assemble(loaded *chart.Chart, rendered map[string]string) (*R
 	}
 	result.Warnings = r.warnings
 	return result, nil
+}
+
+// joinCRDs returns the files of each crds/ folder as one stream.
+func joinCRDs(loaded *chart.Chart) (stream []byte) {
+	for _, crd := range loaded.CRDObjects() {
+		stream = fmt.Appendf(stream, "---\n# Source: %s\n%s\n", crd.Filename, crd.File.Data)
+	}
+	return stream
 }

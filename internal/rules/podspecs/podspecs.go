@@ -113,38 +113,40 @@ var SparkRoles = [...]string{"driver", "executor"}
 // Containers yields every container of o with its name. The driver and the
 // executor of a Kubeflow Spark application count: they have a container's lists.
 func (f Finder) Containers(p *engine.Pass, o *engine.Object) iter.Seq2[string, *tree.Node] {
-	return func(yield func(string, *tree.Node) bool) {
-		shown := f.bySchema(p, o, isContainer)
-		once := func(name string, container *tree.Node) bool {
-			shown = slices.DeleteFunc(shown, func(n *tree.Node) bool { return n == container })
-			return yield(name, container)
-		}
-		yieldAll := func(list *tree.Node) bool {
-			for i := 0; list.IsList() && i < list.Len(); i++ {
-				if container := list.Item(i); !once(container.Get("name").Text(), container) {
-					return false
-				}
-			}
-			return true
-		}
-		for _, spec := range f.All(p, o) {
-			for _, key := range pods.ContainerLists {
-				if !yieldAll(spec.Get(key)) {
-					return
-				}
+	return func(yield func(string, *tree.Node) bool) { f.containers(p, o, yield) }
+}
+
+func (f Finder) containers(p *engine.Pass, o *engine.Object, yield func(string, *tree.Node) bool) {
+	shown := f.bySchema(p, o, isContainer)
+	once := func(name string, container *tree.Node) bool {
+		shown = slices.DeleteFunc(shown, func(n *tree.Node) bool { return n == container })
+		return yield(name, container)
+	}
+	yieldAll := func(list *tree.Node) bool {
+		for i := 0; list.IsList() && i < list.Len(); i++ {
+			if container := list.Item(i); !once(container.Get("name").Text(), container) {
+				return false
 			}
 		}
-		application := KubeflowSpec(o)
-		for _, name := range SparkRoles {
-			role := application.Get(name)
-			if role != nil && (!once(name, role) || !yieldAll(role.Get("initContainers")) || !yieldAll(role.Get("sidecars"))) {
+		return true
+	}
+	for _, spec := range f.All(p, o) {
+		for _, key := range pods.ContainerLists {
+			if !yieldAll(spec.Get(key)) {
 				return
 			}
 		}
-		for _, container := range shown {
-			if !yield(container.Get("name").Text(), container) {
-				return
-			}
+	}
+	application := KubeflowSpec(o)
+	for _, name := range SparkRoles {
+		role := application.Get(name)
+		if role != nil && (!once(name, role) || !yieldAll(role.Get("initContainers")) || !yieldAll(role.Get("sidecars"))) {
+			return
+		}
+	}
+	for _, container := range shown {
+		if !yield(container.Get("name").Text(), container) {
+			return
 		}
 	}
 }
