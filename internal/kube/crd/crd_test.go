@@ -71,6 +71,7 @@ func TestPruned(t *testing.T) {
 		{"{type: object, x-kubernetes-embedded-resource: true}", "{kind: A, metadata: {name: a}, b: 1}", "spec.b"},
 		{"{type: object}", "{metadata: {}}", "spec.metadata"},
 		{"{type: string}", "{a: 1}", ""},
+		{"{type: object, properties: {env: {type: array, items: {type: object, properties: {value: {}}}}}}", "{env: [{value: pass,word}]}", "a field of spec.env[0]"},
 	} {
 		var got []string
 		for _, field := range specSchema(t, c.schema).Pruned(parse(t, "kind: Widget\nmetadata: {name: a}\nspec: "+c.spec)) {

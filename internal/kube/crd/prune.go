@@ -36,10 +36,18 @@ func (s *Schema) pruned(n *tree.Node, path Path, inKeptList bool, found []Field)
 		case field != nil:
 			found = field.pruned(value, path.field(key), false, found)
 		case !keeps && !s.get("additionalProperties").IsTrue():
-			found = append(found, Field{n, n.Key(key), path.field(key).String(), s.hint(key)})
+			found = append(found, Field{n, n.Key(key), describe(path, key), s.hint(key)})
 		}
 	}
 	return found
+}
+
+// describe leaves out a stray key of an env entry, which may be part of a value that lost its quotes.
+func describe(parent Path, key string) string {
+	if len(parent) > 1 && parent[len(parent)-2] == ".env" {
+		return "a field of " + parent.String()
+	}
+	return parent.field(key).String()
 }
 
 func (s *Schema) hint(key string) string {
