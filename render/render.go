@@ -33,7 +33,10 @@ type Result struct {
 	Stream []byte
 	// Sources lists once each name that a "# Source:" comment in Stream gives,
 	// such as "app/charts/db/templates/service.yaml".
-	Sources  []string
+	Sources []string
+	// CRDs has the files of crds/, of the chart and its subcharts, as one stream,
+	// whether or not Stream includes them.
+	CRDs     []byte
 	Warnings []string
 	// UnmetKubeVersion is the chart's kubeVersion, if Options.IgnoreKubeVersion
 	// passed over it.
@@ -133,7 +136,7 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	if err != nil {
 		return nil, err
 	}
-	result.Name, result.UnmetKubeVersion = prepared.chart.Name(), unmet
+	result.Name, result.CRDs, result.UnmetKubeVersion = prepared.chart.Name(), joinCRDs(prepared.chart), unmet
 	return result, nil
 }
 

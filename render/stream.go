@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -47,4 +48,12 @@ func (r *renderer) assemble(loaded *chart.Chart, rendered map[string]string) (*R
 	}
 	result.Warnings = r.warnings
 	return result, nil
+}
+
+// joinCRDs returns the files of each crds/ folder as one stream.
+func joinCRDs(loaded *chart.Chart) (stream []byte) {
+	for _, crd := range loaded.CRDObjects() {
+		stream = fmt.Appendf(stream, "---\n# Source: %s\n%s\n", crd.Filename, crd.File.Data)
+	}
+	return stream
 }

@@ -214,9 +214,12 @@ func TestEveryCommandHasHelp(t *testing.T) {
 
 func TestEveryRuleIsExplained(t *testing.T) {
 	list := call{args: "rules"}.run(t).exits(0).stdout
-	for _, name := range rules.Names() {
-		wantIn(t, list, name)
-		wantIn(t, call{args: "rules " + name}.run(t).exits(0).stdout, "Before:", "After, for Kubernetes 1.", ": "+name+": ", "https://")
+	for _, rule := range rules.All() {
+		wantIn(t, list, rule.Name)
+		explained := call{args: "rules " + rule.Name}.run(t).exits(0).stdout
+		if wantIn(t, explained, rule.Doc, "https://"); !rule.Needs.Cluster && !rule.Needs.Chart {
+			wantIn(t, explained, "Before:", "After, for Kubernetes 1.", ": "+rule.Name+": ")
+		}
 	}
 }
 

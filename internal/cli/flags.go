@@ -38,6 +38,7 @@ type sharedFlags struct {
 	config.Config
 	configFile, report                 string
 	fromCluster                        bool
+	crds                               []string
 	kubeconfig, kubeContext, namespace string
 	ignoreKubeVersion                  bool
 	podSecurity                        levelValue
@@ -64,6 +65,7 @@ func newSharedFlags() *sharedFlags {
 	f.StringVar(&s.kubeContext, "kube-context", "", "the kubeconfig's context `NAME` for --from-cluster")
 	f.StringVarP(&s.namespace, "namespace", "n", "", "the namespace's `NAME`")
 	f.VarP((*listValue)(&s.APIVersions), "api-versions", "a", "a further `API` that the target serves: group/version[/Kind]")
+	f.StringArrayVar(&s.crds, "crds", nil, "a `PATH` with CustomResourceDefinitions that the target has; repeatable")
 	f.BoolVar(&s.KeepKubeVersion, flagKeepKubeVersion, false, "let charts see the vendor's version as it is")
 	f.Var(&s.helmVersion, "helm-version", "render charts as this Helm `MAJOR` does: 3 (the default) or 4")
 	f.StringVar(&s.configFile, "config", "", "the config `FILE` (default "+config.FileName+", where there is one)")
@@ -72,9 +74,10 @@ func newSharedFlags() *sharedFlags {
 	f.Var((*listValue)(&s.Enable), "enable", "run a `RULE`; repeatable or comma-separated")
 	f.Var((*listValue)(&s.Disable), "disable", "skip a `RULE`; 'all' leaves only what --enable names")
 	f.Var((*componentsValue)(&s.Components), "component", "`NAME=VERSION` of kube-scheduler, spark-operator or dask-operator")
-	f.Var((*thresholdValue)(&s.FailOn), "fail-on", "exit 1 on this `OUTCOME` or a worse one: fixed, lossy, unfixed or never")
 	f.BoolVar(&s.ignoreKubeVersion, flagIgnoreKubeVersion, false, "render a chart whose kubeVersion leaves out the target")
 	f.Var(&s.podSecurity, "pod-security", "the `LEVEL` that pods must meet: privileged, baseline or restricted")
+	f.Var((*thresholdValue)(&s.FailOn), "fail-on", "exit 1 on this `OUTCOME` or a worse one: advice, fixed, lossy, unfixed or never")
+	f.Var((*acceptValue)(&s.Accept), "accept", "let a `RULE`'s findings pass --fail-on; they are still repaired and shown")
 	f.StringVar(&s.report, flagReport, "", "also write the findings to `FILE`, as JSON")
 	f.Var((*sizeValue)(&s.limits.StreamBytes), "max-stream-size", "the largest `SIZE` of a stream (default 256MiB)")
 	f.Var((*sizeValue)(&s.limits.DocumentBytes), "max-document-size", "the largest `SIZE` of a document (default 16MiB)")

@@ -82,6 +82,9 @@ func withCanaries(stream string) string {
 func TestNoRuleShowsASecret(t *testing.T) {
 	everyRule := " --enable " + strings.Join(rules.Names(), ",")
 	for _, rule := range rules.All() {
+		if rule.Needs.Cluster || rule.Needs.Chart {
+			continue // the plan's tests and the real servers' cover these
+		}
 		stream := withCanaries(rule.Example.Input) + "\n---\n" + secretStream
 		wantIn(t, told(t, "--kube-version "+rule.Example.KubeVersion+everyRule, stream), ": "+rule.Name+": ")
 	}

@@ -1,16 +1,19 @@
 package fields
 
 import (
+	"slices"
+
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/kube/schema"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/custom"
 )
 
 // UndeclaredName is the name of Undeclared's rule.
-const UndeclaredName = "undeclared-field"
+const UndeclaredName = custom.UndeclaredName
 
 // Undeclared drops fields that the API does not declare.
 func Undeclared() engine.Rule {
@@ -20,13 +23,14 @@ func Undeclared() engine.Rule {
 		Doc: `A plain create ignores a field that the API does not declare, but server-side apply, which Helm 4
 uses, refuses the object: "field not declared in schema". This rule drops such fields, so the server
 stores what a plain create would have. It is off by default because it would hide a typo such as
-` + "`resource:`" + `. Read its findings once.
+` + "`resource:`" + `. While it is off, it names each such field as advice.
 
 A drop is ` + "`fixed`" + ` where no release since 1.16 reads the field. It is ` + "`lossy`" + ` where another release or
 apiVersion does, and in a label selector, which then does not select what it seemed to.
 
-It never drops a field that the target declares, and leaves custom resources, free-form fields
-and objects that the target does not serve. Two kinds of field
+It never drops a field that the target declares, and leaves free-form fields, objects that the
+target does not serve, and custom resources whose schema is not known. In a custom resource a drop is
+` + "`lossy`" + ` where another version or another copy of the CRD declares the field. Two kinds of field
 are left as ` + "`unfixed`" + `: those of an old body that ` + "`stale-body`" + ` has not converted, and any at all
 on a target that is newer or older than chartshim's data.`,
 		Link:  "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",
@@ -43,8 +47,28 @@ spec:
     - name: web
       image: example.com/web:1.0
 `},
-		Needs: engine.Needs{CRDBodies: true},
-		Each:  dropUndeclaredFields,
+		Needs:  engine.Needs{CRDBodies: true},
+		Each:   dropUndeclaredFields,
+		Advise: adviseOfUndeclaredFields,
+	}
+}
+
+func adviseOfUndeclaredFields(p *engine.Pass, o *engine.Object) {
+	minor := p.Target.Minor()
+	if p.Runs(UndeclaredName, o) || !p.Target.Serves(o.APIVersion, o.Kind) || minor < lifecycle.Oldest || minor > lifecycle.Newest {
+		return
+	}
+	root := o.Root()
+	if manifest.IsV1CRD(root) && o.Given().APIVersion == o.APIVersion {
+		// Its body is not always parsed, and the advice must not depend on that.
+		head := *root
+		head.Content = slices.Clone(root.Content)
+		head.Delete("spec", "status")
+		root = &head
+	}
+	for _, f := range schema.UndeclaredFields(root, o.APIVersion, o.Kind, minor) {
+		p.Advise(o, f.Key, "%s is not declared in 1.%d, so Helm 3 ignores it and Helm 4 refuses it: correct it, or drop it with --enable %s%s",
+			f.Path, minor, UndeclaredName, f.Hint)
 	}
 }
 
