@@ -8,6 +8,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
+	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
 	charttemplate "github.com/chartshim/chartshim/internal/template"
@@ -29,7 +30,10 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 	if err != nil {
 		return fmt.Errorf("cannot render the chart: %w", err)
 	}
-	result, err := c.engine.Repair(engine.Policy{}, engine.File{Name: chart + " (rendered)", Text: rendered.Stream})
+	// Helm leaves a CRD that the cluster has, whatever crds/ holds.
+	repair := c.Repair
+	repair.Schemas = repair.Schemas.Offering(crd.File{Name: chart + " (crds/)", Text: rendered.CRDs})
+	result, err := repair.Engine(c.Target).Repair(engine.Policy{}, engine.File{Name: chart + " (rendered)", Text: rendered.Stream})
 	if err != nil {
 		return fmt.Errorf("cannot read what the chart renders: %w", err)
 	}

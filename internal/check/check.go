@@ -70,9 +70,11 @@ func Run(ctx context.Context, paths []string, options Options, into *report.Repo
 	if err != nil {
 		return Tally{}, err
 	}
-	c := &checker{Options: options, engine: options.Repair.Engine(options.Target), report: into, excluded: excluded}
+	c := &checker{Options: options, report: into, excluded: excluded}
 	inputs := c.collect(paths)
 	c.usage = usageOf(inputs)
+	c.Repair.Schemas = c.Repair.Schemas.InstallingFrom(c.crdsAmong(inputs))
+	c.engine = c.Repair.Engine(c.Target)
 	for done, in := range inputs {
 		if c.Progress != nil {
 			c.Progress(done, len(inputs))

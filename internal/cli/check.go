@@ -126,6 +126,7 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 	if err != nil {
 		return err
 	}
+	s.noteUnchecked()
 	if tally.Files+tally.Charts+len(p.report.Errors) == 0 {
 		p.warn("found no manifest and no chart to check")
 	}

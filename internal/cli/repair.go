@@ -44,6 +44,7 @@ func (s *settings) record(name string, target *capabilities.Target, result *engi
 
 // conclude writes the report, and applies --fail-on to all that was recorded.
 func (s *settings) conclude() error {
+	s.noteUnchecked()
 	if err := s.process.saveReport(); err != nil {
 		return err
 	}
@@ -51,4 +52,11 @@ func (s *settings) conclude() error {
 		return &exitError{exitFindings, fmt.Sprintf("stopped by --fail-on %s: %s", s.gate.FailOn, report.Plural(count, "finding"))}
 	}
 	return nil
+}
+
+// noteUnchecked tells of the custom resources that no schema was found for.
+func (s *settings) noteUnchecked() {
+	for _, note := range s.options.Schemas.Unchecked.Notes() {
+		s.process.note(note)
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/template"
 	"github.com/chartshim/chartshim/render"
 )
@@ -101,6 +102,9 @@ func (s *settings) render(ctx context.Context, chart string, target *capabilitie
 		return nil, err
 	}
 	s.record(template.StreamName, target, &engine.Result{Findings: template.UnmetKubeVersion(rendered, s.options, target), Warnings: rendered.Warnings})
+	if !options.IncludeCRDs { // else they are in the stream, and applied with it
+		s.options.Schemas = s.options.Schemas.Offering(crd.File{Name: "the chart's crds/", Text: rendered.CRDs})
+	}
 	return rendered, nil
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/chartshim/chartshim/internal/manifest/tree"
@@ -29,12 +30,12 @@ func (s *Survey[T]) Of(p *Pass) T {
 // Input is every file of a run, before any repair.
 type Input struct{ run *run }
 
-// Objects yields, parsed whole, the objects of each document whose text holds word.
+// Objects yields, parsed whole, the objects of each document whose text holds every word.
 // It passes over a document that does not parse: the run tells of that.
-func (in Input) Objects(word string) iter.Seq[*tree.Node] {
+func (in Input) Objects(words ...string) iter.Seq[*tree.Node] {
 	return func(yield func(*tree.Node) bool) {
 		for _, d := range in.run.documents {
-			if !bytes.Contains(d.given, []byte(word)) {
+			if slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(d.given, []byte(word)) }) {
 				continue
 			}
 			draft, err := d.text.Parse()

@@ -16,7 +16,7 @@ import (
 // list makes every rule, in the order in which they run.
 func (o Options) list() []engine.Rule {
 	schemas := custom.NewSchemas(o.Schemas)
-	pods := podspecs.Finder{Paths: o.PodSpecs, Renamed: o.Renames.Follow}
+	pods := podspecs.Finder{Paths: o.PodSpecs, Renamed: o.Renames.Follow, Schemas: schemas}
 	lists := duplicates.Config{Pods: pods, KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD, DedupeSync: o.DedupeSync}
 	return []engine.Rule{
 		fields.Reencoding(o.Unharmed),
@@ -29,7 +29,7 @@ func (o Options) list() []engine.Rule {
 		custom.Version(schemas, o.Renames),
 		custom.UnservedKind(schemas),
 
-		fields.Undeclared(),
+		fields.Undeclared(pods),
 
 		duplicates.Env(lists),
 		duplicates.Entry(lists),

@@ -37,8 +37,7 @@ type runCRDs struct {
 
 func inInput(in engine.Input) crd.Finder {
 	return crd.Finder(func(kind lifecycle.GroupKind) (last *crd.Definition, err error) {
-		// A CRD's name ends in this, which the apiVersion of its objects does not hold.
-		for root := range in.Objects("." + kind.Group) {
+		for root := range in.Objects(crd.Kind, kind.Group, kind.Kind) {
 			if crd.Is(root) && crd.KindOf(root) == kind {
 				last, err = crd.Parse(root)
 			}

@@ -10,13 +10,14 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/custom"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
 // UndeclaredName is the name of Undeclared's rule.
 const UndeclaredName = custom.UndeclaredName
 
 // Undeclared drops fields that the API does not declare.
-func Undeclared() engine.Rule {
+func Undeclared(finder podspecs.Finder) engine.Rule {
 	return engine.Rule{
 		Name:    UndeclaredName,
 		Summary: "Drops fields that the API does not declare",
@@ -47,8 +48,11 @@ spec:
     - name: web
       image: example.com/web:1.0
 `},
-		Needs:  engine.Needs{CRDBodies: true},
-		Each:   dropUndeclaredFields,
+		Needs: engine.Needs{CRDBodies: true},
+		Each: func(p *engine.Pass, o *engine.Object) {
+			dropPrunedFields(p, o, finder)
+			dropUndeclaredFields(p, o)
+		},
 		Advise: adviseOfUndeclaredFields,
 	}
 }
