@@ -3,7 +3,7 @@
 // A repaired object means what the author's object meant, unless its finding
 // is [Lossy]. A document that no rule changes leaves byte for byte, and in one
 // that is changed, so do the lines outside the repair. A second run changes
-// nothing.
+// nothing, but for applying the caller's own patches again.
 package transforms
 
 import (
@@ -19,6 +19,9 @@ type Result struct {
 	Stream []byte
 	// Findings are in the order of the stream's objects.
 	Findings []Finding
+	// Advice is on what works today, but is deprecated or suspect, and Patches tells
+	// where Options.Patches and Options.Images applied. Neither has an Outcome.
+	Advice, Patches []Finding
 	// Warnings are about the run, not about a fault that a rule found.
 	Warnings []string
 }
@@ -40,12 +43,21 @@ func Apply(stream []byte, target *capabilities.Target, options Options) (*Result
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Stream: repaired.Stream, Warnings: repaired.Warnings}
-	for _, f := range repaired.Findings {
-		result.Findings = append(result.Findings, Finding{
+	return &Result{
+		Stream: repaired.Stream, Warnings: repaired.Warnings,
+		Findings: findingsOf(repaired.Findings), Advice: findingsOf(repaired.Advice), Patches: findingsOf(repaired.Patches),
+	}, nil
+}
+
+func findingsOf(told []engine.Finding) (findings []Finding) {
+	for _, f := range told {
+		if f.Outcome == engine.Advised || f.Outcome == engine.Patched {
+			f.Outcome = ""
+		}
+		findings = append(findings, Finding{
 			Rule: f.Rule, Outcome: Outcome(f.Outcome), Message: f.Message,
 			APIVersion: f.APIVersion, Kind: f.Kind, Namespace: f.Namespace, Name: f.Name, Source: f.Source, Line: f.Line,
 		})
 	}
-	return result, nil
+	return findings
 }

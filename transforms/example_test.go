@@ -47,5 +47,8 @@ func ExampleRules() {
 			fmt.Println(rule.Name)
 		}
 	}
-	// Output: undeclared-field
+	// Output:
+	// undeclared-field
+	// dead-field
+	// gated-object
 }

@@ -16,7 +16,7 @@ const (
 // Finding is one fault and what became of it. Its JSON is that of the command's report.
 type Finding struct {
 	Rule    string  `json:"rule"`
-	Outcome Outcome `json:"outcome"`
+	Outcome Outcome `json:"outcome,omitempty"`
 	// Message says what was done, or must be. It holds no Secret or env value,
 	// but may quote names from the stream: escape it for where it is shown.
 	Message string `json:"message"`

@@ -14,7 +14,8 @@ type Rule struct {
 	Link string
 	// OptIn is true for a rule that runs only where Options.Enable names it.
 	OptIn bool
-	// Example is a small stream in which the rule finds something.
+	// Example is a small stream in which the rule finds something. It is empty for
+	// a rule that needs a chart, which Apply never runs.
 	Example Example
 }
 

@@ -53,6 +53,9 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 		return err
 	}
 	if request != nil {
+		if err := request.Config.ReadPatchFiles(readBelow); err != nil {
+			return err
+		}
 		if s, err = p.settings(surroundings{overlay: *request.Config}); err != nil {
 			return err
 		}

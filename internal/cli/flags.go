@@ -35,7 +35,7 @@ const (
 type sharedFlags struct {
 	// Config has the settings that a config file can give too.
 	config.Config
-	configFile, report                 string
+	configFile, report, release        string
 	fromCluster                        bool
 	crds                               []string
 	kubeconfig, kubeContext, namespace string
@@ -73,6 +73,7 @@ func newSharedFlags() *sharedFlags {
 	f.Var((*componentsValue)(&s.Components), "component", "`NAME=VERSION` of kube-scheduler, spark-operator or dask-operator")
 	f.Var((*thresholdValue)(&s.FailOn), "fail-on", "exit 1 on this `OUTCOME` or a worse one: advice, fixed, lossy, unfixed or never")
 	f.Var((*acceptValue)(&s.Accept), "accept", "let a `RULE`'s findings pass --fail-on; they are still repaired and shown")
+	f.StringVar(&s.release, "release", "", "the release's `NAME`, for patches that are limited to one, where no argument gives it")
 	f.StringVar(&s.report, flagReport, "", "also write the findings to `FILE`, as JSON")
 	f.Var((*sizeValue)(&s.limits.StreamBytes), "max-stream-size", "the largest `SIZE` of a stream (default 256MiB)")
 	f.Var((*sizeValue)(&s.limits.DocumentBytes), "max-document-size", "the largest `SIZE` of a document (default 16MiB)")

@@ -53,7 +53,7 @@ func TestFunctionTakesJSON(t *testing.T) {
 
 func TestFunctionConfigRanksBetweenVariablesAndTheFile(t *testing.T) {
 	inFolder(t, map[string]string{".chartshim.yaml": configHeader + "kubeVersion: 1.34\nfailOn: fixed\n"})
-	request := resourceList + functionConfigMap + "{kubeVersion: '1.21'}\n"
+	request := resourceList + functionConfigMap + "{kubeVersion: '1.21', disable: deprecated-api}\n"
 	call{stdin: request}.run(t).exits(0).prints(request)
 	call{stdin: request, env: "CHARTSHIM_KUBE_VERSION=1.25"}.run(t).exits(1).prints("")
 }

@@ -34,7 +34,7 @@ func runRules(_ context.Context, p *process, args []string) error {
 			return explainRule(p, rule)
 		}
 		if rule.OptIn {
-			rule.Summary += " (off by default)"
+			rule.Summary += " (" + ruledoc.Default(rule) + ")"
 		}
 		rows = append(rows, [2]string{rule.Name, rule.Summary})
 	}
@@ -52,11 +52,13 @@ func explainRule(p *process, rule engine.Rule) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s: %s\n\n%s\n", rule.Name, rule.Summary, strings.TrimSpace(rule.Doc))
 	if rule.OptIn {
-		fmt.Fprintf(&text, "\nOff by default: --enable %s turns it on.\n", rule.Name)
+		fmt.Fprintf(&text, "\n--enable %s turns it on (%s).\n", rule.Name, ruledoc.Default(rule))
 	}
-	fmt.Fprintf(&text, "\nBefore:\n\n%s", indent(example.Before, "    "))
-	fmt.Fprintf(&text, "\nAfter, for Kubernetes %s:\n\n%s", rule.Example.KubeVersion, indent(example.After, "    "))
-	fmt.Fprintf(&text, "\nFindings:\n\n%s", indent(example.Findings, "    "))
+	if example.Before != "" {
+		fmt.Fprintf(&text, "\nBefore:\n\n%s", indent(example.Before, "    "))
+		fmt.Fprintf(&text, "\nAfter, for Kubernetes %s:\n\n%s", rule.Example.KubeVersion, indent(example.After, "    "))
+		fmt.Fprintf(&text, "\nFindings:\n\n%s", indent(example.Findings, "    "))
+	}
 	fmt.Fprintf(&text, "\nSee %s\n", rule.Link)
 	return p.write([]byte(text.String()))
 }

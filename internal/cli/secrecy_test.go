@@ -8,6 +8,7 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/patches"
 )
 
 // Every value that must not be shown holds these digits, as text or as a number.
@@ -82,6 +83,9 @@ func withCanaries(stream string) string {
 func TestNoRuleShowsASecret(t *testing.T) {
 	everyRule := " --enable " + strings.Join(rules.Names(), ",")
 	for _, rule := range rules.All() {
+		if rule.Needs.Chart || rule.Name == patches.Name { // these need more than a stream, and have tests of their own
+			continue
+		}
 		stream := withCanaries(rule.Example.Input) + "\n---\n" + secretStream
 		wantIn(t, told(t, "--kube-version "+rule.Example.KubeVersion+everyRule, stream), ": "+rule.Name+": ")
 	}

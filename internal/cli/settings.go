@@ -9,6 +9,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/files/confine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
@@ -20,8 +21,8 @@ import (
 // surroundings is what a command knows besides flags and variables. The zero
 // value suits one that runs in the user's own folder.
 type surroundings struct {
-	// readFile, if set, reads .chartshim.yaml and the capabilities file that a config
-	// names. Both can come from anyone's commit, so this is where to confine them.
+	// readFile, if set, reads .chartshim.yaml and the files that a config
+	// names. All can come from anyone's commit, so this is where to confine them.
 	readFile func(path string) ([]byte, error)
 	// overlay beats the config file, and yields to a flag or a variable.
 	overlay config.Config
@@ -58,11 +59,15 @@ func (p *process) settings(around surroundings) (*settings, error) {
 	if err := validateVariables(variables); err != nil {
 		return nil, err
 	}
+	readPatch := func(_, path string) ([]byte, error) { return around.readFile(path) }
 	if around.readFile == nil {
-		around.readFile = readRegularFile
+		around.readFile, readPatch = readRegularFile, readBelow
 	}
 	file, err := around.loadConfig(cmp.Or(flags.configFile, variables.configFile), p.warn)
 	if err != nil {
+		return nil, err
+	}
+	if err := file.ReadPatchFiles(readPatch); err != nil {
 		return nil, err
 	}
 
@@ -82,6 +87,9 @@ func (p *process) settings(around surroundings) (*settings, error) {
 			KeepFirstEnv: all.KeepFirstEnv,
 			Renames:      all.Renames,
 			PodSpecs:     all.PodSpecs,
+			Patches:      all.Patches,
+			Images:       all.Images,
+			Release:      cmp.Or(flags.release, variables.release),
 			Limits: manifest.Limits{
 				StreamBytes:   cmp.Or(flags.limits.StreamBytes, variables.limits.StreamBytes),
 				DocumentBytes: cmp.Or(flags.limits.DocumentBytes, variables.limits.DocumentBytes),
@@ -149,3 +157,17 @@ func readNamedFile(path string) ([]byte, error) { return safefile.Read(path, max
 
 // readRegularFile reads a file that somebody else may have named.
 func readRegularFile(path string) ([]byte, error) { return safefile.ReadRegular(path, maxSettingsFile) }
+
+// readBelow reads a patch, which may not lie outside the folder of its config file.
+func readBelow(dir, path string) ([]byte, error) {
+	folder, err := confine.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	data, err := folder.ReadFile(path, maxSettingsFile)
+	if errors.Is(err, confine.ErrOutside) {
+		return nil, errors.New("a patch has to lie beside or below the config file")
+	}
+	return data, err
+}

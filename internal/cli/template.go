@@ -12,6 +12,7 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/template"
 	"github.com/chartshim/chartshim/render"
 )
@@ -62,6 +63,7 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 	if err != nil {
 		return err
 	}
+	t.options.ReleaseName = cmp.Or(t.options.ReleaseName, s.options.Release, "release-name")
 	if i := slices.IndexFunc(connectionFlags, t.flags.Changed); i >= 0 && s.source.fromCluster {
 		return fmt.Errorf("--from-cluster goes by only the kubeconfig, not by --%s: set that there, or use `chartshim helm template`", connectionFlags[i])
 	}
@@ -91,7 +93,7 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 	return p.write(repaired)
 }
 
-// render renders a chart, and prints its warnings.
+// render renders a chart, prints its warnings, and notes its names for the patches.
 func (s *settings) render(ctx context.Context, chart string, target *capabilities.Target, options render.Options) (*render.Result, error) {
 	options.KeepKubeVersion, options.HelmVersion = s.keepKubeVersion, cmp.Or(options.HelmVersion, s.helmVersion)
 	defer template.RelayHelmLog(func(warning string) { s.process.warn(warning) })()
@@ -100,6 +102,7 @@ func (s *settings) render(ctx context.Context, chart string, target *capabilitie
 		return nil, err
 	}
 	s.process.warn(rendered.Warnings...)
+	s.options.Release, s.options.Chart = options.ReleaseName, patches.ChartOf(rendered.Sources)
 	return rendered, nil
 }
 
@@ -143,6 +146,5 @@ func (t *templateRun) readArguments(args []string) (chart string, err error) {
 	case t.nameTemplate != "":
 		t.options.ReleaseName, err = template.ExpandName(t.nameTemplate)
 	}
-	t.options.ReleaseName = cmp.Or(t.options.ReleaseName, "release-name")
 	return args[len(args)-1], err
 }

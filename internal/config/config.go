@@ -12,6 +12,7 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
@@ -41,6 +42,11 @@ type Config struct {
 	KeepFirstEnv []string
 	Renames      apis.Renames
 	PodSpecs     []podspecs.Path
+
+	// Patches that are given by path have no text until ReadPatchFiles.
+	Patches    []patches.Patch
+	Images     []patches.Image
+	patchFiles []patchFile
 }
 
 // With returns c where over says nothing. Rules, components and lists are
@@ -67,6 +73,8 @@ func (c Config) With(over Config) Config {
 	c.KeepFirstEnv = slices.Concat(c.KeepFirstEnv, over.KeepFirstEnv)
 	c.Renames = slices.Concat(over.Renames, c.Renames)
 	c.PodSpecs = slices.Concat(c.PodSpecs, over.PodSpecs)
+	c.Patches = slices.Concat(c.Patches, over.Patches)
+	c.Images = slices.Concat(c.Images, over.Images)
 	return c
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
@@ -38,6 +40,11 @@ renames:
   - {kind: Widget, from: example.com/v1beta1, to: example.com/v1}
 podSpecs:
   - {group: example.com, kind: Widget, path: "spec.pools[].*.spec"}
+patches:
+  - {target: {kind: Pod, labelSelector: a=b}, patch: "spec: {}", options: {allowNameChange: true}, release: web, optional: true}
+images:
+  - {name: web, newTag: 1.10, chart: shop}
+  - {prefix: docker.io, newPrefix: mirror.example.com}
 `
 )
 
@@ -51,6 +58,17 @@ func TestParse(t *testing.T) {
 		PodSpecs: []podspecs.Path{{Group: "example.com", Kind: "Widget", Path: "spec.pools[].*.spec"}},
 	}
 	for _, text := range []string{everything, "\ufeff" + strings.ReplaceAll(everything, "\n", "\r\n"), "%YAML 1.2\n--- # ours\n" + everything + "...\n"} {
+		place := func(word string) string {
+			return fmt.Sprintf("c.yaml:%d", 1+strings.Count(text[:strings.Index(text, word)], "\n"))
+		}
+		want.Patches = []patches.Patch{{
+			Target: &patches.Target{Kind: "Pod", LabelSelector: "a=b"}, Patch: "spec: {}", AllowNameChange: true,
+			Scope: patches.Scope{Release: "web", Optional: true, Place: place("{target")},
+		}}
+		want.Images = []patches.Image{
+			{Name: "web", NewTag: "1.10", Scope: patches.Scope{Chart: "shop", Place: place("newTag")}},
+			{Prefix: "docker.io", NewPrefix: "mirror.example.com", Scope: patches.Scope{Place: place("{prefix")}},
+		}
 		if got, err := Parse("c.yaml", []byte(text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 		}
@@ -75,6 +93,11 @@ var misshapen = map[string]string{
 	header + "failOn: losy\n":                                `did you mean "lossy"?`,
 	header + "accept: [removed-knd]\n":                       `c.yaml:3: accept: unknown rule "removed-knd"`,
 	header + "accept:\n- {kind: Pod}\n":                      `c.yaml:4: accept: "rule" is missing`,
+	header + "patches:\n- target: {kind: Pod}\n":             "c.yaml:4: patches: an entry has either a patch or a path",
+	header + "patches:\n- patch: [{op: remove}]\n":           "c.yaml:4: patches: patch: expected text",
+	header + "patches:\n- path: a\n  target: {knd: Pod}\n":   `c.yaml:5: patches: target: unknown key "knd"`,
+	header + "images:\n- {prefix: a}\n":                      "c.yaml:4: images: prefix and newPrefix go together",
+	header + "images:\n- {newTag: a}\n":                      "needs a name or a prefix",
 	header + "keepKubeVersion: 2\n":                          "c.yaml:3: keepKubeVersion: expected true or false",
 	header + "kubeVersion: [1.34]\n":                         "expected a single value",
 	header + "kubeVersion: 1.34\ncapabilities: a.yaml\n":     "c.yaml:4: kubeVersion and capabilities each give a target",
@@ -90,10 +113,19 @@ var misshapen = map[string]string{
 
 func TestRefusals(t *testing.T) {
 	all := map[string]string{
-		header + "failOn: lossy\nfailOn: never\n": `c.yaml:4: the key "failOn" is repeated`,
-		header + "kubeVersion: latest\n":          "c.yaml:3: kubeVersion: ",
-		header + "apiVersions: [example.com]\n":   "is not group/version",
-		header + "---\n" + header:                 "a second document",
+		header + "failOn: lossy\nfailOn: never\n":                                              `c.yaml:4: the key "failOn" is repeated`,
+		header + "patches: [{path: 'https://example.com/a.yaml'}]":                             "never fetched",
+		header + "patches: [{patch: '[{op: remove, path: /a}]'}]":                              "a JSON patch needs a target",
+		header + "patches: [{patch: 'spec: {}'}]":                                              "needs the apiVersion, kind and metadata.name",
+		header + "patches: [{target: {}, patch: '[{op: set, path: /a}]'}]":                     "operation 1 of the patch needs an op",
+		header + "patches: [{target: {}, patch: '[{op: add, path: /a}]'}]":                     `needs a "value"`,
+		header + "patches:\n- {target: {}, patch: 'a: b: c'}":                                  "c.yaml:4: patches: the patch:1: not valid YAML",
+		header + "patches: [{target: {name: '('}, patch: 'a: b'}]":                             "target: error parsing regexp",
+		header + "patches: [{target: {labelSelector: '=='}, patch: 'a: b'}]":                   "is not a selector",
+		header + "images: [{name: web}]":                                                       "needs a newName",
+		header + "kubeVersion: latest\n":                                                       "c.yaml:3: kubeVersion: ",
+		header + "apiVersions: [example.com]\n":                                                "is not group/version",
+		header + "---\n" + header:                                                              "a second document",
 		header + "renames: [{kind: A, from: a/v1, to: a/v2}, {kind: A, from: a/v1, to: a/v3}]": "clashes",
 	}
 	maps.Copy(all, misshapen)
@@ -146,10 +178,13 @@ func TestSchemaHasTheParsersNames(t *testing.T) {
 		}
 	}
 	for s, known := range map[*shape]fields{
-		&schema:                             new(reader).fileFields(),
-		schema.Properties["accept"].Items:   acceptFields(new(report.Acceptance)),
-		schema.Properties["renames"].Items:  renameFields(new(apis.Rename)),
-		schema.Properties["podSpecs"].Items: podSpecFields(new(podspecs.Path)),
+		&schema:                            new(reader).fileFields(),
+		schema.Properties["accept"].Items:  acceptFields(new(report.Acceptance)),
+		schema.Properties["patches"].Items: new(reader).patchFields(new(patches.Patch)),
+		schema.Properties["patches"].Items.Properties["target"]: targetFields(new(patches.Target)),
+		schema.Properties["images"].Items:                       imageFields(new(patches.Image)),
+		schema.Properties["renames"].Items:                      renameFields(new(apis.Rename)),
+		schema.Properties["podSpecs"].Items:                     podSpecFields(new(podspecs.Path)),
 	} {
 		same(slices.Collect(maps.Keys(s.Properties)), slices.Collect(maps.Keys(known)))
 	}

@@ -100,12 +100,14 @@ func (r *reader) settingFields() fields {
 		"keepFirstEnv": r.list(&c.KeepFirstEnv, nil),
 		"renames":      r.each(r.rename),
 		"podSpecs":     r.each(r.podSpec),
+		"patches":      r.each(r.patch),
+		"images":       r.each(r.image),
 	}
 }
 
 // flagOnly lists, as keys, the flags that a config file must not set.
 var flagOnly = []string{
-	"report", "fromCluster", "kubeconfig", "kubeContext", "namespace", "config", "fix", "output", "outputDir",
+	"report", "fromCluster", "kubeconfig", "kubeContext", "namespace", "release", "config", "fix", "output", "outputDir",
 	"maxStreamSize", "maxDocumentSize", "maxDepth", "maxAliasNodes",
 }
 

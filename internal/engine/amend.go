@@ -1,6 +1,9 @@
 package engine
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Entry is how an Amend step tells of one of the user's own changes.
 type Entry struct {
@@ -10,6 +13,9 @@ type Entry struct {
 
 // Entry returns the change of that name, which is the same in every run.
 func (p *Pass) Entry(name string) Entry { return Entry{p, name} }
+
+// Part returns one of several changes that the entry holds, each with an object of its own to find.
+func (e Entry) Part(index int) Entry { return Entry{e.pass, fmt.Sprintf("%s[%d]", e.name, index)} }
 
 // Applied keeps the edits of o so far.
 func (e Entry) Applied(o *Object, message string) { e.tell(Patched, o, message) }

@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"crypto/sha256"
-	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
@@ -46,10 +45,7 @@ func hashMeaning(o *Object, root *tree.Node) digest {
 		root.Put(whole.Root.Take("spec"), whole.Root.Take("status"))
 	}
 	metadata := root.Get("metadata")
-	metadata.Get("annotations").DeleteFields(func(key string, _ *tree.Node) bool {
-		return key == Helm4SourceAnnotation || strings.HasPrefix(key, "internal.config.kubernetes.io/") ||
-			key == "config.kubernetes.io/index" || key == "config.kubernetes.io/path" || key == "config.k8s.io/id"
-	})
+	metadata.Get("annotations").DeleteFields(func(key string, _ *tree.Node) bool { return IsToolAnnotation(key) })
 	if metadata.Get("annotations").Len() == 0 {
 		metadata.Delete("annotations")
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -17,6 +18,13 @@ const (
 	// Helm4SourceAnnotation is where Helm 4 names each object's template. It drops comments.
 	Helm4SourceAnnotation = "postrenderer.helm.sh/postrender-filename"
 )
+
+// IsToolAnnotation reports whether a key is a note that Helm 4 or kustomize makes
+// for itself, and takes off again.
+func IsToolAnnotation(key string) bool {
+	return key == Helm4SourceAnnotation || strings.HasPrefix(key, "internal.config.kubernetes.io/") ||
+		key == "config.kubernetes.io/index" || key == "config.kubernetes.io/path" || key == "config.k8s.io/id"
+}
 
 // Object is one Kubernetes object: a document, or an item of a List.
 type Object struct {
@@ -61,6 +69,9 @@ func (o *Object) Root() *tree.Node {
 	}
 	return o.node
 }
+
+// InMemory reports whether Root costs nothing.
+func (o *Object) InMemory() bool { return o.node != nil }
 
 // Copy returns an object to try edits on. Nothing may be reported of it.
 func (o *Object) Copy() *Object {

@@ -39,6 +39,9 @@ type Rule struct {
 type Needs struct {
 	// CRDBodies has v1 CustomResourceDefinitions parsed whole, which is slow.
 	CRDBodies bool
+	// Chart marks a rule that whoever renders a chart carries out. It has no step
+	// here, and no example.
+	Chart bool
 }
 
 // Example is input that shows a rule at work.

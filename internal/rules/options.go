@@ -10,6 +10,7 @@ import (
 	"github.com/chartshim/chartshim/internal/rules/component"
 	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/fields"
+	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
@@ -34,7 +35,21 @@ type Options struct {
 	// Unharmed, if set, knows the objects as they were before Helm 4 encoded them anew.
 	Unharmed fields.Unharmed
 
+	// Patches and Images are the user's own changes.
+	Patches []patches.Patch
+	Images  []patches.Image
+	// Release and Chart name what is being repaired, where that is known. An entry
+	// of Patches or Images may be limited to either.
+	Release, Chart string
+
 	Limits manifest.Limits
+}
+
+// WithoutPatches returns the options for what must not get the user's own changes:
+// a stored record, which has had them, and a file that is rewritten in place.
+func (o Options) WithoutPatches() Options {
+	o.Patches, o.Images = nil, nil
+	return o
 }
 
 // Engine returns the rules that run under these options, ready for a target.

@@ -2,12 +2,16 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/rules/advice"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/internal/rules/fields"
 	"github.com/chartshim/chartshim/internal/rules/operators"
+	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 	"github.com/chartshim/chartshim/internal/rules/scheduler"
 )
@@ -29,6 +33,8 @@ func (o Options) list() []engine.Rule {
 		custom.UnservedKind(schemas),
 
 		fields.Undeclared(),
+		fields.EmptyValue(),
+		advice.DeadField(advice.DeadFields{Pods: pods, Enabled: slices.Contains(o.Enable, advice.DeadFieldName), ArgoCD: o.ArgoCD}),
 
 		duplicates.Env(lists),
 		duplicates.Entry(lists),
@@ -42,11 +48,22 @@ func (o Options) list() []engine.Rule {
 		operators.DaskEnv(o.Components),
 		operators.SparkPullPolicy(o.Components),
 		operators.SparkKueue(o.Components),
+
+		patches.Rule(patches.Config{Patches: o.Patches, Images: o.Images, Release: o.Release, Chart: o.Chart, Pods: pods}),
+
+		advice.DeprecatedAPI(),
+		advice.FrozenRegistry(pods),
+		advice.GatedObject(),
 	}
 }
 
 // All returns every rule with its default settings, in the order in which they run.
 func All() []engine.Rule { return Options{}.list() }
+
+// ForExample returns the options under which a rule alone works on its example.
+func ForExample(name string) Options {
+	return Options{Enable: []string{name}, Disable: []string{engine.AllRules}, Patches: patches.Example()}
+}
 
 // Names returns the name of every rule, in that order.
 func Names() []string {

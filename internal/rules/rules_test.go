@@ -20,7 +20,7 @@ func TestRulesAreListedInTheOrderThatTheyRun(t *testing.T) {
 		if slices.ContainsFunc(rules[:i], func(above engine.Rule) bool { return above.Name == rule.Name }) {
 			t.Errorf("%s is listed twice", rule.Name)
 		}
-		if rule.Across == nil && slices.ContainsFunc(rules[:i], func(above engine.Rule) bool { return above.Across != nil }) {
+		if rule.Each != nil && rule.Across == nil && slices.ContainsFunc(rules[:i], func(above engine.Rule) bool { return above.Across != nil }) {
 			t.Errorf("%s looks at one object, so it runs before the rules across objects: list it above them", rule.Name)
 		}
 	}
@@ -28,19 +28,22 @@ func TestRulesAreListedInTheOrderThatTheyRun(t *testing.T) {
 
 func TestRulesAreComplete(t *testing.T) {
 	for _, rule := range All() {
-		if cases, _ := filepath.Glob("testdata/" + rule.Name + "/*.txtar"); len(cases) == 0 {
-			t.Errorf("%s has no cases", rule.Name)
-		}
 		if rule.Summary == "" || rule.Doc == "" || !strings.HasPrefix(rule.Link, "https://") {
 			t.Errorf("%s lacks a summary, a doc or a link", rule.Name)
 		}
+		if rule.Needs.Chart {
+			continue
+		}
+		if cases, _ := filepath.Glob("testdata/" + rule.Name + "/*.txtar"); len(cases) == 0 {
+			t.Errorf("%s has no cases", rule.Name)
+		}
 		input, target := []byte(rule.Example.Input), targetFor(t, rule.Example.KubeVersion)
-		alone := mustApply(t, input, target, Options{Disable: []string{"all"}, Enable: []string{rule.Name}})
-		if len(alone.Findings) == 0 || alone.Findings[0].Rule != rule.Name {
+		options := ForExample(rule.Name)
+		if alone := mustApply(t, input, target, options).Told(); len(alone) == 0 || alone[0].Rule != rule.Name {
 			t.Errorf("%s finds nothing in its example", rule.Name)
 		}
-		without := mustApply(t, input, target, Options{Disable: []string{rule.Name}})
-		if slices.ContainsFunc(without.Findings, func(f engine.Finding) bool { return f.Rule == rule.Name }) {
+		options.Enable, options.Disable = nil, options.Enable
+		if slices.ContainsFunc(mustApply(t, input, target, options).Told(), func(f engine.Finding) bool { return f.Rule == rule.Name }) {
 			t.Errorf("%s runs though it is disabled", rule.Name)
 		}
 	}
@@ -135,7 +138,7 @@ func TestLineEndsChangeNothingElse(t *testing.T) {
 	target := targetFor(t, "1.34")
 	for _, input := range caseInputs(t) {
 		want, got := mustApply(t, input, target, Options{}), mustApply(t, crlf(input), target, Options{})
-		if !bytes.Equal(got.Stream, crlf(want.Stream)) || !slices.Equal(got.Findings, want.Findings) {
+		if !bytes.Equal(got.Stream, crlf(want.Stream)) || !slices.Equal(got.Told(), want.Told()) {
 			t.Errorf("with CRLF\n%s%s\nwant\n%s%s", got.Stream, describe(got), want.Stream, describe(want))
 		}
 	}

@@ -34,6 +34,16 @@ func (o Options) Validate() error {
 			return err
 		}
 	}
+	for i, patch := range o.Patches {
+		if err := patch.Validate(); err != nil {
+			return fmt.Errorf("patches[%d]: %w", i, err)
+		}
+	}
+	for i, image := range o.Images {
+		if err := image.Validate(); err != nil {
+			return fmt.Errorf("images[%d]: %w", i, err)
+		}
+	}
 	if l := o.Limits; min(l.StreamBytes, l.DocumentBytes, l.Depth, l.AliasNodes) < 0 {
 		return errors.New("a limit is negative")
 	}

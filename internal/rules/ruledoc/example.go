@@ -14,20 +14,33 @@ import (
 // Example is a rule at work, as text whose lines all end.
 type Example struct{ Before, After, Findings string }
 
-// Run repairs a rule's example with that rule alone.
+// Default says what a rule does unless it is enabled, or is empty for one that is on.
+func Default(rule engine.Rule) string {
+	switch {
+	case !rule.OptIn:
+		return ""
+	case rule.Advise != nil || rule.Needs.Chart:
+		return "only advice by default"
+	}
+	return "off by default"
+}
+
+// Run repairs a rule's example with that rule alone. It is empty for a rule that needs more than a stream.
 func Run(rule engine.Rule) (Example, error) {
+	if rule.Needs.Chart {
+		return Example{}, nil
+	}
 	target, err := capabilities.ForVersion(rule.Example.KubeVersion)
 	if err != nil {
 		return Example{}, fmt.Errorf("the example of %s: %w", rule.Name, err)
 	}
 	before := strings.Trim(rule.Example.Input, "\n") + "\n"
-	alone := rules.Options{Enable: []string{rule.Name}}.Only(rule.Name)
-	result, err := alone.Engine(target).Repair(engine.Policy{}, engine.File{Name: "the example of " + rule.Name, Text: []byte(before)})
+	result, err := rules.ForExample(rule.Name).Engine(target).Repair(engine.Policy{}, engine.File{Name: "the example of " + rule.Name, Text: []byte(before)})
 	if err != nil {
 		return Example{}, err
 	}
 	example := Example{Before: before, After: string(result.Stream)}
-	for _, finding := range result.Findings {
+	for _, finding := range result.Told() {
 		example.Findings += report.Describe(finding) + "\n"
 	}
 	return example, nil

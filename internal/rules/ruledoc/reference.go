@@ -28,10 +28,14 @@ func Reference() (string, error) {
 		}
 		summary := rule.Summary
 		if rule.OptIn {
-			summary += " (**off by default**)"
+			summary += " (**" + Default(rule) + "**)"
 		}
 		fmt.Fprintf(&index, "| [`%s`](#%[1]s) | %s |\n", rule.Name, summary)
 		fmt.Fprintf(&sections, "\n## %s\n\n%s.\n\n%s\n", rule.Name, summary, strings.TrimSpace(rule.Doc))
+		if example.Before == "" {
+			fmt.Fprintf(&sections, "\nUpstream: <%s>\n", rule.Link)
+			continue
+		}
 		fmt.Fprintf(&sections, "\nBefore:\n\n```yaml\n%s```\n", example.Before)
 		if example.After == example.Before {
 			fmt.Fprintf(&sections, "\nFor Kubernetes %s, that passes through unchanged, with:\n", rule.Example.KubeVersion)

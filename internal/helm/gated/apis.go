@@ -1,0 +1,55 @@
+// Package gated finds the objects that a chart renders only behind an API that is gone.
+// Whoever renders the chart asks GoneAPIs, renders it again if there are any, and calls Reveal.
+package gated
+
+import (
+	"bytes"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+)
+
+// entryPattern is a quoted group/version or group/version/Kind that is not stable.
+var entryPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("[\"`]([a-z0-9.]+/v[0-9]+(?:alpha|beta)[0-9]+(?:/[A-Za-z]+)?)[\"`]")
+})
+
+// GoneAPIs returns, sorted, the entries of .Capabilities.APIVersions that templates ask
+// for, that the target has lost, and whose objects could be converted for it.
+func GoneAPIs(templates iter.Seq[[]byte], target *capabilities.Target) []string {
+	var asked []string
+	for text := range templates {
+		for action := range bytes.SplitSeq(text, []byte("{{")) {
+			// The question may go through a variable, or through a library chart's helper.
+			action, _, closed := bytes.Cut(action, []byte("}}"))
+			if closed && (bytes.Contains(action, []byte("Versions")) || bytes.Contains(action, []byte(".Has"))) {
+				for _, match := range entryPattern().FindAllSubmatch(action, -1) {
+					asked = append(asked, string(match[1]))
+				}
+			}
+		}
+	}
+	slices.Sort(asked)
+	served := target.APIVersions()
+	return slices.DeleteFunc(slices.Compact(asked), func(entry string) bool { return slices.Contains(served, entry) || !isGone(entry, target) })
+}
+
+func isGone(entry string, target *capabilities.Target) bool {
+	parts := strings.Split(entry, "/")
+	apiVersion, kinds := parts[0]+"/"+parts[1], parts[2:]
+	if len(kinds) == 0 {
+		kinds = lifecycle.Kinds(apiVersion)
+	}
+	return slices.ContainsFunc(kinds, func(kind string) bool {
+		return lifecycle.StatusIn(target.Minor(), apiVersion, kind) == lifecycle.Removed && hasSuccessor(kind, target)
+	})
+}
+
+func hasSuccessor(kind string, target *capabilities.Target) bool {
+	return slices.ContainsFunc(lifecycle.Versions(kind), func(version string) bool { return target.Serves(version, kind) })
+}
