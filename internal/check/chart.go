@@ -10,6 +10,7 @@ import (
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/render"
 )
 
@@ -28,7 +29,9 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 	if err != nil {
 		return fmt.Errorf("cannot render the chart: %w", err)
 	}
-	result, err := c.engine.Repair(engine.Policy{}, engine.File{Name: chart + " (rendered)", Text: rendered.Stream})
+	options := c.Repair
+	options.Chart = patches.ChartOf(rendered.Sources)
+	result, err := options.Engine(c.Target).Repair(engine.Policy{}, engine.File{Name: chart + " (rendered)", Text: rendered.Stream})
 	if err != nil {
 		return fmt.Errorf("cannot read what the chart renders: %w", err)
 	}
@@ -36,12 +39,18 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 		c.Warn(chart + ": " + warning)
 	}
 
-	if len(result.Findings) == 0 {
+	c.matched = append(c.matched, result.Matched()...)
+	told := result.Told()
+	if len(told) == 0 {
 		return nil
 	}
 	stream := documents(string(rendered.Stream))
 	templates := map[string]*template{}
-	for _, finding := range result.Findings {
+	for _, finding := range told {
+		if finding.Entry != "" && finding.Line == 0 {
+			c.unmatched = append(c.unmatched, report.Finding{Finding: finding, File: loadTemplate(chart, "").path})
+			continue
+		}
 		source := templates[finding.Source]
 		if source == nil {
 			source = loadTemplate(chart, finding.Source)
@@ -50,9 +59,11 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 		if c.excluded.match(source.path) {
 			continue
 		}
-		c.tally.InCharts++
+		if finding.Outcome != engine.Advised && finding.Entry == "" {
+			c.tally.InCharts++
+		}
 		finding.Line = source.lineOf(stream, finding.Line, finding.Kind)
-		c.report.Findings = append(c.report.Findings, report.Finding{Finding: finding, File: source.path})
+		c.report.Add(report.Finding{Finding: finding, File: source.path})
 	}
 	return nil
 }

@@ -56,11 +56,16 @@ type Tally struct {
 // checker is the state of one run.
 type checker struct {
 	Options
+	// engine leaves out the user's patches, which no file may be rewritten with.
 	engine   engine.Engine
 	report   *report.Report
 	tally    Tally
 	usage    *usage
 	excluded exclusions
+	// matched names the user's patches that found an object, and unmatched holds
+	// the findings of those that found none in some chart.
+	matched   []string
+	unmatched []report.Finding
 }
 
 // Run examines files, folders and charts, and adds what it finds to a report.
@@ -70,7 +75,7 @@ func Run(ctx context.Context, paths []string, options Options, into *report.Repo
 	if err != nil {
 		return Tally{}, err
 	}
-	c := &checker{Options: options, engine: options.Repair.Engine(options.Target), report: into, excluded: excluded}
+	c := &checker{Options: options, engine: options.Repair.WithoutPatches().Engine(options.Target), report: into, excluded: excluded}
 	inputs := c.collect(paths)
 	c.usage = usageOf(inputs)
 	for done, in := range inputs {
@@ -91,6 +96,7 @@ func Run(ctx context.Context, paths []string, options Options, into *report.Repo
 			}
 		}
 	}
+	c.tellUnmatched()
 	return c.tally, nil
 }
 
@@ -147,7 +153,11 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range result.Warnings {
+	told, err := c.withPatches(file, result)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range told.Warnings {
 		c.Warn(warning)
 	}
 
@@ -157,10 +167,9 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 			changed, err = false, fmt.Errorf("cannot write the repairs: %w", safefile.Cause(err))
 		}
 	}
-	slices.SortStableFunc(result.Findings, func(a, b engine.Finding) int { return a.Line - b.Line })
-	for _, finding := range result.Findings {
+	for _, finding := range slices.SortedStableFunc(slices.Values(told.Told()), func(a, b engine.Finding) int { return a.Line - b.Line }) {
 		written := changed && c.Fix && finding.Repaired()
-		c.report.Findings = append(c.report.Findings, report.Finding{Finding: finding, File: in.name(), Written: written})
+		c.report.Add(report.Finding{Finding: finding, File: in.name(), Written: written})
 		if changed && (c.Fix || c.Diff != nil) && finding.Repaired() && duplicates.OfList(finding) {
 			c.Warn(applyTrap)
 		}

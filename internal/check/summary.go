@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
@@ -26,6 +27,12 @@ func (t Tally) Summary(r *report.Report, fixed bool) string {
 	found := "no findings"
 	if len(counts) > 0 {
 		found = report.Plural(len(r.Findings), "finding") + " (" + strings.Join(counts, ", ") + ")"
+	}
+	if accepted := len(slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return !f.Accepted })); accepted > 0 {
+		found += fmt.Sprintf(", %d of them accepted", accepted)
+	}
+	if len(r.Advice) > 0 {
+		found += ", " + report.Plural(len(r.Advice), "piece") + " of advice"
 	}
 	if len(r.Errors) > 0 {
 		found += ", " + report.Plural(len(r.Errors), "error")

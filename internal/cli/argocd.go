@@ -64,6 +64,7 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 		return err
 	}
 	s.options.ArgoCD, s.options.DedupeSync = true, app.DedupeSync
+	s.options.Release = app.Chart.ReleaseName
 	app.Chart.Namespace = cmp.Or(s.namespace, app.Chart.Namespace)
 	app.Chart.HelmVersion = app.HelmVersion
 	target, err := s.target(ctx)

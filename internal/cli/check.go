@@ -99,7 +99,7 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 	}
 	options := check.Options{
 		Target: target, Repair: s.options, Exclude: f.exclude, Fix: f.fix, Stdin: p.stdin,
-		Render: render.Options{Namespace: s.namespace, KeepKubeVersion: s.keepKubeVersion, HelmVersion: s.helmVersion, Values: f.values},
+		Render: render.Options{ReleaseName: s.options.Release, Namespace: s.namespace, KeepKubeVersion: s.keepKubeVersion, HelmVersion: s.helmVersion, Values: f.values},
 	}
 	meter := &progress{process: p, next: time.Now().Add(time.Second)}
 	options.Warn = func(warning string) {

@@ -65,7 +65,7 @@ func (r *run) amend() error {
 	r.forgetUnfixed(changed)
 	for _, o := range changed {
 		o.reread()
-		o.document.runEach(o)
+		o.document.runEach(o, true)
 		o.document.pick(o)
 	}
 	return r.repairAcross()
@@ -75,11 +75,14 @@ func (r *run) amend() error {
 // change has mended them. What a rule left in the course of a repair it would not tell twice.
 func (r *run) forgetUnfixed(changed []*Object) {
 	objects := r.kept()
-	repairedAcross := map[string]bool{}
+	toldOnce := map[string]bool{}
+	for _, rule := range r.Rules {
+		toldOnce[rule.Name] = rule.OfInput
+	}
 	for _, d := range r.documents {
 		for _, o := range d.objects {
 			for _, f := range o.findings[o.ownFindings:] {
-				repairedAcross[f.Rule] = repairedAcross[f.Rule] || f.Repaired()
+				toldOnce[f.Rule] = toldOnce[f.Rule] || f.Repaired()
 			}
 		}
 	}
@@ -92,7 +95,7 @@ func (r *run) forgetUnfixed(changed []*Object) {
 			repaired[f.Rule] = repaired[f.Rule] || f.Repaired()
 		}
 		kept := slices.DeleteFunc(o.findings[o.ownFindings:], func(f Finding) bool {
-			return f.Outcome == Unfixed && f.Entry == "" && !repaired[f.Rule] && !repairedAcross[f.Rule]
+			return f.Outcome == Unfixed && f.Entry == "" && !repaired[f.Rule] && !toldOnce[f.Rule]
 		})
 		o.findings = o.findings[:o.ownFindings+len(kept)]
 	}

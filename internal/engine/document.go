@@ -42,7 +42,7 @@ func (d *document) repair() error {
 	needed := false
 	for _, o := range d.objects {
 		d.checkSkips(o)
-		d.runEach(o)
+		d.runEach(o, false)
 		o.ownFindings = len(o.findings)
 		d.advise(o)
 		d.pick(o)
@@ -76,13 +76,13 @@ func (d *document) parse() ([]*tree.Node, error) {
 	return d.draft.Objects()
 }
 
-func (d *document) runEach(o *Object) {
+func (d *document) runEach(o *Object, amended bool) {
 	state := &opened{before: tree.NewCheckpoint(o.node)}
 	defer state.before.Release()
 	p := &Pass{Target: d.run.Target, run: d.run, one: state}
 	for i := range d.run.Rules {
 		rule := &d.run.Rules[i]
-		if p.rule = rule.Name; rule.Each == nil || o.dropped || p.Exempts(o) {
+		if p.rule = rule.Name; rule.Each == nil || rule.OfInput && amended || o.dropped || p.Exempts(o) {
 			continue
 		}
 		if state.repaired {
@@ -111,7 +111,7 @@ func (d *document) reload() {
 	for _, o := range d.objects {
 		findings, advice, dropped := o.findings, o.advice, o.dropped
 		o.APIVersion, o.findings, o.advice, o.dropped = o.givenAPIVersion, nil, nil, false
-		d.runEach(o)
+		d.runEach(o, false)
 		o.findings, o.advice, o.dropped = findings, advice, dropped
 	}
 }

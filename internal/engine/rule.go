@@ -12,6 +12,9 @@ type Rule struct {
 	Link string
 	// OptIn is true for a rule that runs only where the user enables it.
 	OptIn bool
+	// OfInput is true for a rule whose Each is about how the input came, and so
+	// must not see what Amend has made of it.
+	OfInput bool
 	// Example is a small stream in which the rule finds something.
 	Example Example
 	Needs   Needs

@@ -18,7 +18,8 @@ import (
 
 // Renderings are the two streams of one chart, before any repair.
 type Renderings struct {
-	// Stream was rendered for the target, and Ungated as if that had APIs too.
+	// Stream was rendered for the target, and Ungated as if that had APIs too. Ungated
+	// is nil where that failed.
 	Stream, Ungated []byte
 	APIs            []string
 }
@@ -44,8 +45,8 @@ func Reveal(r Renderings, target *capabilities.Target, options rules.Options) (*
 		return nil, err
 	}
 	all, err := objectsOf("the second rendering", r.Ungated, options.Limits)
-	if err != nil {
-		revealed.Warnings = []string{Unchecked(r.APIs)}
+	if err != nil || r.Ungated == nil {
+		revealed.Warnings = []string{unchecked(r.APIs)}
 		return revealed, nil //nolint:nilerr // a chart that works for the target must not fail here
 	}
 	enabled := options.Runs(rule)
@@ -70,9 +71,9 @@ func Reveal(r Renderings, target *capabilities.Target, options rules.Options) (*
 	return revealed, nil
 }
 
-// Unchecked is the warning for a chart whose second rendering fails. It leaves out the
+// unchecked is the warning for a chart whose second rendering fails. It leaves out the
 // cause, which may quote values.
-func Unchecked(apis []string) string {
+func unchecked(apis []string) string {
 	return fmt.Sprintf("the chart asks for %s, which the target has lost, and does not render with it, so %s could not look for hidden objects",
 		strings.Join(apis, ", "), advice.GatedObjectName)
 }

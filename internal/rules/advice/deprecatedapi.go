@@ -4,7 +4,6 @@ package advice
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
@@ -50,17 +49,16 @@ func adviseOfAPI(p *engine.Pass, o *engine.Object) {
 	}
 }
 
+// successor words the best version of a kind in the release that removes another.
 func successor(p *engine.Pass, kind string, removedIn int) string {
-	later := "nothing takes its place, so plan to do without this " + kind
-	for _, version := range slices.Backward(lifecycle.Versions(kind)) {
-		if exists, _ := lifecycle.Exists(version, kind); exists.Contains(removedIn) {
-			later = fmt.Sprintf("its successor is %s, from 1.%d", version, exists.First)
-		}
-	}
 	for _, version := range lifecycle.Versions(kind) {
-		if exists, _ := lifecycle.Exists(version, kind); exists.Contains(removedIn) && p.Target.Serves(version, kind) {
+		switch exists, _ := lifecycle.Exists(version, kind); {
+		case !exists.Contains(removedIn):
+		case p.Target.Serves(version, kind):
 			return "write the object for " + version + ", which the target serves already"
+		default:
+			return fmt.Sprintf("its successor is %s, from 1.%d", version, exists.First)
 		}
 	}
-	return later
+	return "nothing takes its place, so plan to do without this " + kind
 }

@@ -25,7 +25,8 @@ func Reencoding(unharmed Unharmed) engine.Rule {
 			"which breaks a shell script after a `\\`, and it turns `{key: }` into an empty string.\n\n" +
 			"`chartshim helm` also renders the chart with no post-renderer, and puts the chart's own value back, in a form that Helm leaves alone. " +
 			"A bare post-renderer is handed only the harmed text, so there a folded text is `lossy`, and an empty string cannot be told from the chart's own.",
-		Link: "https://helm.sh/docs/topics/advanced/#post-rendering",
+		Link:    "https://helm.sh/docs/topics/advanced/#post-rendering",
+		OfInput: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: ConfigMap
 metadata:

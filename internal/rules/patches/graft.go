@@ -15,7 +15,7 @@ func graft(have, want *tree.Node) *tree.Node {
 		graftFields(have, want)
 	case have.IsList() && want.IsList():
 		graftItems(have, want)
-	case have.IsString() && want.IsString():
+	case have.IsString() && want.IsString() && have.Style&yaml.FoldedStyle == 0: // Helm 4 would harm a folded text
 		have.SetText(want.Value)
 	default:
 		return fresh(want)
@@ -74,15 +74,11 @@ func graftItems(have, want *tree.Node) {
 // fresh copies a tree without its places, which are those of another text.
 func fresh(n *tree.Node) *tree.Node {
 	if n.IsNull() {
-		return null()
+		return tree.Null()
 	}
 	copied := &tree.Node{Kind: n.Kind, Tag: n.Tag, Value: n.Value}
 	for _, child := range n.Content {
 		copied.Content = append(copied.Content, fresh((*tree.Node)(child)).YAML())
 	}
 	return copied
-}
-
-func null() *tree.Node {
-	return &tree.Node{Kind: yaml.ScalarNode, Tag: yaml.NodeTagNull, Value: "null"}
 }

@@ -49,7 +49,7 @@ func jsonPatch(operations *tree.Node) (func(*tree.Node) (*tree.Node, error), err
 		if metadata := draft.Root.Get("metadata"); lent && metadata.Get("annotations").IsMap() && metadata.Get("annotations").Len() == 0 {
 			metadata.Delete("annotations")
 			if root.Get("metadata").Key("annotations") != nil {
-				metadata.Set("annotations", null())
+				metadata.Set("annotations", tree.Null())
 			}
 		}
 		return draft.Root, nil
