@@ -55,7 +55,7 @@ func TestPatchesGiveKustomizesResults(t *testing.T) {
 		"keyed lists":  merge + "{containers: [{name: side, image: b}, {name: web, env: [{name: C, value: yes}, {name: A, $patch: delete}], ports: [{containerPort: 53, protocol: UDP, name: dns}]}]}}}}",
 		"replace":      merge + "{containers: [{$patch: replace}, {name: only, image: b}]}}}}",
 		"null":         merge + "{containers: [{name: web, env: null}]}}}}",
-		"move":         toWeb + "[{op: move, from: /spec/template/spec/containers/0/env/0, path: /spec/template/spec/containers/0/env/-}, {op: add, path: /spec/replicas, value: 1000000}]",
+		"move":         toWeb + "- {op: move, from: /spec/template/spec/containers/0/env/0, path: /spec/template/spec/containers/0/env/-}\n    - {op: add, path: /spec/replicas, value: 1000000}",
 		"custom lists": "patches:\n- path: widget.yaml",
 		"digest":       "images: [{name: web, digest: 'sha256:abc'}]",
 	} {

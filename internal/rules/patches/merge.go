@@ -2,7 +2,6 @@ package patches
 
 import (
 	"errors"
-	"strconv"
 
 	"sigs.k8s.io/kustomize/api/filters/patchstrategicmerge"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -51,7 +50,8 @@ func (m strategicMerge) edit(root *tree.Node) (*tree.Node, error) {
 	if !m.allowNameChange {
 		patch.Get("metadata").Delete("name")
 	}
-	hidden := hideUnnamed(object, patch)
+	var hidden hiddenValues
+	hidden.hide(object, []*tree.Node{patch})
 
 	merged, err := patchstrategicmerge.Filter{Patch: yaml.NewRNode(patch.YAML())}.Filter([]*yaml.RNode{yaml.NewRNode(object.YAML())})
 	if err != nil { // it would quote the object's values
@@ -68,37 +68,4 @@ func (m strategicMerge) edit(root *tree.Node) (*tree.Node, error) {
 		metadata.Default("namespace", root.Get("metadata", "namespace"))
 	}
 	return result, nil
-}
-
-// hiddenValues are kept from the merge, which would drop their nulls and the items
-// of their lists that repeat a key, though the patch says nothing of them.
-type hiddenValues []*tree.Node
-
-const hiddenTag = "!hidden"
-
-// hideUnnamed puts a placeholder for each map, list and null under a key that is nowhere in the patch.
-func hideUnnamed(object, patch *tree.Node) (hidden hiddenValues) {
-	named := map[string]bool{}
-	patch.Walk(func(n *tree.Node) {
-		for key := range n.Fields() {
-			named[key] = true
-		}
-	})
-	object.Walk(func(n *tree.Node) {
-		for i := 0; n.IsMap() && i < len(n.Content); i += 2 {
-			if value := (*tree.Node)(n.Content[i+1]); !named[n.Content[i].Value] && !value.IsScalar() {
-				n.Content[i+1] = &yaml.Node{Kind: yaml.ScalarNode, Tag: hiddenTag, Value: strconv.Itoa(len(hidden))}
-				hidden = append(hidden, value)
-			}
-		}
-	})
-	return hidden
-}
-
-func (h hiddenValues) restore(result *tree.Node) {
-	result.Walk(func(n *tree.Node) {
-		if i, err := strconv.Atoi(n.Value); n.Tag == hiddenTag && err == nil && i < len(h) {
-			*n = *h[i]
-		}
-	})
 }
