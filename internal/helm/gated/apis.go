@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"helm.sh/helm/v3/pkg/chart"
+
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 )
@@ -18,6 +20,19 @@ import (
 var entryPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("[\"`]([a-z0-9.]+/v[0-9]+(?:alpha|beta)[0-9]+(?:/[A-Za-z]+)?)[\"`]")
 })
+
+// Templates yields the text of every template of a chart and of its subcharts.
+func Templates(root *chart.Chart) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for charts := []*chart.Chart{root}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
+			for _, template := range charts[0].Templates {
+				if !yield(template.Data) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // GoneAPIs returns, sorted, the entries of .Capabilities.APIVersions that templates ask
 // for, that the target has lost, and whose objects could be converted for it.
