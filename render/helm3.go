@@ -12,6 +12,8 @@ import (
 	"helm.sh/helm/v3/pkg/releaseutil"
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
+
+	"github.com/chartshim/chartshim/capabilities"
 )
 
 type helm3 struct{}
@@ -47,6 +49,13 @@ func (helm3) prepare(loaded *chart.Chart, given table, in setting) (*preparedCha
 	}
 	values, err := top.Table("Values")
 	return &preparedChart{chart: loaded, values: values, execute: func(context.Context) (map[string]string, error) {
+		return engine.Engine{EnableDNS: in.enableDNS}.Render(loaded, top)
+	}, again: func(_ context.Context, target *capabilities.Target) (map[string]string, error) {
+		seen.APIVersions = target.APIVersions()
+		top, err := chartutil.ToRenderValuesWithSchemaValidation(loaded, given, in.release, seen, true)
+		if err != nil {
+			return nil, err
+		}
 		return engine.Engine{EnableDNS: in.enableDNS}.Render(loaded, top)
 	}}, err
 }

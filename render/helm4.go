@@ -17,6 +17,7 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
+	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
 )
 
@@ -62,6 +63,13 @@ func (helm4) prepare(loaded *chart.Chart, given table, in setting) (*preparedCha
 	}
 	values, err := top.Table("Values")
 	return &preparedChart{chart: chartsource.FromHelm4(root), values: values, execute: func(ctx context.Context) (map[string]string, error) {
+		return engine.Engine{EnableDNS: in.enableDNS}.RenderWithContext(ctx, root, top)
+	}, again: func(ctx context.Context, target *capabilities.Target) (map[string]string, error) {
+		seen.APIVersions = target.APIVersions()
+		top, err := valuesutil.ToRenderValuesWithSchemaValidation(root, given, common.ReleaseOptions(in.release), seen, true)
+		if err != nil {
+			return nil, err
+		}
 		return engine.Engine{EnableDNS: in.enableDNS}.RenderWithContext(ctx, root, top)
 	}}, err
 }

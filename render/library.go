@@ -38,6 +38,9 @@ type preparedChart struct {
 	values table
 	// execute gives the text of each template, by its path.
 	execute func(context.Context) (map[string]string, error)
+	// again is execute for a target with further APIs. It starts from fresh values,
+	// since templates can change theirs.
+	again func(context.Context, *capabilities.Target) (map[string]string, error)
 }
 
 // linkedVersion is that of a module in this program, if known. Helm's library

@@ -21,6 +21,7 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/files/confine"
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
+	"github.com/chartshim/chartshim/internal/helm/gated"
 	"github.com/chartshim/chartshim/internal/helm/redact"
 )
 
@@ -41,6 +42,10 @@ type Result struct {
 	// UnmetKubeVersion is the chart's kubeVersion, if Options.IgnoreKubeVersion
 	// passed over it.
 	UnmetKubeVersion string
+	// GoneAPIs are those that the templates ask for and the target has lost. Where
+	// there are any, Ungated is Stream as it would be with them, or nil if that fails.
+	GoneAPIs []string
+	Ungated  []byte
 }
 
 // Chart renders a chart for target. The chart is the path of a folder or an
@@ -137,6 +142,13 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 		return nil, err
 	}
 	result.Name, result.CRDs, result.UnmetKubeVersion = prepared.chart.Name(), joinCRDs(prepared.chart), unmet
+	if result.GoneAPIs = gated.GoneAPIs(gated.Templates(prepared.chart), target); len(result.GoneAPIs) > 0 {
+		if rendered, err := prepared.again(ctx, target.WithAPIVersions(result.GoneAPIs...)); err == nil {
+			if ungated, err := r.assemble(prepared.chart, rendered); err == nil {
+				result.Ungated = ungated.Stream
+			}
+		}
+	}
 	return result, nil
 }
 

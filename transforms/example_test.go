@@ -49,5 +49,7 @@ func ExampleRules() {
 	}
 	// Output:
 	// undeclared-field
+	// dead-field
+	// gated-object
 	// replace-immutable
 }

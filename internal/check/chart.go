@@ -8,11 +8,9 @@ import (
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
-	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
 	charttemplate "github.com/chartshim/chartshim/internal/template"
-	"github.com/chartshim/chartshim/render"
 )
 
 // largestChartFile is above what Helm loads.
@@ -26,28 +24,31 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 	c.tally.Charts++
 	renderOptions := c.Render
 	renderOptions.IncludeCRDs = true
-	rendered, err := render.Chart(ctx, chart, c.Target, renderOptions)
+	rendered, err := charttemplate.Render(ctx, chart, c.Target, renderOptions, c.Repair)
 	if err != nil {
 		return fmt.Errorf("cannot render the chart: %w", err)
 	}
-	// Helm leaves a CRD that the cluster has, whatever crds/ holds.
-	repair := c.Repair
-	repair.Schemas = repair.Schemas.Offering(crd.File{Name: chart + " (crds/)", Text: rendered.CRDs})
-	result, err := repair.Engine(c.Target).Repair(engine.Policy{}, engine.File{Name: chart + " (rendered)", Text: rendered.Stream})
+	result, err := rendered.Rules.Engine(c.Target).Repair(engine.Policy{}, engine.File{Name: chart + " (rendered)", Text: rendered.Stream})
 	if err != nil {
 		return fmt.Errorf("cannot read what the chart renders: %w", err)
 	}
-	result.Findings = append(charttemplate.UnmetKubeVersion(rendered, c.Repair, c.Target), result.Findings...)
-	for _, warning := range append(rendered.Warnings, result.Warnings...) {
+	result.Add(&rendered.Told)
+	for _, warning := range result.Warnings {
 		c.Warn(chart + ": " + warning)
 	}
 
-	if len(result.Findings) == 0 {
+	c.matched = append(c.matched, result.Matched()...)
+	told := result.Told()
+	if len(told) == 0 {
 		return nil
 	}
 	stream := documents(string(rendered.Stream))
 	templates := map[string]*template{}
-	for _, finding := range result.Findings {
+	for _, finding := range told {
+		if finding.Entry != "" && finding.Line == 0 {
+			c.unmatched = append(c.unmatched, report.Finding{Finding: finding, File: loadTemplate(chart, "").path})
+			continue
+		}
 		source := templates[finding.Source]
 		if source == nil {
 			source = loadTemplate(chart, finding.Source)
@@ -56,9 +57,11 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 		if c.excluded.match(source.path) {
 			continue
 		}
-		c.tally.InCharts++
+		if finding.Outcome != engine.Advised && finding.Entry == "" {
+			c.tally.InCharts++
+		}
 		finding.Line = source.lineOf(stream, finding.Line, finding.Kind)
-		c.report.Findings = append(c.report.Findings, report.Finding{Finding: finding, File: source.path})
+		c.report.Add(report.Finding{Finding: finding, File: source.path})
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func runRules(_ context.Context, p *process, args []string) error {
 			return explainRule(p, rule)
 		}
 		if rule.OptIn {
-			rule.Summary += " (off by default)"
+			rule.Summary += " (" + ruledoc.Default(rule) + ")"
 		}
 		rows = append(rows, [2]string{rule.Name, rule.Summary})
 	}
@@ -48,7 +48,7 @@ func explainRule(p *process, rule engine.Rule) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s: %s\n\n%s\n", rule.Name, rule.Summary, strings.TrimSpace(rule.Doc))
 	if rule.OptIn {
-		fmt.Fprintf(&text, "\nOff by default: --enable %s turns it on.\n", rule.Name)
+		fmt.Fprintf(&text, "\n--enable %s turns it on (%s).\n", rule.Name, ruledoc.Default(rule))
 	}
 	if rule.Example.Input != "" {
 		example, err := ruledoc.Run(rule)

@@ -10,9 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
-	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/template"
 	"github.com/chartshim/chartshim/render"
 )
@@ -63,6 +61,7 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 	if err != nil {
 		return err
 	}
+	t.options.ReleaseName = cmp.Or(t.options.ReleaseName, s.options.Release, "release-name")
 	if i := slices.IndexFunc(connectionFlags, t.flags.Changed); i >= 0 && s.source.fromCluster {
 		return fmt.Errorf("--from-cluster goes by only the kubeconfig, not by --%s: set that there, or use `chartshim helm template`", connectionFlags[i])
 	}
@@ -92,20 +91,18 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 	return p.write(repaired)
 }
 
-// render renders a chart, and prints its warnings.
+// render renders a chart, prints what that found, and fits the options to it.
 func (s *settings) render(ctx context.Context, chart string, target *capabilities.Target, options render.Options) (*render.Result, error) {
-	options.KeepKubeVersion, options.HelmVersion = s.keepKubeVersion, cmp.Or(options.HelmVersion, s.helmVersion)
-	options.IgnoreKubeVersion, s.options.Admission.Namespace = s.ignoreKubeVersion, options.Namespace
+	options.KeepKubeVersion, options.IgnoreKubeVersion = s.keepKubeVersion, s.ignoreKubeVersion
+	options.HelmVersion = cmp.Or(options.HelmVersion, s.helmVersion)
 	defer template.RelayHelmLog(func(warning string) { s.process.warn(warning) })()
-	rendered, err := render.Chart(ctx, chart, target, options)
+	rendered, err := template.Render(ctx, chart, target, options, s.options)
 	if err != nil {
 		return nil, err
 	}
-	s.record(template.StreamName, target, &engine.Result{Findings: template.UnmetKubeVersion(rendered, s.options, target), Warnings: rendered.Warnings})
-	if !options.IncludeCRDs { // else they are in the stream, and applied with it
-		s.options.Schemas = s.options.Schemas.Offering(crd.File{Name: "the chart's crds/", Text: rendered.CRDs})
-	}
-	return rendered, nil
+	s.options = rendered.Rules
+	s.record(template.StreamName, target, &rendered.Told)
+	return rendered.Result, nil
 }
 
 // repairFiles serves --show-only and --output-dir.
@@ -114,7 +111,7 @@ func (t *templateRun) repairFiles(s *settings, rendered *render.Result, target *
 	if err != nil {
 		return err
 	}
-	s.record(template.StreamName, target, &engine.Result{Findings: output.Findings, Warnings: output.Warnings})
+	s.record(template.StreamName, target, &output.Told)
 	if len(t.showOnly) > 0 && output.Empty() {
 		return errors.New("the repair dropped all that --show-only names, so there is nothing to show")
 	}
@@ -148,6 +145,5 @@ func (t *templateRun) readArguments(args []string) (chart string, err error) {
 	case t.nameTemplate != "":
 		t.options.ReleaseName, err = template.ExpandName(t.nameTemplate)
 	}
-	t.options.ReleaseName = cmp.Or(t.options.ReleaseName, "release-name")
 	return args[len(args)-1], err
 }

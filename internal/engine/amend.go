@@ -1,6 +1,9 @@
 package engine
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Entry is how an Amend step tells of one of the user's own changes.
 type Entry struct {
@@ -10,6 +13,9 @@ type Entry struct {
 
 // Entry returns the change of that name, which is the same in every run.
 func (p *Pass) Entry(name string) Entry { return Entry{p, name} }
+
+// Part returns one of several changes that the entry holds, each with an object of its own to find.
+func (e Entry) Part(index int) Entry { return Entry{e.pass, fmt.Sprintf("%s[%d]", e.name, index)} }
 
 // Applied keeps the edits of o so far.
 func (e Entry) Applied(o *Object, message string) { e.tell(Patched, o, message) }
@@ -59,7 +65,7 @@ func (r *run) amend() error {
 	r.forgetUnfixed(changed)
 	for _, o := range changed {
 		o.reread()
-		o.document.runEach(o)
+		o.document.runEach(o, true)
 		o.document.pick(o)
 	}
 	return r.repairAcross()
@@ -69,11 +75,14 @@ func (r *run) amend() error {
 // change has mended them. What a rule left in the course of a repair it would not tell twice.
 func (r *run) forgetUnfixed(changed []*Object) {
 	objects := r.kept()
-	repairedAcross := map[string]bool{}
+	toldOnce := map[string]bool{}
+	for _, rule := range r.Rules {
+		toldOnce[rule.Name] = rule.OfInput
+	}
 	for _, d := range r.documents {
 		for _, o := range d.objects {
 			for _, f := range o.findings[o.ownFindings:] {
-				repairedAcross[f.Rule] = repairedAcross[f.Rule] || f.Repaired()
+				toldOnce[f.Rule] = toldOnce[f.Rule] || f.Repaired()
 			}
 		}
 	}
@@ -86,7 +95,7 @@ func (r *run) forgetUnfixed(changed []*Object) {
 			repaired[f.Rule] = repaired[f.Rule] || f.Repaired()
 		}
 		kept := slices.DeleteFunc(o.findings[o.ownFindings:], func(f Finding) bool {
-			return f.Outcome == Unfixed && f.Entry == "" && !repaired[f.Rule] && !repairedAcross[f.Rule]
+			return f.Outcome == Unfixed && f.Entry == "" && !repaired[f.Rule] && !toldOnce[f.Rule]
 		})
 		o.findings = o.findings[:o.ownFindings+len(kept)]
 	}

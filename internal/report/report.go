@@ -28,6 +28,8 @@ type Finding struct {
 	engine.Finding
 	// File is the file that Line counts in. Where it is empty, that is the stream.
 	File string `json:"file,omitempty"`
+	// Release names the Helm release that the object belongs to, where there are several.
+	Release string `json:"release,omitempty"`
 	// Written says that check --fix wrote the repair to File.
 	Written bool `json:"written,omitempty"`
 	// Accepted says that the user knows of it, so it fails no run.

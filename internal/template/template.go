@@ -5,10 +5,7 @@ package template
 import (
 	"bytes"
 
-	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
-	"github.com/chartshim/chartshim/internal/rules"
-	"github.com/chartshim/chartshim/internal/rules/live"
 	"github.com/chartshim/chartshim/render"
 )
 
@@ -17,9 +14,9 @@ const StreamName = "the rendered chart"
 
 // Output is a repaired chart, or as much of it as was asked for.
 type Output struct {
-	// Findings are those of the templates that were asked for.
-	Findings []engine.Finding
-	Warnings []string
+	// Told has the findings, patches and advice of the templates that were asked for,
+	// and what is about no template.
+	Told engine.Result
 
 	parts []part
 	// lastLine is where the chart's last part starts.
@@ -45,9 +42,12 @@ func Repair(e engine.Engine, rendered *render.Result, showOnly []string) (*Outpu
 	o := &Output{}
 	for i, result := range results {
 		o.lastLine = parts[i].line
-		o.Warnings = append(o.Warnings, result.Warnings...)
-		if len(showOnly) == 0 || len(pickParts(parts[i:i+1], matches)) > 0 {
-			o.Findings = append(o.Findings, result.Findings...)
+		o.Told.Warnings = append(o.Told.Warnings, result.Warnings...)
+		shown := len(showOnly) == 0 || len(pickParts(parts[i:i+1], matches)) > 0
+		for _, f := range result.Told() {
+			if shown || f.Line == 0 {
+				o.Told.Tell(f)
+			}
 		}
 		if len(result.Stream) > 0 {
 			o.parts = append(o.parts, parts[i].withText(result.Stream))
@@ -72,12 +72,4 @@ func (o *Output) Stream(helmVersion int) []byte {
 		stream = append(append(stream, p.text...), '\n')
 	}
 	return stream
-}
-
-// UnmetKubeVersion returns the finding for a chart's kubeVersion that was passed over, if there is one.
-func UnmetKubeVersion(rendered *render.Result, options rules.Options, target *capabilities.Target) []engine.Finding {
-	if rendered.UnmetKubeVersion == "" || !options.Runs(live.KubeVersionName) {
-		return nil
-	}
-	return []engine.Finding{live.UnmetKubeVersion(rendered.Name, rendered.UnmetKubeVersion, target.Minor())}
 }

@@ -24,7 +24,7 @@ func Reference() (string, error) {
 	for _, rule := range rules.All() {
 		summary := rule.Summary
 		if rule.OptIn {
-			summary += " (**off by default**)"
+			summary += " (**" + Default(rule) + "**)"
 		}
 		fmt.Fprintf(&index, "| [`%s`](#%[1]s) | %s |\n", rule.Name, summary)
 		fmt.Fprintf(&sections, "\n## %s\n\n%s.\n\n%s\n", rule.Name, summary, strings.TrimSpace(rule.Doc))
