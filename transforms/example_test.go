@@ -52,4 +52,5 @@ func ExampleRules() {
 	// dead-field
 	// gated-object
 	// replace-immutable
+	// update-crds
 }

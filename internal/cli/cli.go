@@ -39,12 +39,12 @@ func Main() int {
 	// Notify is not inherited by the programs that we start.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	p := &process{environ: os.Environ(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	return p.run(context.Background(), commandLine(os.Args))
+	return p.run(context.Background(), p.commandLine(os.Args))
 }
 
 // run runs a command line, and returns its exit code.
 func (p *process) run(ctx context.Context, args []string) int {
-	p.flags = newSharedFlags()
+	p.flags, p.words = newSharedFlags(), args
 	err := p.dispatch(ctx, args)
 	if err == nil {
 		return 0

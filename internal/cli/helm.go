@@ -2,14 +2,19 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"io"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/wrapper"
+	"github.com/chartshim/chartshim/internal/rules/custom"
 )
 
 func helmCommand() command {
@@ -30,25 +35,40 @@ CHARTSHIM_FAIL_ON=lossy chartshim helm upgrade web ./chart
 
 # Undo the repair of a stored revision
 chartshim helm restore-original web 3`,
-		words:  []string{"install", "upgrade", "rollback", "uninstall", "template", "test", "restore-original"},
+		words:  []string{"install", "upgrade", "rollback", "uninstall", "template", "diff", "test", "restore-original"},
 		shared: allFlags,
 		raw:    true,
 		setup:  plain(runHelm),
 	}
 }
 
+// flagsVariable hands the flags before the word helm on to a chartshim that a plugin of Helm calls, as JSON.
+const flagsVariable = "HELM_CHARTSHIM_FLAGS"
+
 // commandLine returns a process's arguments. Under the name chartshim-helm they are Helm's.
-func commandLine(argv []string) []string {
-	if strings.TrimSuffix(strings.ToLower(filepath.Base(argv[0])), ".exe") == "chartshim-helm" {
-		return append([]string{"helm"}, argv[1:]...)
+func (p *process) commandLine(argv []string) []string {
+	if strings.TrimSuffix(strings.ToLower(filepath.Base(argv[0])), ".exe") != exec.LinkName {
+		return argv[1:]
 	}
-	return argv[1:]
+	var flags []string
+	_ = json.Unmarshal([]byte(p.getenv(flagsVariable)), &flags) // it is set only by runHelm
+	p.shares = true
+	return slices.Concat(flags, []string{"helm"}, argv[1:])
 }
 
 func runHelm(ctx context.Context, p *process, args []string) error {
 	// A subcommand that needs nothing of us leaves an earlier report alone.
 	p.reports = false
-	err := wrapper.Run(ctx, args, exec.Process{Environ: p.environ, Stdin: p.stdin, Stdout: p.stdout, Stderr: p.stderr}, p.wrapperSettings)
+	flags, _ := json.Marshal(p.words[:len(p.words)-len(args)-1]) // they are strings
+	process := exec.Process{
+		Environ: append(slices.Clip(p.environ), flagsVariable+"="+string(flags), callerVariable+"="+p.caller()),
+		Stdin:   p.stdin, Stdout: p.stdout, Stderr: p.stderr,
+	}
+	if log, err := os.OpenFile(process.StandInLog(), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		defer func(stderr io.Writer) { p.stderr = stderr; log.Close() }(p.stderr)
+		p.stderr = log
+	}
+	err := wrapper.Run(ctx, args, process, p.wrapperSettings)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = &exitError{code: exit.Code}
 	}
@@ -69,6 +89,7 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 	if err != nil {
 		return wrapper.Settings{}, err
 	}
+	s.options.Schemas.Unchecked = &custom.Unchecked{}
 	return wrapper.Settings{
 		Options:           s.options,
 		KeepKubeVersion:   s.keepKubeVersion,
@@ -87,6 +108,7 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 			s.record("chart", target, result)
 			return s.conclude()
 		},
-		Note: p.note,
+		Concerns: func(release string) { p.release = release },
+		Note:     p.note,
 	}, nil
 }

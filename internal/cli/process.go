@@ -29,6 +29,11 @@ type process struct {
 	// reports says that the command takes --report.
 	reports bool
 	report  report.Report
+	// words is the command line. shares says that the report is one of several for its caller,
+	// and release which this one is about.
+	words   []string
+	shares  bool
+	release string
 }
 
 // getenv returns a variable's value, or "".
@@ -89,7 +94,12 @@ func (p *process) saveReport() error {
 	if holdsManifest(path) {
 		return fmt.Errorf("%w %s: it holds a manifest, and --report needs a file of its own", errReport, path)
 	}
-	if err := safefile.Write(path, p.report.JSON()); err != nil {
+	whole := &p.report
+	if p.shares {
+		defer lockReport(path)()
+		whole = p.withOtherReleases(path)
+	}
+	if err := safefile.Write(path, whole.JSON()); err != nil {
 		return fmt.Errorf("%w %s: %w", errReport, path, safefile.Cause(err))
 	}
 	return nil

@@ -96,7 +96,7 @@ func (s *settings) target(ctx context.Context) (*capabilities.Target, error) {
 	if target, err = withCRDFiles(target, s.source.crds); err != nil {
 		return nil, err
 	}
-	s.options.Schemas.Unchecked = &custom.Unchecked{}
+	s.options.Schemas.Unchecked = cmp.Or(s.options.Schemas.Unchecked, &custom.Unchecked{})
 	s.process.report.KubeVersion = target.KubeVersion()
 	s.process.warn(target.Warnings()...)
 	return target, nil

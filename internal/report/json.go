@@ -13,6 +13,7 @@ type jsonReport struct {
 	APIVersion  string        `json:"apiVersion"`
 	Kind        string        `json:"kind"`
 	KubeVersion string        `json:"kubeVersion,omitempty"`
+	Caller      string        `json:"caller,omitempty"`
 	Summary     jsonSummary   `json:"summary"`
 	Findings    []Finding     `json:"findings"`
 	Advice      []Finding     `json:"advice"`
@@ -35,7 +36,7 @@ type jsonWarning struct {
 // JSON is the report as --report and --output json write it.
 func (r *Report) JSON() []byte {
 	stored := jsonReport{
-		APIVersion: "chartshim/v1", Kind: "Report", KubeVersion: r.KubeVersion,
+		APIVersion: "chartshim/v1", Kind: "Report", KubeVersion: r.KubeVersion, Caller: r.Caller,
 		Summary:  jsonSummary{r.Count(engine.Fixed), r.Count(engine.Lossy), r.Count(engine.Unfixed)},
 		Findings: append([]Finding{}, r.Findings...),
 		Advice:   lessOutcome(r.Advice), Patches: lessOutcome(r.Patches),

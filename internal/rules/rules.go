@@ -64,6 +64,8 @@ func (o Options) list() []engine.Rule {
 		live.ReplaceImmutable(),
 		live.ServerRefusal(),
 		live.DestructiveHook(),
+		live.ChartCRDs(),
+		live.UpdateCRDs(),
 	}
 }
 

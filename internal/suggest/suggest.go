@@ -48,3 +48,12 @@ func distance(a, b string) int {
 	}
 	return row[len(b)]
 }
+
+// Some joins the first few of many.
+func Some(texts []string, separator string) string {
+	const most = 6
+	if len(texts) <= most {
+		return strings.Join(texts, separator)
+	}
+	return fmt.Sprintf("%s%sand %d more", strings.Join(texts[:most], separator), separator, len(texts)-most)
+}

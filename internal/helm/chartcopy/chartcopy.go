@@ -2,13 +2,12 @@
 package chartcopy
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
 	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/helm/gated"
 	"github.com/chartshim/chartshim/internal/manifest"
 )
 
@@ -108,37 +108,6 @@ func eachChart(root *chart.Chart, visit func(*chart.Chart)) {
 	}
 }
 
-// File is a file of crds/.
-type File struct {
-	Path string
-	Text []byte
-
-	file *chart.File
-}
-
-// CRDs returns the files of crds/, those of subcharts that are switched off too.
-func (c *Copy) CRDs() ([]File, error) {
-	root := c.load()
-	if root == nil {
-		return nil, c.loadErr
-	}
-	var files []File
-	for _, crd := range root.CRDObjects() {
-		files = append(files, File{Path: path.Clean(filepath.ToSlash(crd.Filename)), Text: crd.File.Data, file: crd.File})
-	}
-	return files, nil
-}
-
-// Replace gives a file of crds/ another text. Helm still chooses which to install, and how.
-func (c *Copy) Replace(crd File, text []byte) {
-	crd.file.Data, c.changed = text, true
-	if len(bytes.TrimSpace(text)) == 0 {
-		eachChart(c.loaded, func(c *chart.Chart) {
-			c.Files = slices.DeleteFunc(c.Files, func(file *chart.File) bool { return file == crd.file })
-		})
-	}
-}
-
 // DropKubeVersion takes kubeVersion out of Chart.yaml, and returns the chart's name and that
 // constraint. From then on even the line of Fetched names the copy: no other would render.
 func (c *Copy) DropKubeVersion() (name, constraint string, err error) {
@@ -163,4 +132,23 @@ func (c *Copy) DropKubeVersion() (name, constraint string, err error) {
 	c.changed = true
 	c.path, err = c.helm.TempFile("chart.tgz", archive(root))
 	return root.Name(), root.Metadata.KubeVersion, err
+}
+
+// Path is the chart on this machine.
+func (c *Copy) Path() string { return c.path }
+
+// Title returns the chart's own name and version, or nothing for one that cannot be read.
+func (c *Copy) Title() (name, version string) {
+	if root := c.load(); root != nil {
+		return root.Name(), root.Metadata.Version
+	}
+	return "", ""
+}
+
+// Templates yields the text of each template, those of subcharts too.
+func (c *Copy) Templates() iter.Seq[[]byte] {
+	if c.load() == nil {
+		return slices.Values([][]byte(nil))
+	}
+	return gated.Templates(c.loaded)
 }

@@ -15,7 +15,7 @@ const (
 	logFlags     = "v vmodule stderrthreshold log-backtrace-at log-dir log-file log-file-max-size" // hidden from Helm's help
 	valueFlags   = clusterFlags + " " + fetchFlags + " " + homeFlags + " " + logFlags + " namespace burst-limit qps color colour" +
 		" values set set-file set-json set-literal set-string post-renderer post-renderer-args name-template" +
-		" description labels output timeout history-max cascade filter api-versions kube-version output-dir show-only"
+		" description labels output timeout history-max cascade filter api-versions kube-version output-dir show-only revision"
 )
 
 // fetchSwitches are fetchFlags' fellows that take no value.

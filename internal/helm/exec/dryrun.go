@@ -66,11 +66,16 @@ func readRelease[Release DryRun | release.Content](output []byte, into *Release)
 	return false
 }
 
+// ReadContent returns the manifest and the hooks of a release that Helm printed as JSON.
+func ReadContent(output []byte) (content release.Content) {
+	readRelease(output, &content)
+	return content
+}
+
 // PlainManifests returns the objects and hooks of a PlainDryRun, as one stream.
 func (h *Helm) PlainManifests(ctx context.Context, line Line) ([]byte, error) {
 	output, err := h.PlainDryRun(ctx, line.Without("hide-secret"))
-	var content release.Content
-	readRelease(output, &content)
+	content := ReadContent(output)
 	stream := []byte(content.Manifest)
 	for _, hook := range content.Hooks {
 		stream = fmt.Appendf(stream, "---\n%s\n", hook.Manifest)
@@ -108,14 +113,18 @@ func (h *Helm) RenderOffline(ctx context.Context, line Line, dry *DryRun, isUpgr
 
 // PlainDryRun is a dry run with no post-renderer of ours. It returns the release, as JSON.
 func (h *Helm) PlainDryRun(ctx context.Context, line Line) ([]byte, error) {
-	if !line.IsDryRun() {
-		mode := Flag("dry-run", "server")
-		if !h.AtLeast(3, 13) {
-			mode = Flag("dry-run", "true")
-		}
-		line = line.Without("dry-run").With(mode)
+	return h.Ask(ctx, h.AsDryRun(line).Without("output").With(Flag("output", "json")).Words()...)
+}
+
+// AsDryRun returns a line that writes nothing, and that asks the cluster unless it was a dry run already.
+func (h *Helm) AsDryRun(line Line) Line {
+	switch {
+	case line.IsDryRun():
+		return line
+	case !h.AtLeast(3, 13):
+		return line.Without("dry-run").With(Flag("dry-run", "true"))
 	}
-	return h.Ask(ctx, line.Without("output").With(Flag("output", "json")).Words()...)
+	return line.Without("dry-run").With(Flag("dry-run", "server"))
 }
 
 // FailedToRender reports whether the templates themselves failed.

@@ -38,7 +38,9 @@ type Helm struct {
 	// Limits bound what is read from Helm and from the user's pipes.
 	Limits manifest.Limits
 
-	path  string
+	path string
+	// name, if set, is what Helm is started under.
+	name  string
 	minor int
 	// userEnviron is Environ before any change, and pluginPath the HELM_PLUGINS
 	// that Helm would use by itself.
@@ -53,7 +55,7 @@ type Helm struct {
 // Find passes over chartshim itself, which may be linked under Helm's name.
 func Find(process Process) (*Helm, error) {
 	var candidates []string
-	if named := process.Getenv("HELM_BIN"); named != "" {
+	if named := cmp.Or(process.Getenv(realHelmVariable), process.Getenv("HELM_BIN")); named != "" {
 		if _, err := osexec.LookPath(named); err != nil {
 			return nil, fmt.Errorf("HELM_BIN: %w", err)
 		}
@@ -122,6 +124,7 @@ func (h *Helm) ForwardSignals(parent context.Context) (ctx context.Context, stop
 // Run runs Helm to its end. Even after a signal, that is Helm's to choose.
 func (h *Helm) Run(ctx context.Context, words []string, stdout, stderr io.Writer) error {
 	command := osexec.Command(h.path, words...)
+	command.Args[0] = cmp.Or(h.name, h.path)
 	command.Env, command.Stdin, command.Stdout, command.Stderr = h.Environ, h.Stdin, stdout, stderr
 	h.mutex.Lock()
 	err := context.Cause(ctx)

@@ -35,8 +35,8 @@ func (p *planner) findChanges() *changes {
 			c.objects, c.first = append(c.objects, hook), append(c.first, hook)
 		}
 	}
-	for _, text := range p.CRDs {
-		crds, _ := p.index("crds/", text) // one that cannot be read is Helm's to tell of
+	for _, file := range p.CRDs.Coming {
+		crds, _ := p.index(file.Name, file.Text) // one that cannot be read is Helm's to tell of
 		c.objects = append(c.objects, crds.inOrder...)
 	}
 	return c

@@ -65,6 +65,11 @@ func (o *object) groupKind() lifecycle.GroupKind {
 	return lifecycle.GroupKind{Group: group, Kind: o.Kind}
 }
 
+func (o *object) version() string {
+	_, version := lifecycle.SplitAPIVersion(o.apiVersion)
+	return version
+}
+
 // sameAs reports whether two manifests say the same of an object. It parses no CRD whose text shows that.
 func (o *object) sameAs(other *object) bool {
 	if o.skimmed != nil && other.skimmed != nil && bytes.Equal(o.skimmed.Text(), other.skimmed.Text()) {

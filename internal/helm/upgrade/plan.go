@@ -42,7 +42,7 @@ func (p *Plan) Repair(stream []byte) (*engine.Result, error) {
 
 // NeedsStream reports whether Helm has to hand its stream to Repair.
 func (p *Plan) NeedsStream() bool {
-	return len(p.LateWrites) > 0 || slices.ContainsFunc(p.Repairs.Findings, Matters) || hasEdits(p.verdicts)
+	return len(p.LateWrites) > 0 || Changes(&p.Repairs) || len(p.repairer.Revealed) > 0 || hasEdits(p.verdicts)
 }
 
 func hasEdits(verdicts []verdict) bool {
@@ -82,9 +82,10 @@ type planner struct {
 	lives   map[ID]*live
 	dedupes []*dedupe
 	// unmerged names, for an object, the duplicates that a patch would delete.
-	unmerged map[ID]string
-	changes  *changes
-	warnings []string
+	unmerged  map[ID]string
+	changes   *changes
+	warnings  []string
+	adoptions []verdict
 }
 
 func (p *planner) round() (*Plan, []Question, error) {
@@ -104,7 +105,7 @@ func (p *planner) plan() (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Repairs: *p.next, repairer: p.Repairer, except: p.except}
+	plan := &Plan{Repairs: *p.next, repairer: p.Repairer, except: p.except, verdicts: slices.Clone(p.adoptions)}
 	plan.Live.Warnings = slices.Clone(p.warnings)
 	if err := p.checkPodSecurity(plan); err != nil {
 		return nil, err
@@ -124,7 +125,8 @@ func (p *planner) plan() (*Plan, error) {
 	if plan.Refused > 0 {
 		return plan, nil
 	}
-	// Records come first, each after its backup, so that a rerun can tell what was written.
+	plan.Writes = slices.Clone(p.CRDs.Writes)
+	// Records come next, each after its backup, so that a rerun can tell what was written.
 	if err := p.planRewrites(plan); err != nil {
 		return nil, err
 	}
@@ -153,7 +155,7 @@ func (p *planner) compare() (err error) {
 	if p.dedupes, err = p.planDedupes(); err != nil {
 		return err
 	}
-	p.hooks = p.findHooks()
+	p.hooks, p.adoptions = p.findHooks(), p.adoptCRDs()
 	p.changes = p.findChanges()
 	return nil
 }
@@ -213,7 +215,7 @@ func (p *planner) planRewrites(plan *Plan) error {
 	rewrites := []*Rewrite{new(*p.base)}
 	goal := cmp.Or(p.To, p.Fallback)
 	if goal != nil && goal.Number != p.From.Number {
-		repaired, err := p.revision(goal, p.Options.Engine(p.Target), p.except, Rollback)
+		repaired, err := p.revision(goal, p.Options.WithoutPatches().Engine(p.Target), p.except, Rollback)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -22,13 +23,15 @@ type Question struct {
 	Strict bool
 }
 
-// Verb is how a question is asked. Each but the first two is a dry run, under Helm's name.
+// Verb is how a question is asked. Each but the first three is a dry run, under Helm's name.
 type Verb int
 
 const (
 	get Verb = iota
 	// history asks for every stored revision, as it was before any repair.
 	history
+	// list asks for every object of a kind, in all namespaces.
+	list
 	create
 	put
 	strategicPatch
@@ -44,6 +47,7 @@ type Answer struct {
 	// Refusal holds no values.
 	Refusal   *metav1.Status
 	Revisions []Revision
+	Items     []json.RawMessage
 }
 
 // Answers are all that is known of the cluster's objects.

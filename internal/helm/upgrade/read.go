@@ -73,6 +73,27 @@ func (a Answers) plan(ctx context.Context, client *cluster.Client, step *Step) (
 	}
 }
 
+// Read is for a CRDStep what the function Read is for a Step. rel is nil for an install.
+func (s *CRDStep) Read(ctx context.Context, client *cluster.Client, rel *release.Release) (_ *CRDPlan, err error) {
+	if rel != nil {
+		if s.From, err = ReadRevision(rel.UpgradeBase()); err != nil {
+			return nil, err
+		}
+		if s.Stored, err = rel.UpgradeBase().Chart(); err != nil {
+			return nil, err
+		}
+	}
+	for answers := (Answers{}); ; {
+		plan, open, err := s.Plan(answers)
+		if err != nil || len(open) == 0 {
+			return plan, err
+		}
+		if err := answers.fill(ctx, client, open); err != nil {
+			return nil, err
+		}
+	}
+}
+
 // parallelQuestions is well within what a server's fairness gives one user.
 const parallelQuestions = 8
 
@@ -101,6 +122,13 @@ func (q Question) ask(ctx context.Context, client *cluster.Client) (Answer, erro
 	resource, err := client.Locate(ctx, q.APIVersion, q.Kind)
 	if err != nil || resource == nil {
 		return Answer{}, err
+	}
+	if q.Verb == list {
+		items, err := client.List(ctx, resource.Path("", ""), "")
+		if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+			return Answer{Refusal: &refusal.ErrStatus}, nil
+		}
+		return Answer{Items: items}, err
 	}
 	if resource.Namespaced && q.Namespace == "" { // as a bare post-renderer may not know it
 		return Answer{}, nil

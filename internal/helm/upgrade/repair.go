@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/internal/rules/fields"
 )
@@ -24,6 +26,10 @@ type Repairer struct {
 	Namespace string
 	// NoHooks is Helm's flag of that name.
 	NoHooks bool
+	// Matched names the user's patches that found an object outside the chart's stream.
+	Matched []string
+	// Revealed holds the objects that gated-object adds to that stream.
+	Revealed []byte
 }
 
 // Matters reports whether a repair changes what Helm applies. Of a repeated key,
@@ -32,9 +38,14 @@ func Matters(finding engine.Finding) bool {
 	return finding.Repaired() && finding.Rule != duplicates.KeyName && finding.Rule != fields.ReencodingName
 }
 
+// Changes reports whether a result has to reach Helm.
+func Changes(result *engine.Result) bool {
+	return len(result.Patches) > 0 || slices.ContainsFunc(result.Findings, Matters)
+}
+
 // Unserved reports whether a finding leaves an object in an API that the target lacks.
 func (r Repairer) Unserved(finding engine.Finding) bool {
-	return !finding.Repaired() && (finding.Rule == apis.VersionName || finding.Rule == apis.RemovedKindName) &&
+	return !finding.Repaired() && (finding.Rule == apis.VersionName || finding.Rule == apis.RemovedKindName || finding.Rule == custom.VersionName) &&
 		!r.Target.Serves(finding.APIVersion, finding.Kind)
 }
 
@@ -42,7 +53,14 @@ func (r Repairer) Unserved(finding engine.Finding) bool {
 func (r Repairer) Chart(stream []byte) (*engine.Result, error) { return r.chart(stream, exceptions{}) }
 
 func (r Repairer) chart(stream []byte, except exceptions) (*engine.Result, error) {
-	return r.Options.Engine(r.Target).Repair(except.policy(r.Namespace), engine.File{Name: exec.StreamName, Text: stream})
+	policy := except.policy(r.Namespace)
+	if policy.Matched = r.Matched; len(r.Revealed) > 0 {
+		if stream = slices.Clip(stream); !bytes.HasSuffix(stream, []byte("\n")) {
+			stream = append(stream, '\n')
+		}
+		stream = append(stream, r.Revealed...)
+	}
+	return r.Options.Engine(r.Target).Repair(policy, engine.File{Name: exec.StreamName, Text: stream})
 }
 
 // File repairs a hook or a file of crds/. Unlike a whole manifest, that may come
@@ -53,13 +71,19 @@ func (r Repairer) File(path string, text []byte, except func(engine.Ref) engine.
 
 // apiRules make a manifest one that Helm can read.
 func (r Repairer) apiRules() rules.Options {
-	return r.Options.Only(duplicates.KeyName, apis.RemovedKindName, apis.VersionName)
+	return r.stored().Only(duplicates.KeyName, apis.RemovedKindName, apis.VersionName, custom.VersionName)
+}
+
+func (r Repairer) stored() rules.Options {
+	options := r.Options
+	options.Schemas = options.Schemas.Stored()
+	return options
 }
 
 // baseRules are for a manifest that Helm compares against. It has to go on saying
 // what is live: a fix that only the record had would never be sent to the cluster.
 func (r Repairer) baseRules() rules.Options {
-	return r.Options.Only(append(duplicates.ListRules(), duplicates.KeyName, apis.RemovedKindName, apis.VersionName)...)
+	return r.stored().Only(append(duplicates.ListRules(), duplicates.KeyName, apis.RemovedKindName, apis.VersionName, custom.VersionName)...)
 }
 
 // Readable repairs a revision as far as Helm needs it for an operation that
@@ -85,6 +109,7 @@ func (r Repairer) revision(revision *Revision, e engine.Engine, except exception
 	if err != nil {
 		return nil, err
 	}
+	r.Options = r.Options.WithoutPatches() // a stored revision has had them
 	w := &Rewrite{Revision: revision.Number, Findings: result.Findings, Needed: slices.ContainsFunc(result.Findings, Matters)}
 	w.Content = release.Content{Manifest: string(result.Stream), ApplyMethod: revision.ApplyMethod}
 	for _, hook := range revision.Hooks {

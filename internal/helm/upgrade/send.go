@@ -19,9 +19,7 @@ import (
 func (p *planner) asSent(o *object) *tree.Node {
 	root := o.whole().Clone()
 	if p.Release != "" && o.events == nil {
-		root.Ensure("metadata", "labels").Set(managedByLabel, tree.String(managedByHelm))
-		root.Ensure("metadata", "annotations").Put(
-			tree.F(releaseNameAnnotation, tree.String(p.Release)), tree.F(releaseNamespaceAnnotation, tree.String(p.Namespace)))
+		markAsOf(root, p.Release, p.Namespace)
 	}
 	return root
 }

@@ -60,8 +60,8 @@ type Step struct {
 	To   *Revision
 	// Hooks are those of the chart that Next lacks, unrepaired.
 	Hooks []release.Hook
-	// CRDs are the files of crds/ that Helm installs first.
-	CRDs [][]byte
+	// CRDs is what happens to CRDs first.
+	CRDs CRDPlan
 	// Fallback is where Helm rolls back to if the step fails, if it does.
 	Fallback *Revision
 

@@ -1,11 +1,8 @@
 package wrapper
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/chartshim/chartshim/internal/engine"
@@ -24,9 +21,7 @@ type deployment struct {
 	release *release.Release
 	chart   *chartcopy.Copy
 
-	// crds holds the files of crds/ that Helm is to install.
-	crds [][]byte
-
+	crds *upgrade.CRDPlan
 	plan *upgrade.Plan
 	// outside holds the findings that no post-renderer sees: in crds/ and in Helm 3's hooks.
 	outside engine.Result
@@ -38,7 +33,7 @@ type deployment struct {
 }
 
 // deploy makes a dry run of the command, plans and makes what must be written beforehand, and
-// runs it. Whatever can be refused is refused before the first write, but for dryRunWithCRDs.
+// runs it. Whatever can be refused is refused before the first write, but for installCRDsFirst.
 func (s *session) deploy(ctx context.Context) error {
 	if err := s.connect(ctx); err != nil {
 		return s.dryRunOffline(ctx, err)
@@ -110,11 +105,11 @@ func (d *deployment) findBase(ctx context.Context) (func(string) cluster.Rewrite
 
 // dryRun shows what a line renders to.
 func (d *deployment) dryRun(ctx context.Context, line exec.Line) (*exec.DryRun, error) {
+	if !d.upgrading() {
+		// A dry run installs no CRDs, so it would fail on their resources.
+		return d.helm.DryRun(ctx, line, withhold)
+	}
 	return d.helm.DryRun(ctx, line, func(stream []byte) ([]byte, error) {
-		if !d.upgrading() {
-			// A dry run installs no CRDs, so it would fail on their resources.
-			return []byte("# dry run\n"), nil
-		}
 		// What Helm would refuse is refused here, before any write.
 		result, err := d.repairer.Chart(stream)
 		if err != nil {
@@ -124,6 +119,9 @@ func (d *deployment) dryRun(ctx context.Context, line exec.Line) (*exec.DryRun, 
 	})
 }
 
+// withhold is a post-renderer after which Helm has nothing to refuse.
+func withhold([]byte) ([]byte, error) { return []byte("# dry run\n"), nil }
+
 func (d *deployment) upgrading() bool { return d.release != nil }
 
 // prepare works out the plan, and shows what it found.
@@ -132,11 +130,24 @@ func (d *deployment) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if dry.FailedToRender() {
+		return dry.Failure
+	}
+	d.repairer.Options.Release = d.name()
+	d.repairer.Options.Chart, _ = d.chart.Title()
+	if d.crds == nil {
+		if err := d.planCRDs(ctx, dry); err != nil {
+			return err
+		}
+	}
+	if err := d.revealGated(ctx, dry); err != nil {
+		return err
+	}
 	result, err := d.repairer.Chart(dry.Stream)
 	if err != nil {
 		return err
 	}
-	d.postRenders = d.helm.Major < 4 || slices.ContainsFunc(result.Findings, upgrade.Matters)
+	d.postRenders = d.helm.Major < 4 || upgrade.Changes(result)
 	if d.postRenders || mayBeHarmed(dry.Stream, result) {
 		if err := d.readUnharmed(ctx, dry); err != nil {
 			return err
@@ -172,13 +183,13 @@ func (d *deployment) prepare(ctx context.Context) error {
 		return err
 	}
 	// The real run's post-renderer tells its own findings.
-	if !d.postRenders || d.plan.Refused > 0 || slices.ContainsFunc(slices.Concat(d.outside.Findings, repairs.Findings, d.plan.Live.Findings), d.Fails) {
-		d.outside.Findings = append(d.outside.Findings, repairs.Findings...)
+	if !d.postRenders || d.plan.Refused > 0 && !d.previews || slices.ContainsFunc(slices.Concat(d.outside.Told(), repairs.Told(), d.plan.Live.Findings), d.Fails) {
+		d.outside.Add(repairs)
 	}
 	return d.reportPlan(d.plan, &d.outside)
 }
 
-// render gets the chart as far as a post-renderer, in a dry run, and repairs its crds/.
+// render gets the chart as far as a post-renderer, in a dry run.
 func (d *deployment) render(ctx context.Context) (*exec.DryRun, error) {
 	dry, err := d.dryRun(ctx, d.chart.Fetched(d.line))
 	if err == nil && dry.Failure != nil && !dry.Rendered {
@@ -192,13 +203,18 @@ func (d *deployment) render(ctx context.Context) (*exec.DryRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	hasCRDs := !d.upgrading() && !d.line.On("skip-crds") && d.repairCRDs()
-	// Templates may insist on CRDs, which no dry run installs. With --verify, the
-	// failure may be the signature's, which the chart's copy would get around.
-	if hasCRDs && dry.FailedToRender() && !refusesKubeVersion(dry.Failure.Stderr) && !d.line.IsDryRun() && !d.line.On("verify") {
-		if dry, err = d.dryRunWithCRDs(ctx); err != nil {
+	switch {
+	case d.mayInsistOnCRDs(dry):
+		if dry, err = d.installCRDsFirst(ctx, dry); err != nil {
 			return nil, err
 		}
+	case dry.Failure != nil && dry.Rendered:
+		// A plan for the CRDs may lift that failure, and needs what only a finished dry run shows.
+		finished, err := d.helm.DryRun(ctx, d.chart.Fetched(d.line), withhold)
+		if err != nil {
+			return nil, err
+		}
+		dry.Name, dry.Hooks, dry.Config = finished.Name, finished.Hooks, finished.Config
 	}
 	d.chart.Name = dry.Name
 	return dry, nil
@@ -206,7 +222,10 @@ func (d *deployment) render(ctx context.Context) (*exec.DryRun, error) {
 
 // failureOf returns the failure of a dry run, unless the real run will not meet it.
 func (d *deployment) failureOf(ctx context.Context, dry *exec.DryRun) (*exec.QuietError, error) {
-	if dry.Failure == nil || d.postRenders || dry.FailedToRender() {
+	if dry.Rendered && (len(d.crds.Writes) > 0 || d.previews) {
+		return nil, nil // Helm could not know those CRDs, nor a preview Helm's flags
+	}
+	if dry.Failure == nil || d.postRenders {
 		return dry.Failure, nil
 	}
 	// The post-renderer alone may have been in the way, as with a chart that renders to nothing.
@@ -224,56 +243,10 @@ func (d *deployment) failureOf(ctx context.Context, dry *exec.DryRun) (*exec.Qui
 	return nil, nil
 }
 
-// repairCRDs repairs crds/ in the chart's copy, and reports whether there are any.
-func (d *deployment) repairCRDs() bool {
-	crds, err := d.chart.CRDs()
-	if err != nil {
-		d.outside.Warnings = append(d.outside.Warnings, fmt.Sprintf("any crds/ of the chart are neither checked nor repaired, since chartshim cannot read it: %v", err))
-	}
-	for _, crd := range crds {
-		result, err := d.repairer.File(crd.Path, crd.Text, nil)
-		if err != nil {
-			// It may be a subchart's that is switched off.
-			d.outside.Warnings = append(d.outside.Warnings, fmt.Sprintf("not repaired: %v", err))
-			continue
-		}
-		d.crds = append(d.crds, result.Stream)
-		d.outside.Findings = append(d.outside.Findings, result.Findings...)
-		if slices.ContainsFunc(result.Findings, upgrade.Matters) {
-			d.chart.Replace(crd, result.Stream)
-		}
-	}
-	return len(crds) > 0
-}
-
-// dryRunWithCRDs first runs the real command as far as the post-renderer. By then
-// Helm has installed crds/, and nothing else.
-func (d *deployment) dryRunWithCRDs(ctx context.Context) (*exec.DryRun, error) {
-	if err := d.report(&d.outside); err != nil {
-		return nil, err
-	}
-	d.outside = engine.Result{}
-	line, err := d.chart.Edited(d.chart.Fetched(d.line))
-	if err != nil {
-		return nil, err
-	}
-	farEnough := errors.New("the CRDs are installed")
-	err = d.helm.PostRendered(ctx, line, func([]byte) ([]byte, error) { return nil, farEnough }, func(line exec.Line) error {
-		_, err := d.helm.Ask(ctx, line.Words()...)
-		return err
-	})
-	// A failure to render is not final: Helm 4 can render before discovery lists a new CRD.
-	failure, failed := errors.AsType[*exec.QuietError](err)
-	if errors.Is(err, farEnough) || failed && !bytes.Contains(failure.Stderr, []byte("failed to install CRD")) {
-		return d.dryRun(ctx, d.chart.Fetched(d.line))
-	}
-	return nil, cmp.Or(err, errors.New("helm installed the chart unrepaired, without its post-renderer"))
-}
-
 // readPlan plans the step to what the chart renders to.
 func (d *deployment) readPlan(ctx context.Context, dry *exec.DryRun) (*upgrade.Plan, error) {
 	step := d.step(d.operation(), d.name())
-	step.Next, step.CRDs, step.Method = dry.Stream, d.crds, d.method(true)
+	step.Next, step.CRDs, step.Method = dry.Stream, *d.crds, d.method(true)
 	if d.helm.Major < 4 {
 		step.Hooks = dry.Hooks
 	}
@@ -310,18 +283,25 @@ func (d *deployment) run(ctx context.Context, writer *upgrade.Writer) error {
 	if err != nil {
 		return err
 	}
-	show := func(line exec.Line) error { return d.helm.Show(ctx, line.Words()) }
+	stream := d.plan.Repairs.Stream
+	show := func(line exec.Line) error {
+		if d.previews {
+			return d.show(ctx, line, &stream)
+		}
+		return d.helm.Show(ctx, line.Words())
+	}
 	if !d.postRenders {
 		return show(line)
 	}
-	return d.helm.PostRendered(ctx, line, func(stream []byte) ([]byte, error) {
-		result, err := d.plan.Repair(stream)
+	return d.helm.PostRendered(ctx, line, func(rendered []byte) ([]byte, error) {
+		result, err := d.plan.Repair(rendered)
 		if err != nil {
 			return nil, err
 		}
 		if err := d.report(result); err != nil {
 			return nil, err
 		}
-		return result.Stream, writer.Write(ctx, d.plan.LateWrites...)
+		stream = result.Stream
+		return stream, writer.Write(ctx, d.plan.LateWrites...)
 	}, show)
 }

@@ -34,6 +34,7 @@ func (s *session) rollback(ctx context.Context) error {
 		return s.helm.Show(ctx, s.line.Words())
 	}
 	step := s.step(upgrade.Rollback, rel.Name)
+	step.Options = step.Options.WithoutPatches()
 	if step.To, err = upgrade.ReadRevision(record); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (d *deployment) repairHooks(ctx context.Context, dry *exec.DryRun) error {
 			continue
 		}
 		hooks = append(hooks, hookRepair{hook, result})
-		if slices.ContainsFunc(result.Findings, upgrade.Matters) {
+		if upgrade.Changes(result) {
 			repairable = append(repairable, hookRepair{hook, result})
 		}
 	}
@@ -58,8 +58,9 @@ func (d *deployment) repairHooks(ctx context.Context, dry *exec.DryRun) error {
 			if d.repairer.Unserved(finding) && hook.RunsOn(string(d.operation())) {
 				refused = append(refused, fmt.Sprintf("%s/%s (%s, in %s)", finding.Kind, finding.Name, finding.APIVersion, hook.Path))
 			}
-			d.outside.Findings = append(d.outside.Findings, finding)
 		}
+		d.outside.Add(hook.result)
+		d.repairer.Matched = append(d.repairer.Matched, hook.result.Matched()...)
 	}
 	if len(refused) > 0 {
 		_ = d.report(&d.outside) // the refusal says more than --fail-on would
@@ -89,7 +90,7 @@ func (d *deployment) reachHooks(ctx context.Context, hooks []hookRepair) ([]hook
 	if ok, err := d.tryHooks(ctx, hooks); ok || err != nil {
 		return hooks, err
 	}
-	again, err := d.dryRun(ctx, d.chart.Named(d.chart.Fetched(d.line)))
+	again, err := d.helm.DryRun(ctx, d.chart.Named(d.chart.Fetched(d.line)), withhold)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +118,7 @@ func (d *deployment) tryHooks(ctx context.Context, hooks []hookRepair) (bool, er
 	if err != nil {
 		return false, err
 	}
-	again, err := d.dryRun(ctx, line)
+	again, err := d.helm.DryRun(ctx, line, withhold)
 	if err != nil {
 		return false, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/report"
+	clusterschemas "github.com/chartshim/chartshim/internal/rules/custom/live"
 )
 
 // session is one wrapped command.
@@ -23,6 +24,8 @@ type session struct {
 	helm *exec.Helm
 	// line is the user's, as adjusted so far.
 	line exec.Line
+	// previews says that the command is to print what an upgrade would store, for the diff plugin.
+	previews bool
 
 	// These are set by connect.
 	client *cluster.Client
@@ -54,8 +57,13 @@ func (s *session) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.repairer.Target, s.repairer.Namespace = target, connection.Namespace
+	s.repairer.Target, s.repairer.Namespace = target.AsComplete(), connection.Namespace
+	s.repairer.Options.Schemas = clusterschemas.Sources(ctx, s.client)
+	s.repairer.Options.Schemas.Unchecked = s.Options.Schemas.Unchecked
 	s.repairer.Options.Admission.Namespace = connection.Namespace
+	if s.line.Command != "get" {
+		s.Concerns(connection.Namespace + "/" + append(s.line.Operands(), "")[0])
+	}
 	s.logsIn = connection.Config.ExecProvider != nil
 	if given, err := capabilities.ForVersion(s.KubeVersion); err == nil && given.Minor() != target.Minor() {
 		warnings = append(warnings, fmt.Sprintf("the kube version 1.%d that chartshim was given is not used: this command goes by the cluster, which is at 1.%d",
@@ -144,7 +152,7 @@ func (s *session) step(operation upgrade.Operation, name string) *upgrade.Step {
 func (s *session) reportPlan(plan *upgrade.Plan, found *engine.Result) error {
 	found.Findings, found.Warnings = append(found.Findings, plan.Live.Findings...), append(found.Warnings, plan.Live.Warnings...)
 	err := s.report(found)
-	if plan.Refused == 0 {
+	if plan.Refused == 0 || s.previews {
 		return err
 	}
 	s.Note(fmt.Sprintf("nothing was written, since Helm would fail on %s", report.Plural(plan.Refused, "object")))

@@ -2,11 +2,13 @@ package wrapper
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,9 +23,15 @@ import (
 // template repairs what `helm template` prints or writes. That reaches hooks and
 // crds/, and spares the stream Helm 4's re-encoding.
 func (s *session) template(ctx context.Context) error {
+	if s.helm.StandsIn() && len(s.line.Operands()) == 2 {
+		return s.showNext(ctx)
+	}
 	validates := s.line.On("validate") || s.line.Value("dry-run", "") == "server"
 	if err := s.chooseTemplateTarget(ctx, validates); err != nil {
 		return err
+	}
+	if s.client == nil {
+		s.Concerns(cmp.Or(s.line.Value("namespace", s.helm.Getenv("HELM_NAMESPACE")), "default") + "/" + s.line.Operands()[0])
 	}
 	if s.repairer.Target == nil {
 		s.Note("nothing is repaired, since helm template asks no cluster: give it --kube-version, or set CHARTSHIM_FROM_CLUSTER=true")
@@ -49,6 +57,7 @@ func (s *session) template(ctx context.Context) error {
 	_, _ = io.WriteString(s.helm.Stderr, redact.Message(string(withKubeVersionHint(complaints.Bytes())), nil)) // there is nowhere else to tell
 
 	stream := output.Bytes()
+	s.nameChart(stream)
 	switch {
 	case err != nil:
 		if _, fromHelm := errors.AsType[*exec.ExitError](err); fromHelm {
@@ -64,6 +73,20 @@ func (s *session) template(ctx context.Context) error {
 	}
 	return err
 }
+
+// nameChart tells the patches which release and chart Helm has rendered.
+func (s *session) nameChart(output []byte) {
+	options := &s.repairer.Options
+	if operands := s.line.Operands(); len(operands) > 1 {
+		options.Release = operands[0]
+	}
+	if match := chartInOutput.FindSubmatch(output); match != nil {
+		options.Chart = string(match[1])
+	}
+}
+
+// chartInOutput finds the chart's name in the path of a template that Helm printed or wrote.
+var chartInOutput = regexp.MustCompile(`(?m)^(?:# Source: |wrote .*?)([^/\\\s]+)[/\\](?:templates|charts|crds)[/\\]`)
 
 // templateAnyKubeVersion makes the line name a copy of the chart that has no kubeVersion.
 func (s *session) templateAnyKubeVersion(ctx context.Context, complaint []byte) error {
@@ -134,12 +157,15 @@ func (s *session) renderRepaired(ctx context.Context, render func(exec.Line) err
 		return err
 	}
 	return s.helm.PostRendered(ctx, s.line, func(stream []byte) ([]byte, error) {
-		result, err := s.repairer.Chart(stream)
+		unpatched := s.repairer // the patches apply once, to what Helm prints
+		unpatched.Options = unpatched.Options.WithoutPatches()
+		result, err := unpatched.Chart(stream)
 		if err != nil {
 			return nil, err
 		}
 		// The rest are found again in what Helm prints.
 		result.Findings = slices.DeleteFunc(result.Findings, func(f engine.Finding) bool { return !f.Repaired() })
+		result.Advice = nil
 		return result.Stream, s.report(result)
 	}, render)
 }
@@ -147,7 +173,7 @@ func (s *session) renderRepaired(ctx context.Context, render func(exec.Line) err
 func (s *session) repairPrinted(output []byte) ([]byte, error) {
 	progress, stream := cutProgress(output)
 	policy := engine.Policy{Partial: len(s.line.Values("show-only")) > 0}
-	result, err := s.Options.Engine(s.repairer.Target).Repair(policy, engine.File{Name: exec.StreamName, Text: stream})
+	result, err := s.repairer.Options.Engine(s.repairer.Target).Repair(policy, engine.File{Name: exec.StreamName, Text: stream})
 	if err != nil {
 		return nil, err
 	}
@@ -184,7 +210,7 @@ func (s *session) repairWritten(output string) error {
 		}
 		files = append(files, engine.File{Name: path, Source: path, Text: text})
 	}
-	results, err := s.Options.Engine(s.repairer.Target).Run(engine.Policy{}, files...)
+	results, err := s.repairer.Options.Engine(s.repairer.Target).Run(engine.Policy{}, files...)
 	if err != nil {
 		return err
 	}

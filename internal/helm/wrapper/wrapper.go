@@ -31,6 +31,8 @@ type Settings struct {
 	Fails func(engine.Finding) bool
 	// Report shows a result, and returns an error if a finding Fails.
 	Report func(*capabilities.Target, *engine.Result) error
+	// Concerns is told of the release that the command is about, as NAMESPACE/NAME.
+	Concerns func(release string)
 	// Note says what the wrapper itself has done.
 	Note func(string)
 }
@@ -74,7 +76,13 @@ func Run(ctx context.Context, args []string, process exec.Process, load func() (
 	defer stop()
 
 	line := exec.ParseLine(args, isWrapped)
+	if line.Command == "diff" && !helm.StandsIn() {
+		return diff(ctx, helm, line, args)
+	}
 	sub, wrapped := subcommandOf(line.Command)
+	if what := append(line.Operands(), "")[0]; line.Command == "get" && helm.StandsIn() && (what == "manifest" || what == "hooks") {
+		sub, wrapped = subcommand{2, 2, (*session).showStored}, true
+	}
 	operands := len(line.Operands())
 	if line.Doubtful != "" && (wrapped && operands > sub.maxOperands || !wrapped && operands > 0 && isWrapped(line.Operands()[0])) {
 		// A later Helm may take this line, which must not run unrepaired.

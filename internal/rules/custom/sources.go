@@ -31,6 +31,12 @@ func (s Sources) InstallingFrom(find crd.Finder) Sources {
 	return s
 }
 
+// Updating is Installing for CRDs that are written before Helm reads anything, so that they count for Stored too.
+func (s Sources) Updating(files ...crd.File) Sources {
+	s.Cluster = firstOf(crd.In(files...), s.Cluster)
+	return s.Installing(files...)
+}
+
 // Offering adds CRDs that count only where the target has none for the kind, as
 // a chart's crds/ do on Helm 3's install.
 func (s Sources) Offering(files ...crd.File) Sources {

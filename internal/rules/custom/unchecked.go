@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/suggest"
 )
 
 // Unchecked counts the custom resources that no schema was found for, over any
@@ -54,18 +54,9 @@ func (u *Unchecked) Notes() []string {
 			why = cause + "; --crds PATH gives the CRD from a file"
 		}
 		slices.Sort(kinds[cause])
-		notes = append(notes, fmt.Sprintf("%s not checked (%s): %s", count, some(slices.Compact(kinds[cause]), ", "), why))
+		notes = append(notes, fmt.Sprintf("%s not checked (%s): %s", count, suggest.Some(slices.Compact(kinds[cause]), ", "), why))
 	}
 	return notes
 }
 
 const waysToSchemas = "give --from-cluster, --crds PATH, or a capabilities file written with --schemas"
-
-// some joins the first few of many.
-func some(texts []string, separator string) string {
-	const most = 6
-	if len(texts) <= most {
-		return strings.Join(texts, separator)
-	}
-	return fmt.Sprintf("%s%sand %d more", strings.Join(texts[:most], separator), separator, len(texts)-most)
-}

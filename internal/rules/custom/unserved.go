@@ -6,6 +6,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/suggest"
 )
 
 // UnservedKind reports a kind that has no CRD, and counts what could not be checked.
@@ -89,5 +90,5 @@ func elsewhere(p *engine.Pass, o *engine.Object) string {
 	if len(others) == 0 {
 		return ""
 	}
-	return "; the target has a " + o.Kind + " in " + some(others, ", ") + ": if that is the same API, list the move under renames"
+	return "; the target has a " + o.Kind + " in " + suggest.Some(others, ", ") + ": if that is the same API, list the move under renames"
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/rules/apis"
+	"github.com/chartshim/chartshim/internal/suggest"
 )
 
 // VersionName is the name of Version's rule.
@@ -124,9 +125,9 @@ func (s *Schemas) move(p *engine.Pass, o *engine.Object, k *kindState) {
 		made := best.take(o.Root())
 		p.Report(made.outcome(), o, at, best.describe(made))
 	case s.sources.stored && best.kind == o.Kind:
-		p.Lossy(o, at, "moved %s to %s, so that Helm can look the object up, though its body does not fit: %s", best.from, best.to, some(bestTrial.obstacles, "; "))
+		p.Lossy(o, at, "moved %s to %s, so that Helm can look the object up, though its body does not fit: %s", best.from, best.to, suggest.Some(bestTrial.obstacles, "; "))
 	default:
-		p.Unfixed(o, at, "%s is not served, and the object does not fit %s: %s; rewrite it%s", best.from, best.to, some(bestTrial.obstacles, "; "), best.see())
+		p.Unfixed(o, at, "%s is not served, and the object does not fit %s: %s; rewrite it%s", best.from, best.to, suggest.Some(bestTrial.obstacles, "; "), best.see())
 		return
 	}
 	o.Root().Get("apiVersion").SetText(best.to)

@@ -9,6 +9,7 @@ import (
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules/custom/known"
+	"github.com/chartshim/chartshim/internal/suggest"
 )
 
 // way is one way to a served version.
@@ -65,7 +66,7 @@ func (w way) take(root *tree.Node) trial {
 	default:
 		carried := crd.Carry(root, w.oldSchema, w.newSchema)
 		if t.doubts = carried.Doubts; len(carried.Defaults) > 0 {
-			t.changes = []string{"wrote out the old default of " + some(carried.Defaults, ", ")}
+			t.changes = []string{"wrote out the old default of " + suggest.Some(carried.Defaults, ", ")}
 		}
 		if w.webhook {
 			t.doubts = append(t.doubts, "the CRD converts with a webhook, which may do more than the schemas show")
@@ -103,10 +104,10 @@ func (t trial) outcome() engine.Outcome {
 func (w way) describe(t trial) string {
 	parts := []string{fmt.Sprintf("moved %s to %s", w.from, w.to)}
 	if len(t.changes) > 0 {
-		parts[0] += ": " + some(t.changes, "; ")
+		parts[0] += ": " + suggest.Some(t.changes, "; ")
 	}
 	if len(t.doubts) > 0 {
-		parts = append(parts, some(t.doubts, "; ")+w.see())
+		parts = append(parts, suggest.Some(t.doubts, "; ")+w.see())
 	}
 	if !lifecycle.SameGroup(w.from, w.to) {
 		parts = append(parts, "in another group this is a new object: the old one went with its CRD, or, if that is only switched off, stays stored until you delete that CRD")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -86,11 +87,11 @@ var scalers = &engine.Survey[map[scaled][]scaler]{Learn: func(in engine.Input) m
 		}
 	}
 	// The cluster-proportional autoscalers are workloads, which are told --target=deployment/NAME.
-	const flag = "--target="
-	for root := range in.Objects(flag) {
-		for _, word := range slices.Concat(root.All("spec.template.spec.containers[].command[]"), root.All("spec.template.spec.containers[].args[]")) {
-			if targets, ok := strings.CutPrefix(word.Text(), flag); ok {
-				for target := range strings.SplitSeq(targets, ",") {
+	for root := range in.Objects("--target") {
+		for _, container := range root.All("spec.template.spec.containers[]") {
+			line := strings.Join(append(container.Get("command").Texts(), container.Get("args").Texts()...), " ")
+			for _, match := range targetFlag.FindAllStringSubmatch(line, -1) {
+				for target := range strings.SplitSeq(match[1], ",") {
 					kind, name, _ := strings.Cut(strings.TrimSpace(target), "/")
 					add(root, "", kind, name)
 				}
@@ -99,3 +100,6 @@ var scalers = &engine.Survey[map[scaled][]scaler]{Learn: func(in engine.Input) m
 	}
 	return found
 }}
+
+// targetFlag takes the value after = or as the next word, also inside a shell script.
+var targetFlag = regexp.MustCompile(`--target[=\s]+["']?([\w./-]+(?:,\s*[\w./-]+)*)`)

@@ -1,0 +1,33 @@
+package release
+
+import "strings"
+
+// Chart is what a record keeps of its chart. That leaves out the subcharts.
+type Chart struct {
+	Metadata struct {
+		Version      string
+		Dependencies []struct{ Name string }
+	}
+	Files []struct {
+		Name string
+		Data []byte
+	}
+}
+
+// Chart decodes the revision's chart.
+func (r *Record) Chart() (Chart, error) {
+	var record struct{ Chart Chart }
+	err := r.storage.decode(&record)
+	return record.Chart, err
+}
+
+// CRDs returns the text of each file of crds/.
+func (c Chart) CRDs() [][]byte {
+	var texts [][]byte
+	for _, file := range c.Files {
+		if strings.HasPrefix(file.Name, "crds/") {
+			texts = append(texts, file.Data)
+		}
+	}
+	return texts
+}

@@ -1,0 +1,118 @@
+package upgrade
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/kube/crd"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// differs reports whether applying the chart's CRD would change the cluster's spec.
+func (c chartCRD) differs() bool {
+	return !states(c.whole().Get("spec", "versions"), c.now.root.Get("spec", "versions")) ||
+		!states(c.root.Get("spec", "names"), c.now.root.Get("spec", "names")) ||
+		!bytes.Equal(crd.Record(c.definition), crd.Record(c.served)) && len(c.served.Added(c.definition)) > 0
+}
+
+// whyNotToUpdate says what applying the chart's CRD would lose, or is empty.
+// byHelm says that Helm would send it, which does not force its way.
+func (p *crdPlanner) whyNotToUpdate(c chartCRD, byHelm bool) (string, error) {
+	if owner := p.otherOwner(c.now); owner != "" {
+		return "it is " + owner, nil
+	}
+	for _, stored := range c.served.StoredVersions {
+		if c.definition.Version(stored) == nil {
+			return "the chart's drops the version " + stored + ", in which objects may be stored", nil
+		}
+	}
+	if obstacle, err := p.fieldInUse(c); obstacle != "" || err != nil {
+		return obstacle, err
+	}
+	verb := forcedApply
+	if byHelm {
+		verb = apply
+	}
+	answer, err := p.ask((&CRDWrite{chartCRD: c}).question(verb))
+	if answer.Refusal != nil {
+		return "the server refuses that: " + strings.Join(strings.Fields(answer.Refusal.Message), " "), nil
+	}
+	return "", err
+}
+
+// toolLabels and toolAnnotations are how the common tools mark what they deploy.
+var (
+	toolLabels      = []string{"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name", "argocd.argoproj.io/instance", "olm.managed", "kapp.k14s.io/app", "addonmanager.kubernetes.io/mode"}
+	toolAnnotations = []string{"argocd.argoproj.io/tracking-id"}
+)
+
+// otherOwner names whose a CRD is, unless it is this release's, plain Helm's or a person's.
+func (p *crdPlanner) otherOwner(now *live) string {
+	metadata := now.root.Get("metadata")
+	if name, namespace := now.release(); name != "" && (name != p.Release || namespace != p.Namespace) {
+		return "that of release " + name + " in namespace " + namespace
+	}
+	for _, owner := range metadata.All("ownerReferences[]") {
+		return "owned by " + owner.Get("kind").Text() + "/" + owner.Get("name").Text()
+	}
+	for _, key := range slices.Concat(toolLabels, toolAnnotations) {
+		if metadata.Get("labels", key) != nil || metadata.Get("annotations", key) != nil {
+			return "another tool's, by its mark " + key
+		}
+	}
+	for _, entry := range now.managers() {
+		manager := entry.Get("manager").Text()
+		if entry.Get("fieldsV1", "f:spec", "f:versions") != nil && manager != helmManager && manager != beforeFirstApply && !strings.HasPrefix(manager, "kubectl") {
+			return "managed by " + manager
+		}
+	}
+	return ""
+}
+
+// fieldInUse looks at every object of the kind for a field that the chart's CRD would drop.
+func (p *crdPlanner) fieldInUse(c chartCRD) (string, error) {
+	if len(c.served.Served()) == 0 {
+		return "", nil
+	}
+	// Without a webhook, an object keeps its fields in whichever version it is stored.
+	read := c.served.Storage()
+	if !slices.Contains(c.served.Served(), read) {
+		read = c.served.Served()[0]
+	}
+	judges := []*crd.Schema{c.definition.Schema(read)}
+	if !c.definition.Webhook {
+		judges = append(judges, c.definition.Schema(c.definition.Storage()))
+	}
+	if len(c.served.Added(c.definition)) == 0 && c.definition.Storage() == read && !dropsUnknownFields(c) {
+		return "", nil
+	}
+	answer, err := p.ask(Question{Verb: list, APIVersion: c.served.Group + "/" + read, Kind: c.served.Kind})
+	if answer.Refusal != nil {
+		return "its objects could not be listed, to see that none loses a field: " + answer.Refusal.Message, nil
+	}
+	for _, text := range answer.Items {
+		item, err := parseLive(ID{Kind: c.served.Kind}, text)
+		if err != nil {
+			return "", err
+		}
+		for _, schema := range judges {
+			for _, field := range schema.Pruned(item.root) {
+				metadata := item.root.Get("metadata")
+				return fmt.Sprintf("the chart's would drop %s, which %s %s uses", field.Path, c.served.Kind,
+					strings.TrimPrefix(metadata.Get("namespace").Text()+"/"+metadata.Get("name").Text(), "/")), nil
+			}
+		}
+	}
+	return "", err
+}
+
+// dropsUnknownFields reports whether the cluster's CRD keeps any field that it does not declare.
+func dropsUnknownFields(c chartCRD) bool {
+	keeps := c.now.root.Get("spec", "preserveUnknownFields").IsTrue()
+	c.now.root.Get("spec", "versions").Walk(func(n *tree.Node) {
+		keeps = keeps || n.Get("x-kubernetes-preserve-unknown-fields").IsTrue() || n.Get("additionalProperties") != nil
+	})
+	return keeps
+}

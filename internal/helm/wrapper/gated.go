@@ -1,0 +1,36 @@
+package wrapper
+
+import (
+	"context"
+
+	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/helm/gated"
+	"github.com/chartshim/chartshim/internal/rules/advice"
+	"github.com/chartshim/chartshim/internal/template"
+	"github.com/chartshim/chartshim/render"
+)
+
+// revealGated carries out gated-object, on Helm's library: Helm itself cannot be shown an API that its cluster lacks.
+func (d *deployment) revealGated(ctx context.Context, dry *exec.DryRun) error {
+	target := d.repairer.Target
+	apis := gated.GoneAPIs(d.chart.Templates(), target)
+	if len(apis) == 0 || !d.Options.Advises(advice.GatedObjectName) {
+		return nil
+	}
+	defer template.RelayHelmLog(func(string) {})() // the real run tells its own
+	both := gated.Renderings{APIs: apis}
+	if rendered, err := render.Chart(ctx, d.chart.Path(), target, render.Options{
+		ReleaseName: d.name(), Namespace: d.repairer.Namespace, Values: render.Values{YAML: dry.Config}, HelmVersion: d.helm.Major,
+		IsUpgrade: d.upgrading(), KeepKubeVersion: d.KeepKubeVersion, IgnoreKubeVersion: true, SkipSchemaValidation: true,
+		NoHooks: d.helm.Major < 4, // which would apply one that a post-renderer adds as any other object
+	}); err == nil {
+		both.Stream, both.Ungated = rendered.Stream, rendered.Ungated
+	}
+	revealed, err := gated.Reveal(both, target, d.repairer.Options)
+	if err != nil {
+		return err
+	}
+	d.outside.Add(&revealed.Result)
+	d.repairer.Revealed = revealed.Stream
+	return nil
+}
