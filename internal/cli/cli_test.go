@@ -214,8 +214,13 @@ func TestEveryCommandHasHelp(t *testing.T) {
 
 func TestEveryRuleIsExplained(t *testing.T) {
 	list := call{args: "rules"}.run(t).exits(0).stdout
-	for _, name := range rules.Names() {
+	for _, rule := range rules.All() {
+		name := rule.Name
 		wantIn(t, list, name)
+		if rule.Needs.Chart { // no stream could be its example
+			wantIn(t, call{args: "rules " + name}.run(t).exits(0).stdout, rule.Doc, rule.Link)
+			continue
+		}
 		wantIn(t, call{args: "rules " + name}.run(t).exits(0).stdout, "Before:", "After, for Kubernetes 1.", ": "+name+": ", "https://")
 	}
 }

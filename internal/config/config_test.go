@@ -59,7 +59,8 @@ func TestParse(t *testing.T) {
 	}
 	for _, text := range []string{everything, "\ufeff" + strings.ReplaceAll(everything, "\n", "\r\n"), "%YAML 1.2\n--- # ours\n" + everything + "...\n"} {
 		place := func(word string) string {
-			return fmt.Sprintf("c.yaml:%d", 1+strings.Count(text[:strings.Index(text, word)], "\n"))
+			above, _, _ := strings.Cut(text, word)
+			return fmt.Sprintf("c.yaml:%d", 1+strings.Count(above, "\n"))
 		}
 		want.Patches = []patches.Patch{{
 			Target: &patches.Target{Kind: "Pod", LabelSelector: "a=b"}, Patch: "spec: {}", AllowNameChange: true,

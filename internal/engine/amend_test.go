@@ -26,7 +26,9 @@ var (
 	}}
 )
 
-func amending(name string, edit func(Entry, *Object)) Rule {
+// amending makes a rule that edits the object named a.
+func amending(edit func(Entry, *Object)) Rule {
+	const name = "a"
 	return Rule{Name: "own", Amend: func(p *Pass) {
 		for _, o := range p.Objects() {
 			if o.Name == name {
@@ -71,7 +73,7 @@ func TestAdviceIsOnTheObjectAsItLeaves(t *testing.T) {
 
 func TestTheUsersChangeIsMadeOnceAndChecked(t *testing.T) {
 	calls := 0
-	own := amending("a", func(e Entry, o *Object) {
+	own := amending(func(e Entry, o *Object) {
 		calls++
 		valueOf(o).SetText("y")
 		e.Applied(o, "set")
@@ -85,20 +87,20 @@ func TestTheUsersChangeIsMadeOnceAndChecked(t *testing.T) {
 
 func TestAFaultThatOutlivesTheUsersChangeIsToldOnce(t *testing.T) {
 	last := Rule{Name: "last", Last: func(p *Pass) { p.Unfixed(p.Objects()[1], nil, "late") }}
-	own := amending("a", func(e Entry, o *Object) { o.Root().Set("immutable", tree.Bool(true)); e.Applied(o, "set") })
+	own := amending(func(e Entry, o *Object) { o.Root().Set("immutable", tree.Bool(true)); e.Applied(o, "set") })
 	wantTold(t, []Rule{strict, last, own}, Policy{}, configMap("a")+"---\n"+configMap("b"),
 		"6 a unfixed x; 13 b unfixed x; 8 b unfixed late; 1 a applied set; 6 a advice x; 13 b advice x")
 }
 
 func TestTheUserCannotEmptyAStream(t *testing.T) {
-	own := amending("a", func(e Entry, o *Object) { e.Deleted(o, "deleted", "kept") })
+	own := amending(func(e Entry, o *Object) { e.Deleted(o, "deleted", "kept") })
 	if result := wantTold(t, []Rule{own}, Policy{}, configMap("a"), "1 a unfixed kept; 6 a advice x"); string(result.Stream) != configMap("a") {
 		t.Errorf("got\n%s", result.Stream)
 	}
 }
 
 func TestAnEntryMayMatchInAnotherPart(t *testing.T) {
-	own := []Rule{amending("a", func(e Entry, o *Object) { e.Applied(o, "set") })}
+	own := []Rule{amending(func(e Entry, o *Object) { e.Applied(o, "set") })}
 	if unmatched := wantTold(t, own, Policy{}, configMap("b"), "0 a unfixed no match; 6 b advice x"); len(unmatched.Matched()) > 0 {
 		t.Errorf("%q matched", unmatched.Matched())
 	}
