@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"internal/kube"},
 	{"capabilities"},
 	{"internal/engine", "internal/kube/cluster"},
-	{"internal/rules/podspecs", "internal/rules/component"},
+	{"internal/rules/podspecs", "internal/rules/component", "internal/rules/syncoptions"},
 	{"internal/rules/apis", "internal/rules/duplicates", "internal/rules/images"},
 	{"internal/rules/custom"},
 	{"internal/rules/fields", "internal/rules/scheduler", "internal/rules/operators", "internal/rules/advice", "internal/rules/patches", "internal/rules/live"},

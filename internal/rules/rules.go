@@ -64,7 +64,7 @@ func (o Options) list() []engine.Rule {
 		live.ReplaceImmutable(),
 		live.ServerRefusal(),
 		live.DestructiveHook(),
-		live.ChartCRDs(),
+		live.ChartCRDs(o.ArgoCD),
 		live.UpdateCRDs(),
 	}
 }

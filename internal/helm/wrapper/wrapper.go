@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
@@ -76,7 +77,7 @@ func Run(ctx context.Context, args []string, process exec.Process, load func() (
 	defer stop()
 
 	line := exec.ParseLine(args, isWrapped)
-	if line.Command == "diff" && !helm.StandsIn() {
+	if line.Command == "diff" && slices.Contains(args, "upgrade") && !helm.StandsIn() {
 		return diff(ctx, helm, line, args)
 	}
 	sub, wrapped := subcommandOf(line.Command)

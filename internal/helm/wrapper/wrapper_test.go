@@ -31,7 +31,7 @@ func runWith(t *testing.T, script, line string) (stdout string, err error) {
 
 func TestOtherCommandsRunUntouched(t *testing.T) {
 	for _, line := range []string{
-		"", "-n prod list -a", "--debug diff upgrade web ./c", "diff --suppress-secrets upgrade web ./c", "help install", "install web ./c -h", "upgrade web", "upgrade --wait a b c", "install web ./c --set",
+		"", "-n prod list -a", "--debug diff revision web 1 2", "diff version", "help install", "install web ./c -h", "upgrade web", "upgrade --wait a b c", "install web ./c --set",
 	} {
 		got, err := runWith(t, `read input; echo "$input: $*"`, line)
 		if want := "typed: " + line + "\n"; got != want || err != nil {

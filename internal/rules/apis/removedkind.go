@@ -2,6 +2,7 @@ package apis
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
@@ -61,12 +62,11 @@ func adviseLevel(p *engine.Pass, nearest convert.Level) string {
 	const label = "for the nearest protection, label the namespace pod-security.kubernetes.io/"
 	level, because := nearest, ""
 	given := givenPods.Of(p)
-	for _, pod := range given {
-		if needed := convert.PodLevel(pod.template, p.Target.Minor()); needed > level {
-			level, because = needed, " ("+(needed-1).String()+" would refuse the pods of "+pod.owner+")"
-		}
+	given.judge(p.Target.Minor())
+	if given.needed > level {
+		level, because = given.needed, " ("+(given.needed-1).String()+" would refuse the pods of "+given.neediest+")"
 	}
-	if level != convert.Privileged && (len(given) == 0 || p.Partial()) {
+	if level != convert.Privileged && (len(given.pods) == 0 || p.Partial()) {
 		return label + "warn=" + level.String() + because + ", and enforce that once no pod draws a warning: its pods may be elsewhere, unchecked"
 	}
 	return label + "enforce=" + level.String() + because
@@ -77,8 +77,26 @@ type givenPod struct {
 	template *tree.Node
 }
 
+// podsOfInput is judged once, however many policies there are.
+type podsOfInput struct {
+	pods     []givenPod
+	once     sync.Once
+	needed   convert.Level
+	neediest string
+}
+
+func (g *podsOfInput) judge(minor int) {
+	g.once.Do(func() {
+		for _, pod := range g.pods {
+			if needed := convert.PodLevel(pod.template, minor); needed > g.needed {
+				g.needed, g.neediest = needed, pod.owner
+			}
+		}
+	})
+}
+
 // givenPods finds pods by their shape, so those in custom resources too.
-var givenPods = &engine.Survey[[]givenPod]{Learn: func(in engine.Input) []givenPod {
+var givenPods = &engine.Survey[*podsOfInput]{Learn: func(in engine.Input) *podsOfInput {
 	var found []givenPod
 	for root := range in.Objects("containers") {
 		root.Walk(func(n *tree.Node) {
@@ -87,5 +105,5 @@ var givenPods = &engine.Survey[[]givenPod]{Learn: func(in engine.Input) []givenP
 			}
 		})
 	}
-	return found
+	return &podsOfInput{pods: found}
 }}

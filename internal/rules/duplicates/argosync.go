@@ -2,13 +2,12 @@ package duplicates
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/kube/pods"
 	"github.com/chartshim/chartshim/internal/kube/schema"
-	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/syncoptions"
 )
 
 // The values of Config.DedupeSync.
@@ -20,13 +19,8 @@ const (
 	SyncServerSide = "server-side"
 )
 
-const (
-	syncOptionsAnnotation = "argocd.argoproj.io/sync-options"
-	serverSideApply       = "ServerSideApply=true"
-	replace               = "Replace=true"
-	// The releases from which server-side apply is stable, and accepts a live object that holds duplicates.
-	appliesServerSide, appliesOverDuplicates = 22, 29
-)
+// The releases from which server-side apply is stable, and accepts a live object that holds duplicates.
+const appliesServerSide, appliesOverDuplicates = 22, 29
 
 // argoSync makes one object safe to dedupe under Argo CD. Its default sync is a
 // strategic merge patch, which removes a list entry by its key, and so removes
@@ -43,27 +37,26 @@ func (s *argoSync) prepare(p *engine.Pass, o *engine.Object, c Config) (done, ob
 	}
 	s.prepared = true
 
-	given := o.Root().Get("metadata", "annotations", syncOptionsAnnotation)
-	options := commaList(given)
-	if !isStrategicallyMerged(o) || slices.Contains(options, replace) || slices.Contains(options, serverSideApply) {
+	options := syncoptions.Of(o.Root())
+	if !isStrategicallyMerged(o) || slices.Contains(options, syncoptions.Replace) || slices.Contains(options, syncoptions.ServerSideApply) {
 		return "", "" // no patch by key is sent
 	}
-	option := replace
+	option := syncoptions.Replace
 	switch {
 	case c.DedupeSync == SyncServerSide:
-		option, s.obstacle = serverSideApply, c.serverSideObstacle(p, o, options)
+		option, s.obstacle = syncoptions.ServerSideApply, c.serverSideObstacle(p, o, options)
 	case isCreatedAnew(o):
 		return "", ""
 	default:
 		s.obstacle = c.replaceObstacle(p, o, options)
 	}
-	if s.obstacle == "" && !addSyncOption(o.Root(), given, option) {
+	if s.obstacle == "" && !syncoptions.Add(o.Root(), option) {
 		s.obstacle = "its annotations are malformed, so it cannot be given the sync option " + option
 	}
 	if s.obstacle != "" {
 		return "", s.obstacle
 	}
-	if option == replace {
+	if option == syncoptions.Replace {
 		stampDigest(o.Root())
 	}
 	return "; added the sync option " + option + ", so that Argo CD does not delete it from the live object", ""
@@ -99,18 +92,8 @@ func isCreatedAnew(o *engine.Object) bool {
 		return false
 	}
 	annotations := o.Root().Get("metadata", "annotations")
-	policies := slices.Concat(commaList(annotations.Get("argocd.argoproj.io/hook-delete-policy")), commaList(annotations.Get("helm.sh/hook-delete-policy")))
+	policies := slices.Concat(syncoptions.CommaList(annotations.Get("argocd.argoproj.io/hook-delete-policy")), syncoptions.CommaList(annotations.Get("helm.sh/hook-delete-policy")))
 	return len(policies) == 0 || slices.Contains(policies, "BeforeHookCreation") || slices.Contains(policies, "before-hook-creation")
-}
-
-func commaList(annotation *tree.Node) []string {
-	var items []string
-	for item := range strings.SplitSeq(annotation.Text(), ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
 }
 
 // trialResult is what the rules would make of an object's duplicates.
@@ -140,16 +123,4 @@ func (c Config) tryDedupes(p *engine.Pass, o *engine.Object) trialResult {
 	c.envDedupes(p, trial, try(EnvName))
 	c.entryDedupes(p, trial, try(EntryName))
 	return result
-}
-
-func addSyncOption(root, given *tree.Node, option string) bool {
-	if given.IsScalar() {
-		options := strings.TrimRight(given.Text(), ", \n")
-		if options != "" {
-			options += ","
-		}
-		given.SetText(options + option)
-		return true
-	}
-	return root.Ensure("metadata", "annotations").Default(syncOptionsAnnotation, tree.String(option))
 }
