@@ -1,0 +1,183 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chartshim/chartshim/e2e/harness"
+)
+
+const (
+	sizeOnly      = "size: {type: integer}"
+	sizeAndColour = sizeOnly + ", colour: {type: string}"
+	updateCRDs    = "CHARTSHIM_ENABLE=update-crds"
+)
+
+// ownWidgets is a kind that only this Helm's namespace uses.
+func ownWidgets(helm *harness.Helm) widgetAPI { return widgetAPI{helm.Namespace + ".example.com"} }
+
+func (w widgetAPI) crdName() string    { return "crd/widgets." + w.group }
+func (w widgetAPI) objectName() string { return "widgets." + w.group + "/web" }
+
+// chart has the CRD at a path, and one object.
+func (w widgetAPI) chart(t *testing.T, path, properties, spec string) string {
+	t.Helper()
+	return appChart(t, map[string]string{path: w.crd(properties), "templates/widget.yaml": w.object("v1", spec)})
+}
+
+func emptyChart(t *testing.T, files map[string]string) string {
+	t.Helper()
+	files["templates/plain.yaml"] = "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }} }}\n"
+	return appChart(t, files)
+}
+
+func eachHelmWithWidgets(t *testing.T, test func(t *testing.T, helm *harness.Helm, api widgetAPI)) {
+	t.Helper()
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) { test(t, helm, ownWidgets(helm)) })
+}
+
+func TestANewCRDIsCreatedOnAnUpgrade(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		helm.Command("install", "app", emptyChart(t, map[string]string{})).OK()
+		chart := api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1")
+		helm.Wrapped("upgrade", "app", chart, "--skip-crds").Fails("Widget")
+		helm.Wrapped("upgrade", "app", chart, "--dry-run=server").Run()
+		helm.Kubectl("get", api.crdName()).Fails("NotFound")
+
+		wantText(t, helm.Wrapped("upgrade", "app", chart).Succeeds().Stderr, "chart-crds: fixed")
+		wantField(t, helm, api.objectName(), "{.spec.size}", "1")
+		helm.Command("upgrade", "app", chart).OK()
+	})
+}
+
+func TestAStaleCRDIsReportedOrUpdated(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		old, chart := api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1"), api.chart(t, "crds/widget.yaml", sizeAndColour, "size: 1, colour: red")
+		helm.Command("install", "app", old).OK()
+		helm.Kubectl("annotate", api.crdName(), "example.com/note=kept", "--field-manager=other").OK()
+		helm.Wrapped("upgrade", "app", chart).Env("CHARTSHIM_FAIL_ON=unfixed").Fails("chart-crds: unfixed", "would drop spec.colour of Widget/web", "update-crds")
+		helm.Wrapped("upgrade", "app", chart).Env(updateCRDs).OK()
+		wantField(t, helm, api.objectName(), "{.spec.colour}", "red")
+		wantField(t, helm, api.crdName(), `{.metadata.annotations.example\.com/note}`, "kept")
+
+		// The older CRD would now drop a field in use. Helm 4's install would overwrite it unasked.
+		older := emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeOnly)})
+		told := helm.Wrapped("install", "other", older).Succeeds().Stderr
+		if helm.Major == 4 {
+			wantText(t, told, "kept it from Helm 4")
+		}
+		wantText(t, helm.Wrapped("upgrade", "other", older).Env(updateCRDs).Succeeds().Stderr, "update-crds: unfixed", "would drop spec.colour")
+		wantField(t, helm, api.crdName(), "{..colour.type}", "string")
+	})
+}
+
+func TestACRDIsNotUpdatedWhereThatWouldHarm(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		helm.Command("install", "app", api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1")).OK()
+		refused := func(crd, why string, env ...string) {
+			t.Helper()
+			chart := appChart(t, map[string]string{"crds/widget.yaml": crd, "templates/widget.yaml": api.object("v1", "size: 1")})
+			wantText(t, helm.Wrapped("upgrade", "app", chart).Env(updateCRDs).Env(env...).Succeeds().Stderr, "unfixed", why)
+			wantField(t, helm, api.crdName(), "{.metadata.generation}", "1")
+		}
+		refused(strings.Replace(api.crd(sizeOnly), "name: v1,", "name: v2,", 1), "drops the version v1")
+		refused(api.crd(sizeAndColour), "may not read it", harness.Shared(t, "1.34").Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if strings.Contains(r.URL.Path, "/customresourcedefinitions") {
+				w.WriteHeader(http.StatusForbidden)
+				return
+			}
+			next.ServeHTTP(w, r)
+		}))
+		helm.Kubectl("label", api.crdName(), "kustomize.toolkit.fluxcd.io/name=crds").OK()
+		refused(api.crd(sizeAndColour), "another tool's")
+	})
+}
+
+func TestACRDThatMovesIntoTheTemplatesOutlivesARollback(t *testing.T) {
+	cluster := harness.Shared(t, "1.34")
+	for _, major := range []int{3, 4} {
+		// The last point is past the one write, so that run is not stopped.
+		for point := range 3 {
+			t.Run(fmt.Sprint("helm", major, " point", point), func(t *testing.T) {
+				t.Parallel()
+				helm := harness.NewHelm(t, major, cluster)
+				api := ownWidgets(helm)
+				helm.Command("install", "app", api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1")).OK()
+				uid := helm.Kubectl("get", api.objectName(), "-o=jsonpath={.metadata.uid}").OK()
+				upgrade := []string{"upgrade", "app", api.chart(t, "templates/crd.yaml", sizeAndColour, "size: 2, colour: red")}
+				if result, stopped := helm.Killed(t, point, nil, upgrade...); stopped != (point < 2) {
+					t.Fatalf("stopped is %v\n%s", stopped, result.Stderr)
+				}
+				for range 2 {
+					helm.Wrapped(upgrade...).OK()
+					wantField(t, helm, api.objectName(), "{.spec.size} {.spec.colour}", "2 red")
+				}
+				helm.Command("rollback", "app", "1").OK()
+				wantField(t, helm, api.objectName(), "{.metadata.uid}", uid)
+				helm.Command("uninstall", "app").OK()
+				wantField(t, helm, api.crdName(), "{.metadata.deletionTimestamp}", "")
+			})
+		}
+	}
+}
+
+func TestAnUpgradeIsStoppedAroundEachCRDWrite(t *testing.T) {
+	cluster := harness.Shared(t, "1.34")
+	for point := range 4 {
+		t.Run(fmt.Sprint("point", point), func(t *testing.T) {
+			t.Parallel()
+			helm := harness.NewHelm(t, 4, cluster)
+			api, added := ownWidgets(helm), widgetAPI{"added." + ownWidgets(helm).group}
+			helm.Command("install", "app", api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1")).OK()
+			upgrade := []string{"upgrade", "app", appChart(t, map[string]string{
+				"crds/widgets.yaml":      api.crd(sizeAndColour) + added.crd(sizeOnly),
+				"templates/widgets.yaml": api.object("v1", "size: 1, colour: red") + added.object("v1", "size: 3"),
+			})}
+			if result, stopped := helm.Killed(t, point, []string{updateCRDs}, upgrade...); !stopped {
+				t.Fatalf("not stopped\n%s", result.Stderr)
+			}
+			helm.Wrapped(upgrade...).Env(updateCRDs).OK()
+			wantField(t, helm, api.objectName(), "{.spec.colour}", "red")
+			wantField(t, helm, added.objectName(), "{.spec.size}", "3")
+		})
+	}
+}
+
+func TestAHelm2CRDHookIsInstalled(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		hook := strings.Replace(api.crd(sizeOnly), "metadata: {", "metadata: {annotations: {helm.sh/hook: crd-install}, ", 1)
+		chart := appChart(t, map[string]string{"templates/crd.yaml": hook, "templates/widget.yaml": api.object("v1", "size: 1")})
+		helm.Wrapped("install", "app", chart).OK()
+		helm.Wrapped("upgrade", "app", chart).OK()
+		wantField(t, helm, api.objectName(), "{.spec.size}", "1")
+	})
+}
+
+func TestAReleaseOutlivesItsCustomVersion(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		const schema = "schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {" + sizeOnly + "}}}}}"
+		serve := func(old bool) {
+			helm.Kubectl("apply", "-f-").Stdin(api.crd(sizeOnly) + fmt.Sprintf("    - {name: v1beta1, served: %v, storage: false, %s}\n", old, schema)).OK()
+			harness.Eventually(t, "discovery to follow", func() bool {
+				served := helm.Kubectl("api-versions").OK()
+				return strings.Contains(served, api.group+"/v1\n") && strings.Contains(served, api.group+"/v1beta1") == old
+			})
+		}
+		chart := func(spec string) string {
+			return appChart(t, map[string]string{"templates/widget.yaml": api.object("v1beta1", spec)})
+		}
+		serve(true)
+		helm.Command("install", "app", chart("size: 1")).OK()
+		uid := helm.Kubectl("get", api.objectName(), "-o=jsonpath={.metadata.uid}").OK()
+		serve(false)
+
+		wantText(t, helm.Wrapped("upgrade", "app", chart("size: 2")).Succeeds().Stderr, "custom-version: fixed")
+		wantField(t, helm, api.objectName(), "{.metadata.uid} {.spec.size}", uid+" 2")
+		helm.Wrapped("rollback", "app", "1").OK()
+		wantField(t, helm, api.objectName(), "{.metadata.uid} {.spec.size}", uid+" 1")
+		helm.Wrapped("uninstall", "app").OK()
+		helm.Kubectl("get", api.objectName()).Fails("NotFound")
+	})
+}
