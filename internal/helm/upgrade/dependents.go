@@ -6,8 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
@@ -29,6 +27,12 @@ type dependent struct {
 
 func (d dependent) object(namespace string) *object {
 	return &object{ID: ID{Kind: d.Kind, Namespace: namespace, Name: d.Name}, apiVersion: d.APIVersion}
+}
+
+// mayStayBehind is for a user who may not touch a ControllerRevision, as with the
+// roles edit and admin. It is only history, and the new workload does without it.
+func (d dependent) mayStayBehind(err error) bool {
+	return d.Kind == "ControllerRevision" && apierrors.IsForbidden(err)
 }
 
 // dependentsOf finds what a workload controls.
@@ -53,7 +57,7 @@ func (w *Writer) dependentsOf(ctx context.Context, o *object, now *live) ([]depe
 			selector = "pod-template-hash"
 		}
 		items, err := w.Client.List(ctx, resource.Path(o.Namespace, ""), selector)
-		if err != nil {
+		if err != nil && !d.mayStayBehind(err) {
 			return nil, err
 		}
 		for _, text := range items {
@@ -120,55 +124,11 @@ func (w *Writer) offerDependents(ctx context.Context, saved *replaced, workload 
 			continue
 		}
 		body := tree.Map(tree.F("metadata", tree.Map(tree.F("labels", patch)))).JSON()
-		if _, err := w.send(ctx, o, o.dryRun(mergePatch, body).request); err != nil && !apierrors.IsNotFound(err) {
+		if _, err := w.send(ctx, o, o.dryRun(mergePatch, body).request); err != nil && !apierrors.IsNotFound(err) && !d.mayStayBehind(err) {
 			return fmt.Errorf("label %s: %w", o, err)
 		}
 	}
 	return nil
-}
-
-// rollStuckPods deletes, one at a time, the old pods of a StatefulSet that has gained a claim
-// template. Its controller tries to add the volume to them, which fails, and so never rolls them.
-func (w *Writer) rollStuckPods(ctx context.Context, saved *replaced, set *live) error {
-	if saved.Kind != "StatefulSet" || set.root.Get("spec", "updateStrategy", "type").Text() == "OnDelete" {
-		return nil
-	}
-	for _, d := range saved.Dependents {
-		if d.Kind != "Pod" {
-			continue
-		}
-		o := d.object(saved.Namespace)
-		pod, err := readLive(ctx, w.Client, o)
-		if err != nil {
-			return err
-		}
-		if pod == nil || !slices.ContainsFunc(set.root.All("spec.volumeClaimTemplates[].metadata.name"), func(claim *tree.Node) bool {
-			return !slices.ContainsFunc(pod.root.All("spec.volumes[].persistentVolumeClaim.claimName"), func(name *tree.Node) bool { return name.Text() == claim.Text()+"-"+d.Name })
-		}) {
-			continue
-		}
-		if _, err := w.send(ctx, o, deletion(o)); err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
-		w.Note("deleted " + o.String() + ", so that it starts anew with its new claims")
-		if replicas, _ := set.root.Get("spec", "replicas").Int(); int(replicas) <= ordinalOf(d.Name) {
-			continue
-		}
-		if err := w.await(ctx, o.String()+" to be ready", func(ctx context.Context) (bool, error) {
-			now, err := readLive(ctx, w.Client, o)
-			return now != nil && now.uid() != pod.uid() && slices.ContainsFunc(now.root.All("status.conditions[]"), func(c *tree.Node) bool {
-				return c.Get("type").Text() == "Ready" && c.Get("status").Text() == "True"
-			}), err
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func ordinalOf(pod string) int {
-	ordinal, _ := strconv.Atoi(pod[strings.LastIndex(pod, "-")+1:])
-	return ordinal
 }
 
 func deletion(o *object) func(*cluster.Resource) cluster.Request {

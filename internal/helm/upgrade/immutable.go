@@ -126,7 +126,7 @@ func (x *examination) replace(fault string, asNew *metav1.Status) (wayOut string
 	}
 	x.goal = x.asSent(x.o)
 	x.judgement = judgement{replacement: x.planReplacement()}
-	x.tell(liverules.ReplaceImmutableName, engine.Lossy, fault+"; it is replaced"+x.whatDiffers(), nil)
+	x.tell(liverules.ReplaceImmutableName, engine.Lossy, fault+"; it is replaced"+x.whatDiffers()+x.scaleDiffers()+x.whatOthersLose(), nil)
 	return "", nil
 }
 
@@ -141,6 +141,8 @@ func (x *examination) whyNotToDelete() (string, error) {
 		return "never deletes a Job that has not finished", nil
 	case x.o.hasFixedPods() && len(pods.Spec(x.o.groupKind(), x.now.root).All("volumes[].ephemeral")) > 0:
 		return "never deletes a pod whose claims would go with it", nil
+	case x.scalingDeletesClaims():
+		return "never deletes a StatefulSet that has been scaled beyond the chart's replicas, and whose claims would go with the further pods", nil
 	case x.o.is("RoleBinding", "ClusterRoleBinding"):
 		if binds, err := x.mayBindUser(x.now.root); binds || err != nil {
 			return "never deletes a binding that may give this user their rights", err
@@ -163,6 +165,9 @@ func (x *examination) planReplacement() *Replacement {
 	r := &Replacement{object: x.o, goal: x.goal, uid: x.now.uid()}
 	if x.o.is(selectingKinds...) {
 		r.offered = x.offeredLabels()
+		if x.goal.Get("spec", "replicas") == nil && x.scaledByOthers() {
+			r.replicas = replicasOf(x.now.root)
+		}
 	} else if len(x.changes.first) > 0 && !x.o.hasFixedPods() {
 		// Hooks run before Helm would make it, and may need it. Helm's own write then fixes its data.
 		early := x.goal.Clone()
@@ -183,6 +188,22 @@ func (x *examination) offeredLabels() map[string]string {
 		}
 	}
 	return offered
+}
+
+// whatOthersLose names the managers whose fields the chart's object will lack.
+func (x *examination) whatOthersLose() string {
+	var others []string
+	for _, entry := range x.now.managers() {
+		// A workload's controller only notes a revision, and scaleDiffers tells of the scale.
+		if name := entry.Get("manager").Text(); entry.Get("subresource").Text() == "" &&
+			!slices.Contains([]string{helmManager, beforeFirstApply, scaleManager, "kube-controller-manager", "k3s"}, name) && !slices.Contains(others, name) {
+			others = append(others, name)
+		}
+	}
+	if len(others) == 0 {
+		return ""
+	}
+	return "; what " + strings.Join(others, ", ") + " set in it is not carried over"
 }
 
 // whatDiffers ends the finding of a replacement.
@@ -206,6 +227,9 @@ func (x *examination) whatDiffers() string {
 	differs := "; its pods keep running, and are then rolled"
 	if x.o.Kind == "StatefulSet" {
 		differs += "; its claims stay as they are, and are not resized"
+		if gained := x.gainedClaimTemplates(); len(gained) > 0 {
+			differs += "; each pod starts anew with an empty claim for " + strings.Join(gained, ", ") + ", but only once Helm has ended, so do not pass --wait"
+		}
 	}
 	old, updated := podLabels(x.o, x.now.root), podLabels(x.o, x.goal)
 	if x.o.Kind != "Deployment" {

@@ -23,6 +23,8 @@ type Replacement struct {
 	uid string
 	// offered are labels for a workload's pods, so that they go on being selected.
 	offered map[string]string
+	// replicas is the live scale, where the chart states none.
+	replicas int
 	// early, if set, makes the new object at once.
 	early *Question
 }
@@ -39,7 +41,7 @@ func (r *Replacement) write(ctx context.Context, w *Writer) (string, error) {
 		if now.uid() != r.uid {
 			return errors.New("someone else has replaced it meanwhile; run the command again")
 		}
-		saved := &replaced{APIVersion: r.apiVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, Object: now.text}
+		saved := &replaced{APIVersion: r.apiVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, Object: now.text, Replicas: r.replicas}
 		if err := w.orphan(ctx, saved, now); err != nil {
 			return err
 		}

@@ -37,6 +37,8 @@ type replaced struct {
 	Name       string          `json:"name"`
 	Object     json.RawMessage `json:"object"`
 	Dependents []dependent     `json:"dependents"`
+	// Replicas is the scale to go back to, where the chart leaves that to others.
+	Replicas int `json:"replicas,omitempty"`
 }
 
 func (r *replaced) object() *object {
@@ -139,6 +141,11 @@ func (w *Writer) concludeOne(ctx context.Context, r *replaced, undo bool) error 
 	}
 	if now == nil {
 		if now, err = w.putBack(ctx, o, old); err != nil {
+			return err
+		}
+	}
+	if now.uid() != old.uid() {
+		if err := w.restoreScale(ctx, r, now); err != nil {
 			return err
 		}
 	}
