@@ -1,0 +1,63 @@
+package e2e
+
+import "strings"
+
+var conflictStories = []upgradeStory{
+	{name: "another manager scales", only: 4, play: func(r *releaseRig) {
+		web := func(image, replicas string) string {
+			return workloadOf("Deployment", "app: web", image, "replicas: "+replicas+",")
+		}
+		r.install(web("web:1", "1"))
+		r.Kubectl("scale", "deployment/web", "--replicas=3").OK()
+		for range 2 {
+			r.upgrade(web("web:2", "1")).OK()
+			r.wantFinding("field-conflict lossy")
+			r.want("deployment/web", "{.spec.replicas} "+imagePath, "3 web:2")
+		}
+		r.shim("rollback", "app", "1").OK()
+		r.want("deployment/web", "{.spec.replicas} "+imagePath, "3 web:1")
+		r.refused(r.upgrade(web("web:2", "5")))
+		r.wantFinding("field-conflict unfixed", "kubectl", "--force-conflicts")
+		r.upgrade(web("web:2", "5")).With("--force-conflicts").OK()
+		r.want("deployment/web", "{.spec.replicas}", "5")
+	}},
+	{name: "an operator sets a caBundle and a Secret's key", only: 4, play: func(r *releaseRig) {
+		webhook := "validatingwebhookconfiguration/" + r.Namespace
+		manifests := func(v, key string) []string {
+			return []string{settingsOf(v), manifestOf("v1", "Secret", "tls", "data: {key: '"+key+"'}"),
+				manifestOf("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", r.Namespace,
+					"webhooks: [{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {caBundle: Cg==, service: {name: a, namespace: a}}}]")}
+		}
+		r.install(manifests("1", "")...)
+		r.patchAs("injector", webhook, `{"webhooks":[{"name":"a.example.com","clientConfig":{"caBundle":"bGl2ZQ=="}}]}`)
+		r.patchAs("operator", "secret/tls", `{"data":{"key":"bGl2ZQ=="}}`)
+		for _, v := range []string{"2", "3"} {
+			r.upgrade(manifests(v, "")...).OK()
+			r.wantFinding("field-conflict lossy", "caBundle", "injector")
+			r.wantFinding("field-conflict lossy", ".data.key", "operator")
+		}
+		r.want(webhook, "{..caBundle}", "bGl2ZQ==")
+		r.want("secret/tls", "{.data.key}", "bGl2ZQ==")
+		if stored := r.Command("get", "manifest", "app").OK(); strings.Contains(stored, "bGl2ZQ") {
+			r.t.Errorf("the release holds a live value:\n%s", stored)
+		}
+		r.refused(r.upgrade(manifests("4", "bmV3")...))
+		r.wantFinding("field-conflict unfixed", "operator", "the chart changes it")
+	}},
+	{name: "a person edits", only: 4, play: func(r *releaseRig) {
+		r.install(settingsOf("1"))
+		r.patchAs("kubectl-edit", "configmap/settings", `{"data":{"v":"edited"}}`)
+		r.refused(r.upgrade(settingsOf("1")))
+		r.wantFinding("field-conflict unfixed", "kubectl-edit", "--force-conflicts")
+	}},
+	{name: "a dropped container has another manager's field", play: func(r *releaseRig) {
+		web := workloadOf("Deployment", "app: web", "web:1", "")
+		r.install(strings.Replace(web, "containers: [", "containers: [{name: side, image: side}, ", 1))
+		r.patchAs("operator", "deployment/web", `{"spec":{"template":{"spec":{"containers":[{"name":"side","env":[{"name":"A","value":"a"}]}]}}}}`)
+		r.upgrade(web).OK()
+		if r.Major == 4 {
+			r.wantFinding("field-conflict lossy", "side", "operator")
+		}
+		r.want("deployment/web", "{..containers[*].name}", "web")
+	}},
+}
