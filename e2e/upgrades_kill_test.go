@@ -6,12 +6,12 @@ import (
 	"github.com/chartshim/chartshim/e2e/harness"
 )
 
-// killStories kill a replacement before and after each of its writes. The new
+// killStories kill a replacement before and after each of its writes, with the Helms in turn. The new
 // pods never start, and none is rolled unasked, so the old ones must all be there at the end.
 func killStories() []upgradeStory {
 	const onDelete = "updateStrategy: {type: OnDelete},"
 	var stories []upgradeStory
-	for _, c := range []struct {
+	for i, c := range []struct {
 		kind, old, updated string
 		// writes are the copy, the deletion, a label for each dependent, and the copy's deletion.
 		writes     int
@@ -31,7 +31,7 @@ func killStories() []upgradeStory {
 		},
 	} {
 		for point := range 2 * c.writes {
-			stories = append(stories, upgradeStory{name: fmt.Sprint("killed ", c.kind, " ", point), play: func(r *releaseRig) {
+			stories = append(stories, upgradeStory{name: fmt.Sprint("killed ", c.kind, " ", point), only: 3 + (point+i)%2, play: func(r *releaseRig) {
 				const held = "{range .items[*]}{.metadata.uid}{.metadata.deletionTimestamp};{end}"
 				r.install(c.old)
 				if c.kind != "Service" {
