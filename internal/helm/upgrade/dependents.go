@@ -88,6 +88,10 @@ func relabelled(old labels.Set, selector labels.Selector, newPod labels.Set) lab
 	return updated
 }
 
+// templateGenerationLabel would make an old pod look up to date to a new DaemonSet, whose
+// generations start again at 1. Without it, the controller goes by the template's hash.
+const templateGenerationLabel = "pod-template-generation"
+
 // offerDependents labels the saved dependents so that a workload's selector takes them in.
 // It starts from the labels that they had, and so also undoes an earlier offer.
 func (w *Writer) offerDependents(ctx context.Context, saved *replaced, workload *tree.Node, offered map[string]string) error {
@@ -109,13 +113,16 @@ func (w *Writer) offerDependents(ctx context.Context, saved *replaced, workload 
 		if d.Kind == "Pod" {
 			want = labels.Merge(offered, want)
 		}
+		if saved.Kind == "DaemonSet" {
+			delete(want, templateGenerationLabel)
+		}
 		patch, has := tree.Map(), labelsOf(now.root.Get("metadata", "labels"))
 		for key, value := range want {
 			if had, ok := has[key]; !ok || had != value {
 				patch.Set(key, tree.String(value))
 			}
 		}
-		for _, key := range keysOf(selector) {
+		for _, key := range append(keysOf(selector), templateGenerationLabel) {
 			if has.Has(key) && !want.Has(key) {
 				patch.Set(key, tree.Null())
 			}
