@@ -135,7 +135,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"is not NAME=VERSION":                       {args: target + "--component kube-scheduler"},
 		"is not a size":                             {args: target + "--max-stream-size 5parsecs"},
 		"is not group/version":                      {args: target + "--api-versions monitoring.coreos.com"},
-		"each give a target":                        {args: target + "--capabilities prod.yaml"},
+		"each give a target":                        {args: "--from-cluster --capabilities prod.yaml"},
 		"capabilities file prod.yaml: ":             {args: "--capabilities prod.yaml"},
 		"config file absent.yaml: ":                 {args: target + "--config absent.yaml"},
 		"the filter reads stdin":                    {args: target + "in.yaml"},

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
@@ -66,7 +67,7 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 	}
 	repaired, err := s.repair(stdinName, stream, target)
 	if err == nil {
-		err = s.guardLive(ctx, target, repaired)
+		err = s.guardLive(ctx, target, stream, repaired)
 	}
 	if err == nil && request != nil {
 		repaired, err = request.Answer(repaired, &p.report)
@@ -79,7 +80,7 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 
 // guardLive stops a post-renderer whose dedupe would make the upgrade lose a variable,
 // and reports what else the cluster would refuse.
-func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, repaired []byte) error {
+func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, stream, repaired []byte) error {
 	if s.connection == nil {
 		return nil
 	}
@@ -87,8 +88,18 @@ func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, r
 	for _, finding := range s.process.report.Findings {
 		result.Findings = append(result.Findings, finding.Finding)
 	}
+	repairer := upgrade.Repairer{Target: target, Options: s.options, Namespace: s.namespace}
+	// Today's server cannot be asked about tomorrow's APIs.
+	if s.ahead {
+		repairer.Target, repairer.Options.Schemas.Unchecked = s.present, nil
+		var err error
+		if result, err = repairer.Options.Engine(s.present).Repair(engine.Policy{}, engine.File{Name: stdinName, Text: stream}); err != nil {
+			return err
+		}
+		s.process.note(fmt.Sprintf("the live checks are about the cluster as it is, at 1.%d, and the stream as it would be repaired for that", s.present.Minor()))
+	}
 	guard := &upgrade.Guard{
-		Repairer:   upgrade.Repairer{Target: target, Options: s.options, Namespace: s.namespace},
+		Repairer:   repairer,
 		Connection: s.connection, Driver: s.process.getenv("HELM_DRIVER"),
 	}
 	asked, err := guard.CheckDedupes(ctx, result)
@@ -98,7 +109,7 @@ func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, r
 	if asked != "" {
 		s.process.note(asked)
 	}
-	foreseen, err := guard.Foresee(ctx, repaired)
+	foreseen, err := guard.Foresee(ctx, result.Stream)
 	if err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func newFlagSet() *pflag.FlagSet {
 func newSharedFlags() *sharedFlags {
 	s := &sharedFlags{target: newFlagSet(), repair: newFlagSet()}
 	f := s.target
-	f.StringVar(&s.KubeVersion, "kube-version", "", "the target's `VERSION`, in any vendor's spelling")
+	f.StringVar(&s.KubeVersion, "kube-version", "", "the target's `VERSION`, in any vendor's spelling; with a cluster or its file, the coming one")
 	f.StringVar(&s.Capabilities, "capabilities", "", "the target, from a `FILE` that 'chartshim capabilities' wrote")
 	f.BoolVar(&s.fromCluster, "from-cluster", false, "ask the cluster what the target is")
 	f.StringVar(&s.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` for --from-cluster")
@@ -78,7 +78,7 @@ func newSharedFlags() *sharedFlags {
 	f.Var(&s.podSecurity, "pod-security", "the `LEVEL` that pods must meet: privileged, baseline or restricted")
 	f.Var((*thresholdValue)(&s.FailOn), "fail-on", "exit 1 on this `OUTCOME` or a worse one: advice, fixed, lossy, unfixed or never")
 	f.Var((*acceptValue)(&s.Accept), "accept", "let a `RULE`'s findings pass --fail-on; they are still repaired and shown")
-	f.StringVar(&s.release, "release", "", "the release's `NAME`, for patches that are limited to one, where no argument gives it")
+	f.StringVar(&s.release, "release", "", "the release's `NAME`, for patches that are limited to one; scan reads only that release")
 	f.StringVar(&s.report, flagReport, "", "also write the findings to `FILE`, as JSON")
 	f.Var((*sizeValue)(&s.limits.StreamBytes), "max-stream-size", "the largest `SIZE` of a stream (default 256MiB)")
 	f.Var((*sizeValue)(&s.limits.DocumentBytes), "max-document-size", "the largest `SIZE` of a document (default 16MiB)")

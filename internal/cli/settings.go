@@ -47,6 +47,10 @@ type settings struct {
 	source  targetSource
 	// connection is the cluster that target asked, if it asked one.
 	connection *cluster.Connection
+	// present is that cluster as it is, with nothing added.
+	present *capabilities.Target
+	// ahead says that the target is a later release than present.
+	ahead bool
 }
 
 // settings resolves flag over variable over file. It does not load the target,

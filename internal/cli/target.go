@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/config"
@@ -21,7 +20,7 @@ var errNoTarget = errors.New("no target: say which cluster this is for, with --k
 	" (or CHARTSHIM_KUBE_VERSION, CHARTSHIM_CAPABILITIES or CHARTSHIM_FROM_CLUSTER, or kubeVersion in " + config.FileName + ")")
 
 // targetSource is the one way to the target that won. At most one of its first
-// four fields is set.
+// four fields is set, but that kubeVersion may be the coming version of a cluster or its file.
 type targetSource struct {
 	kubeVersion  string
 	capabilities string
@@ -48,11 +47,11 @@ func chooseTarget(flags, variables *sharedFlags, around surroundings, file confi
 		winner, spell = variables, variableOf
 	}
 	switch ways := winner.targetWays(spell); {
-	case len(ways) > 1:
-		return source, fmt.Errorf("%s each give a target: keep one", strings.Join(ways, " and "))
-	case len(ways) == 1:
+	case winner.Capabilities != "" && winner.fromCluster:
+		return source, fmt.Errorf("%s and %s each give a target: keep one", spell("capabilities"), spell("from-cluster"))
+	case len(ways) > 0:
 		source.kubeVersion, source.capabilities, source.fromCluster = winner.KubeVersion, winner.Capabilities, winner.fromCluster
-		if source.kubeVersion == "" {
+		if source.capabilities != "" || source.fromCluster {
 			return source, nil // a cluster's own list beats what the file says of its APIs
 		}
 	case around.target != nil:
@@ -103,11 +102,26 @@ func (s *settings) target(ctx context.Context) (*capabilities.Target, error) {
 }
 
 func (s *settings) loadTarget(ctx context.Context) (*capabilities.Target, error) {
+	if s.source.kubeVersion == "" {
+		return s.loadCluster(ctx)
+	}
+	if s.source.capabilities == "" && !s.source.fromCluster {
+		return capabilities.ForVersion(s.source.kubeVersion)
+	}
+	present, err := s.loadCluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	coming, err := present.At(s.source.kubeVersion)
+	s.ahead = err == nil && coming.Minor() > present.Minor()
+	return coming, err
+}
+
+// loadCluster returns the cluster as it is, or as it was recorded.
+func (s *settings) loadCluster(ctx context.Context) (*capabilities.Target, error) {
 	switch source := s.source; {
 	case source.ready != nil:
 		return source.ready, nil
-	case source.kubeVersion != "":
-		return capabilities.ForVersion(source.kubeVersion)
 	case source.capabilities != "":
 		data, err := source.readFile(source.capabilities)
 		if err != nil {
@@ -136,7 +150,8 @@ func (s *settings) askCluster(ctx context.Context) (*capabilities.Target, error)
 		return nil, err
 	}
 	s.options.Schemas = live.Sources(ctx, client)
-	return target.AsComplete(), nil
+	s.present = target.AsComplete()
+	return s.present, nil
 }
 
 // withCRDFiles returns a target that has the CRDs in the files and folders of --crds.

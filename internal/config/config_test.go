@@ -100,7 +100,6 @@ var misshapen = map[string]string{
 	header + "images:\n- {newTag: a}\n":                      "needs a name or a prefix",
 	header + "keepKubeVersion: 2\n":                          "c.yaml:3: keepKubeVersion: expected true or false",
 	header + "kubeVersion: [1.34]\n":                         "expected a single value",
-	header + "kubeVersion: 1.34\ncapabilities: a.yaml\n":     "c.yaml:4: kubeVersion and capabilities each give a target",
 	header + "disable:\n- all\n- api-vrsion\n":               `c.yaml:5: disable: unknown rule "api-vrsion"; did you mean "api-version"?`,
 	header + "enable: {api-version: true}\n":                 "expected a list",
 	header + "components:\n  scheduler: 1.27\n":              `c.yaml:4: components: unknown component "scheduler"`,

@@ -71,9 +71,6 @@ func (r *reader) settings(root *tree.Node, known fields) (*Config, error) {
 	if err := r.mapping(root, known); err != nil {
 		return nil, err
 	}
-	if r.config.KubeVersion != "" && r.config.Capabilities != "" {
-		return nil, r.errorAt(root.Key("capabilities"), "kubeVersion and capabilities each give a target: keep one")
-	}
 	return &r.config, nil
 }
 
