@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"transforms", "internal/report", "internal/helm/chartsource", "internal/helm/gated", "internal/helm/redact", "internal/helm/release"},
 	{"render", "internal/config", "internal/rules/ruledoc", "internal/helm/exec"},
 	{"internal/helm/chartcopy", "internal/helm/upgrade", "internal/template"},
-	{"internal/helm/wrapper", "internal/check", "internal/argocd", "internal/krm"},
+	{"internal/helm/wrapper", "internal/check", "internal/scan", "internal/argocd", "internal/krm"},
 	{"internal/cli"},
 }
 

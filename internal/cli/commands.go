@@ -11,6 +11,8 @@ func commands() []command {
 	return []command{
 		checkCommand(),
 
+		scanCommand(),
+
 		templateCommand(),
 
 		helmCommand(),

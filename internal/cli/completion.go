@@ -54,6 +54,9 @@ func (c command) forCompletion() completion.Command {
 		"output":    outputFormats(),
 		"component": {"kube-scheduler=", "spark-operator=", "dask-operator="},
 	}
+	if c.name == scanCommand().name {
+		values["output"] = scanFormats()
+	}
 	flags, _ := c.flags(newSharedFlags())
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Hidden {

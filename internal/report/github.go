@@ -16,13 +16,16 @@ func (r *Report) GitHub() []byte {
 	var commands bytes.Buffer
 	annotate := func(level, file string, line int, title, message string) {
 		properties := "title=" + title
-		if line > 0 {
+		if line > 0 && file != "" {
 			properties = "line=" + strconv.Itoa(line) + "," + properties
 		}
 		if file != "" {
 			properties = "file=" + escapeProperty.Replace(Escape(filepath.ToSlash(file))) + "," + properties
 		}
 		fmt.Fprintf(&commands, "::%s %s::%s\n", level, properties, escapeData.Replace(Escape(message)))
+	}
+	for _, release := range r.unready() {
+		annotate(release.severity(), "", 0, "chartshim "+string(release.Verdict), release.told())
 	}
 	for _, f := range r.Told() {
 		level := f.severity()

@@ -14,6 +14,7 @@ type jsonReport struct {
 	Kind        string        `json:"kind"`
 	KubeVersion string        `json:"kubeVersion,omitempty"`
 	Summary     jsonSummary   `json:"summary"`
+	Releases    []Release     `json:"releases,omitzero"`
 	Findings    []Finding     `json:"findings"`
 	Advice      []Finding     `json:"advice"`
 	Patches     []Finding     `json:"patches"`
@@ -37,6 +38,7 @@ func (r *Report) JSON() []byte {
 	stored := jsonReport{
 		APIVersion: "chartshim/v1", Kind: "Report", KubeVersion: r.KubeVersion,
 		Summary:  jsonSummary{r.Count(engine.Fixed), r.Count(engine.Lossy), r.Count(engine.Unfixed)},
+		Releases: r.Releases,
 		Findings: append([]Finding{}, r.Findings...),
 		Advice:   lessOutcome(r.Advice), Patches: lessOutcome(r.Patches),
 		Warnings: make([]jsonWarning, len(r.Warnings)),

@@ -25,15 +25,32 @@ func (f Finding) describe() string {
 	return f.object() + f.Rule + ": " + f.outcome() + ": " + f.Message
 }
 
-// object opens a line with what the finding is about, if it is about an object.
+// object opens a line with the release and the object that the finding is about, if any.
 func (f Finding) object() string {
+	release := ""
+	if f.Release != "" {
+		release = "release " + f.Release + ": "
+	}
 	switch {
 	case f.Kind+f.Name == "":
-		return ""
+		return release
 	case f.Name == "":
-		return f.Kind + ": "
+		return release + f.Kind + ": "
 	}
-	return f.Kind + "/" + f.Name + ": "
+	return release + f.Kind + "/" + f.Name + ": "
+}
+
+// where is the finding's file. What was found in a cluster has its template, or else its namespace.
+func (f Finding) where() string {
+	switch {
+	case f.File != "":
+		return place(f.File, f.Line)
+	case f.Source != "":
+		return f.Source
+	case f.Namespace != "":
+		return "namespace " + f.Namespace
+	}
+	return "cluster"
 }
 
 func (f Finding) outcome() string {

@@ -19,6 +19,8 @@ type Report struct {
 	Advice, Patches []Finding
 	Warnings        []string
 	Errors          []Error
+	// Releases is nil but for a scan.
+	Releases []Release
 
 	warned map[string]bool
 }
@@ -30,7 +32,7 @@ type Finding struct {
 	File string `json:"file,omitempty"`
 	// Release names the Helm release that the object belongs to, where there are several.
 	Release string `json:"release,omitempty"`
-	// Written says that check --fix wrote the repair to File.
+	// Written says that --fix wrote the repair to File, or to the release's record.
 	Written bool `json:"written,omitempty"`
 	// Accepted says that the user knows of it, so it fails no run.
 	Accepted bool `json:"accepted,omitempty"`

@@ -54,6 +54,7 @@ type (
 	}
 	sarifProperties struct {
 		Outcome engine.Outcome `json:"outcome"`
+		Release string         `json:"release,omitempty"`
 	}
 	sarifMessage struct {
 		Text     string `json:"text"`
@@ -94,12 +95,18 @@ func (r *Report) SARIF(version string) []byte {
 	results := make([]sarifResult, len(alerts))
 	for i, f := range alerts {
 		results[i] = result(f.severity(), f.told(), f.File, f.Line)
-		results[i].RuleID, results[i].Properties = f.Rule, &sarifProperties{f.Outcome}
+		results[i].RuleID, results[i].Properties = f.Rule, &sarifProperties{f.Outcome, f.Release}
+		if f.File == "" { // code scanning shows no result without a place
+			results[i].Locations = sarifLocations(f.where(), 0)
+		}
 		if f.Accepted {
 			results[i].Suppressions = []sarifSuppression{{Kind: "external"}}
 		}
 	}
 	invocation := sarifInvocation{Successful: len(r.Errors) == 0}
+	for _, release := range r.unready() {
+		invocation.Notifications = append(invocation.Notifications, result(release.severity(), release.told(), "", 0))
+	}
 	for _, warning := range r.Warnings {
 		invocation.Notifications = append(invocation.Notifications, result("warning", Escape(warning), "", 0))
 	}

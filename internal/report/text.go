@@ -1,6 +1,8 @@
 package report
 
 import (
+	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
@@ -38,7 +40,7 @@ func (r *Report) Text(colour Colour) []byte {
 	var text strings.Builder
 	for _, f := range r.Told() {
 		text.WriteString(strings.Join([]string{
-			colour.paint(bold, Escape(place(f.File, f.Line)+":")),
+			colour.paint(bold, Escape(f.where()+":")),
 			Escape(f.object()) + f.Rule + ":",
 			colour.paint(styles[f.Outcome], f.outcome()+":"),
 			Escape(f.sourced()),
@@ -49,7 +51,8 @@ func (r *Report) Text(colour Colour) []byte {
 
 // sourced is the message, with the template where File could not name it.
 func (f Finding) sourced() string {
-	if f.Source != "" && (strings.HasSuffix(f.File, "Chart.yaml") || strings.HasSuffix(f.File, ".tgz")) {
+	inRelease := f.Release != "" && f.File != "" && path.Base(filepath.ToSlash(f.File)) != path.Base(f.Source)
+	if f.Source != "" && (inRelease || strings.HasSuffix(f.File, "Chart.yaml") || strings.HasSuffix(f.File, ".tgz")) {
 		return f.Message + " (in " + f.Source + ")"
 	}
 	return f.Message
@@ -57,7 +60,11 @@ func (f Finding) sourced() string {
 
 // told is all that a finding says, for a format that shows its place and its rule.
 func (f Finding) told() string {
-	return Escape(f.object() + f.outcome() + ": " + f.sourced())
+	text := f.object() + f.outcome() + ": " + f.sourced()
+	if f.File == "" {
+		text = f.where() + ": " + text
+	}
+	return Escape(text)
 }
 
 // severity grades an outcome as "error", "warning" or, once its repair is

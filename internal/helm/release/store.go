@@ -40,8 +40,12 @@ func NewStore(client *cluster.Client, namespace, driver string) (*Store, error) 
 	default:
 		return nil, fmt.Errorf("HELM_DRIVER is %q, but only releases kept in Secrets or ConfigMaps can be made safe to change; use plain Helm for this one", driver)
 	}
-	s.path = "/api/v1/namespaces/" + namespace + "/" + strings.ToLower(s.kind) + "s"
+	s.path = collection(namespace, s.kind)
 	return s, nil
+}
+
+func collection(namespace, kind string) string {
+	return cluster.Resource{APIVersion: "v1", Plural: strings.ToLower(kind) + "s", Namespaced: true}.Path(namespace, "")
 }
 
 // Release is a release as it was when it was read.

@@ -63,6 +63,8 @@ type Request struct {
 	// PatchType says what the Body of a PATCH is. Any other is a JSON object.
 	PatchType types.PatchType
 	Body      []byte
+
+	accept string
 }
 
 // AsDryRun returns a request that the server checks in full, and does not store.
@@ -76,7 +78,7 @@ func (r Request) AsDryRun() Request {
 // Do sends a request, and returns the answer. The server's refusal is an
 // *apierrors.StatusError, without the values that it quoted.
 func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
-	request := c.rest.Verb(r.Method).AbsPath(r.Path).SetHeader("Accept", runtime.ContentTypeJSON)
+	request := c.rest.Verb(r.Method).AbsPath(r.Path).SetHeader("Accept", cmp.Or(r.accept, runtime.ContentTypeJSON))
 	for name, values := range r.Query {
 		for _, value := range values {
 			request.Param(name, value)

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/scan"
+	"github.com/chartshim/chartshim/internal/suggest"
+)
+
+const outputMarkdown = "markdown"
+
+func scanFormats() []string { return append(outputFormats(), outputMarkdown) }
+
+// scanFlags are the flags that only scan has.
+type scanFlags struct {
+	output string
+	fix    bool
+}
+
+func scanCommand() command {
+	return command{
+		name:    "scan",
+		summary: "judge a cluster's Helm releases for a coming version; --fix frees blocked ones",
+		doc: `Judge every Helm release of the cluster, or of --namespace, for --kube-version, with
+the cluster's own CRDs. With no version, judge for the cluster as it is.
+
+  blocked    plain Helm cannot upgrade it there
+  attention  a repair is lossy, impossible or rolls pods, or Helm 4 would refuse it
+  ready      neither
+
+It also finds objects outside Helm that were last applied through an API that goes.
+Exits 1 on any finding, unless --fail-on says otherwise, and 2 where a release could not be read.`,
+		examples: `chartshim scan --kube-version 1.34
+chartshim scan --kube-version 1.34 --output markdown > ticket.md
+
+# After the cluster's upgrade
+chartshim scan --fix
+chartshim scan --fix --namespace prod --release web`,
+		shared: allFlags,
+		setup: func(flags *pflag.FlagSet) action {
+			var f scanFlags
+			flags.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`: text, json, sarif, github or markdown")
+			// No inherited variable may cause a write.
+			flags.VisitAll(giveVariable)
+			flags.BoolVar(&f.fix, "fix", false, "repair the stored records that are blocked on the cluster as it is now")
+			return func(ctx context.Context, p *process, _ []string) error {
+				if err := p.readVariables(flags, func(name string) bool { return flags.Changed(name) || p.flags.declares(name) }); err != nil {
+					return err
+				}
+				if known := scanFormats(); !slices.Contains(known, f.output) {
+					return fmt.Errorf("--output: %q is not one of %s%s", f.output, strings.Join(known, ", "), suggest.Hint(f.output, known))
+				}
+				return f.run(ctx, p)
+			}
+		},
+	}
+}
+
+func (f *scanFlags) run(ctx context.Context, p *process) error {
+	s, err := p.settings(surroundings{})
+	if err != nil {
+		return err
+	}
+	options, err := s.scanOptions(ctx)
+	if err != nil {
+		return err
+	}
+	meter := &progress{process: p, next: time.Now().Add(time.Second)}
+	options.Fix, options.Progress = f.fix, func(int, int) {}
+	options.Warn = func(warning string) { meter.clear(); p.warn(warning) }
+	options.Note = func(note string) { meter.clear(); p.note(note) }
+	if isTerminal(p.stderr) {
+		options.Progress = meter.show
+	}
+	tally, err := scan.Run(ctx, options, &p.report)
+	meter.clear()
+	if err != nil {
+		return err
+	}
+	s.noteUnchecked()
+	s.gate.Mark(&p.report)
+	for _, failure := range p.report.Errors {
+		p.tell("chartshim: " + failure.Text())
+	}
+	if err := errors.Join(f.print(p, tally.Summary(&p.report)), p.saveReport()); err != nil {
+		return err
+	}
+	if err := verdict(s, &p.report); err != nil || tally.Stuck == 0 || s.failOnGiven && s.gate.FailOn == report.Never {
+		return err
+	}
+	return &exitError{code: exitFindings}
+}
+
+// scanOptions asks the cluster. Of the target that was given, only its version counts.
+func (s *settings) scanOptions(ctx context.Context) (options scan.Options, err error) {
+	p := s.process
+	// CHARTSHIM_RELEASE is for patches, and must not hide the other releases.
+	options = scan.Options{Namespace: s.namespace, Release: p.flags.release, Driver: p.getenv("HELM_DRIVER")}
+	switch {
+	case p.flags.Capabilities != "":
+		return options, errors.New("scan reads the cluster itself, so it takes no --capabilities; --kube-version gives the version to judge for")
+	case len(validation.IsValidLabelValue(options.Release)) > 0:
+		return options, fmt.Errorf("--release: %q is not the name of a release", options.Release)
+	case options.Namespace != "" && len(validation.IsDNS1123Label(options.Namespace)) > 0:
+		return options, fmt.Errorf("--namespace: %q is not the name of a namespace", options.Namespace)
+	}
+	s.source.fromCluster, s.source.capabilities = true, ""
+	if s.source.kubeContext == "" {
+		s.source.kubeContext = p.getenv("HELM_KUBECONTEXT")
+	}
+	if options.Target, err = s.target(ctx); err != nil {
+		return options, err
+	}
+	for _, flag := range [][]string{{"--kubeconfig", s.source.kubeconfig}, {"--kube-context", s.source.kubeContext}} {
+		if flag[1] != "" {
+			options.ClusterFlags = append(options.ClusterFlags, flag...)
+		}
+	}
+	options.Present, options.Rules = s.present, s.options
+	options.Client, err = s.connection.Client()
+	return options, err
+}
+
+func (f *scanFlags) print(p *process, summary string) error {
+	switch f.output {
+	case outputJSON:
+		return p.write(p.report.JSON())
+	case outputSARIF:
+		return p.write(p.report.SARIF(ownVersion()))
+	case outputMarkdown:
+		return p.write(p.report.Markdown(summary))
+	case outputGitHub:
+		p.tell(summary + "\n")
+		return p.write(p.report.GitHub())
+	}
+	var text []byte
+	for _, part := range [][]byte{p.report.Table(p.colour(p.stdout)), p.report.Text(p.colour(p.stdout))} {
+		if len(part) > 0 {
+			text = append(append(text, part...), '\n')
+		}
+	}
+	return p.write(append(text, summary+"\n"...))
+}

@@ -1,0 +1,97 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/helm/release"
+	"github.com/chartshim/chartshim/internal/report"
+)
+
+// examine reads a release and judges it. Under Fix it judges what the repair leaves.
+func (s *scanner) examine(ctx context.Context, entry *release.Entry) *judgement {
+	j := s.read(ctx, entry)
+	if !s.Fix || !j.blockedNow {
+		return j
+	}
+	written, err := s.fix(ctx, entry)
+	if len(written) > 0 {
+		j = s.read(ctx, entry)
+		j.Repaired, j.told = true, append(written, j.told...)
+		j.Reasons = slices.Insert(j.Reasons, 0, "its record was repaired")
+	}
+	if refusal, ok := errors.AsType[beyondRepair](err); ok {
+		j.warnings = append(j.warnings, "its record was left as it is: "+string(refusal))
+	} else if err != nil {
+		j.failures = append(j.failures, err)
+	}
+	return j
+}
+
+func (s *scanner) read(ctx context.Context, entry *release.Entry) *judgement {
+	j := &judgement{Release: report.Release{Name: entry.Name, Namespace: entry.Namespace, Verdict: report.Ready}}
+	history := entry.Revisions
+	if !history.Installed() {
+		j.Reasons = []string{"it is uninstalled, and only its history is kept"}
+		return j
+	}
+	last, base := history.Last(), history.UpgradeBase()
+	stalled := history.Pending() || base == nil
+	if stalled {
+		j.stuck = true
+		j.lower(report.Blocked, fmt.Sprintf("revision %d is %s", last.Revision, last.Status))
+		// Without a deployed revision, there is nothing to go back to.
+		if j.Command = s.command(entry, "helm uninstall "+entry.Name); base != nil {
+			j.Command = s.command(entry, fmt.Sprintf("helm rollback %s %d", entry.Name, base.Revision))
+		} else {
+			base = last
+		}
+		j.Command += "  # only if no Helm is at work on it"
+	}
+	j.Revision = base.Revision
+	record, err := entry.Fetch(ctx, base)
+	if err == nil && record == nil {
+		err = errors.New("it was deleted during the scan")
+	}
+	if err != nil {
+		j.fail(report.Attention, "not judged: its record could not be read", fmt.Errorf("cannot read revision %d: %w; scan again once it can be", base.Revision, err))
+		return j
+	}
+	content, chart, err := record.WithChart()
+	if err != nil {
+		j.fail(report.Blocked, "its record cannot be decoded", fmt.Errorf("%w; restore it from a backup, or delete it", err))
+		return j
+	}
+	s.judge(j, content, chart)
+	switch fix := s.command(entry, "scan --fix --release "+entry.Name); {
+	case stalled:
+	case j.Verdict == report.Blocked && j.repairable && j.blockedNow:
+		j.Command = fix
+	case j.Verdict == report.Blocked && j.repairable:
+		j.Command = fmt.Sprintf("%s  # once the cluster is at 1.%d", fix, s.Target.Minor())
+	case j.Verdict == report.Attention && j.mendedByUpgrade:
+		j.Command = s.command(entry, "helm upgrade "+entry.Name+" CHART --reuse-values")
+	}
+	return j
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@=-]+$`)
+
+// command is a line to paste, for the cluster and the namespace of a release.
+func (s *scanner) command(entry *release.Entry, arguments string) string {
+	words := []string{"chartshim", arguments, "--namespace", entry.Namespace}
+	if entry.Store.InConfigMaps() {
+		words = slices.Insert(words, 0, "HELM_DRIVER=configmap")
+	}
+	for _, word := range s.ClusterFlags {
+		if !plainWord.MatchString(word) {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}
