@@ -49,6 +49,7 @@ func main() {
 	streams := flag.String("streams", "", "a folder of rendered streams, in place of generated ones")
 	chart := flag.String("chart", "", "a large chart, in place of a generated one")
 	onlyCluster := flag.Bool("only-cluster", false, "measure only what a cluster's CRDs add")
+	onlyScan := flag.Bool("only-scan", false, "measure only the scan of a cluster's releases")
 	flag.Parse()
 	log.SetFlags(0)
 
@@ -56,6 +57,10 @@ func main() {
 	b.chartshim = filepath.Join(b.work, "chartshim")
 	if *onlyCluster {
 		tabulate(b.manyCRDs())
+		return
+	}
+	if *onlyScan {
+		tabulate(b.scan())
 		return
 	}
 	if *chart == "" {
@@ -69,6 +74,7 @@ func main() {
 	rows = append(rows, b.converters()...)
 	rows = append(rows, b.helm(*chart)...)
 	rows = append(rows, b.manyCRDs()...)
+	rows = append(rows, b.scan()...)
 	rows = append(rows, row{"the stripped, static binary, MB", float64(sizeOf(b.chartshim)) / megabyte, 50, 35})
 	tabulate(rows)
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,13 +45,8 @@ func (s *scanner) read(ctx context.Context, entry *release.Entry) *judgement {
 	if stalled {
 		j.stuck = true
 		j.lower(report.Blocked, fmt.Sprintf("revision %d is %s", last.Revision, last.Status))
-		// Without a deployed revision, there is nothing to go back to.
-		if j.Command = s.command(entry, "helm uninstall "+entry.Name); base != nil {
-			j.Command = s.command(entry, fmt.Sprintf("helm rollback %s %d", entry.Name, base.Revision))
-		} else {
-			base = last
-		}
-		j.Command += "  # only if no Helm is at work on it"
+		j.Command = s.command(entry, wayOut(entry)) + "  # only if no Helm is at work on it"
+		base = cmp.Or(base, last)
 	}
 	j.Revision = base.Revision
 	record, err := entry.Fetch(ctx, base)
@@ -77,6 +73,17 @@ func (s *scanner) read(ctx context.Context, entry *release.Entry) *judgement {
 		j.Command = s.command(entry, "helm upgrade "+entry.Name+" CHART --reuse-values")
 	}
 	return j
+}
+
+// wayOut is the command for a release whose last operation never ended.
+func wayOut(entry *release.Entry) string {
+	switch last, base := entry.Revisions.Last(), entry.Revisions.UpgradeBase(); {
+	case base != nil:
+		return fmt.Sprintf("helm rollback %s %d", entry.Name, base.Revision)
+	case last.Status == "pending-install" || last.Status == "uninstalling":
+		return "helm uninstall " + entry.Name
+	}
+	return "helm rollback " + entry.Name
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:@=-]+$`)
