@@ -85,7 +85,7 @@ func (s *scanner) judge(j *judgement, content release.Content, chart release.Cha
 	}
 	if s.Rules.Runs(live.KubeVersionName) && !allows(chart.KubeVersion, s.Target) {
 		j.take(&engine.Result{Findings: []engine.Finding{{
-			Rule: live.KubeVersionName, Outcome: engine.Unfixed, Source: chart.Name + "/Chart.yaml",
+			Rule: live.KubeVersionName, Outcome: engine.Unfixed, Ref: engine.Ref{Kind: "Chart", Name: chart.Name}, Source: chart.Name + "/Chart.yaml",
 			Message: fmt.Sprintf("the chart's kubeVersion %q leaves out 1.%d: upgrade to a chart that allows it, or pass --ignore-kube-version", chart.KubeVersion, s.Target.Minor()),
 		}}})
 	}
