@@ -176,7 +176,7 @@ func (r *renderer) load(ctx context.Context, ref string) (*chart.Chart, error) {
 	case r.Dependencies == UpdateDependencies:
 		loaded, err = r.source.Update(ctx, loaded)
 	default:
-		err = fmt.Errorf("dependencies of %s are missing in charts/: %s; run `helm dependency build`", loaded.Name(), strings.Join(missing, ", "))
+		err = fmt.Errorf("dependencies of %s are %w: %s; run `helm dependency build`", loaded.Name(), chartsource.ErrMissing, strings.Join(missing, ", "))
 	}
 	if err != nil {
 		return nil, err

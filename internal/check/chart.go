@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	charttemplate "github.com/chartshim/chartshim/internal/template"
 )
 
@@ -18,19 +20,35 @@ const largestChartFile = 16 << 20
 
 // checkChart renders a chart, and points each finding at its template.
 func (c *checker) checkChart(ctx context.Context, chart string) error {
-	if isLibrary(chart) {
+	named, released := c.usesOf(chart)
+	if isLibrary(chart) || released {
 		return nil
 	}
-	c.tally.Charts++
 	renderOptions := c.Render
 	renderOptions.IncludeCRDs = true
 	rendered, err := charttemplate.Render(ctx, chart, c.Target, renderOptions, c.Repair)
+	if err != nil && named {
+		return nil // it may need the values of its release, of which the run has told
+	}
+	c.tally.Charts++
 	if err != nil {
 		return fmt.Errorf("cannot render the chart: %w", err)
 	}
 	result, err := rendered.Rules.Engine(c.Target).Repair(engine.Policy{}, engine.File{Name: chart + " (rendered)", Text: rendered.Stream})
 	if err != nil {
 		return fmt.Errorf("cannot read what the chart renders: %w", err)
+	}
+	c.tellOfChart(chart, rendered, result, nil)
+	return nil
+}
+
+// tellOfChart reports a chart's findings. of is its release, or nil. chart is
+// empty for a remote one, whose findings point at the release's file.
+func (c *checker) tellOfChart(chart string, rendered *charttemplate.Chart, result *engine.Result, of *release) {
+	var name string
+	var planned *rewrite
+	if of != nil {
+		chart, name, planned = cmp.Or(chart, of.file), c.nameOf(of), of.rewrite
 	}
 	result.Add(&rendered.Told)
 	for _, warning := range result.Warnings {
@@ -40,7 +58,7 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 	c.matched = append(c.matched, result.Matched()...)
 	told := result.Told()
 	if len(told) == 0 {
-		return nil
+		return
 	}
 	stream := documents(string(rendered.Stream))
 	templates := map[string]*template{}
@@ -57,13 +75,15 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 		if c.excluded.match(source.path) {
 			continue
 		}
-		if finding.Outcome != engine.Advised && finding.Entry == "" {
+		if c.FluxPatches && of != nil && of.isFlux() && finding.Repaired() && duplicates.OfList(finding) {
+			finding.Outcome, finding.Message = engine.Unfixed, duplicateStays+": "+finding.Message
+		}
+		if finding.Outcome != engine.Advised && finding.Entry == "" && !planned.settles(finding) {
 			c.tally.InCharts++
 		}
 		finding.Line = source.lineOf(stream, finding.Line, finding.Kind)
-		c.report.Add(report.Finding{Finding: finding, File: source.path})
+		c.report.Add(report.Finding{Finding: finding, File: source.path, Release: name, Written: planned.settles(finding) && planned.saved})
 	}
-	return nil
 }
 
 func isLibrary(chart string) bool {

@@ -4,6 +4,7 @@ package check
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/check/diff"
+	"github.com/chartshim/chartshim/internal/check/releases"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -34,6 +36,10 @@ type Options struct {
 	Exclude []string
 	// Fix writes the repairs of each manifest file back to it.
 	Fix bool
+	// Fetch lets the remote charts and dependencies of releases be fetched.
+	Fetch bool
+	// FluxPatches counts a HelmRelease's own post-renderer among its file's repairs.
+	FluxPatches bool
 
 	Stdin io.Reader
 	Warn  func(warning string)
@@ -51,6 +57,10 @@ type Tally struct {
 	Repairable int
 	// InCharts counts the findings that a chart's templates are behind.
 	InCharts int
+	// Releases and Overlays count what was rendered and built as it is deployed, and Unchecked what could not be.
+	Releases, Overlays, Unchecked int
+	// InOverlays counts the findings that only an overlay's output has.
+	InOverlays int
 }
 
 // checker is the state of one run.
@@ -66,6 +76,16 @@ type checker struct {
 	// the findings of those that found none in some chart.
 	matched   []string
 	unmatched []report.Finding
+
+	// held says, by real path, why an overlay keeps a file from being edited.
+	held     map[string]string
+	overlays []builtOverlay
+	unbuilt  map[*overlay]bool
+	releases []*release
+	// inflated has the helmCharts of each kustomization, and located the path of each chart.
+	inflated map[string][]*release
+	located  map[releases.Chart]string
+	warned   map[string]bool
 }
 
 // Run examines files, folders and charts, and adds what it finds to a report.
@@ -75,11 +95,17 @@ func Run(ctx context.Context, paths []string, options Options, into *report.Repo
 	if err != nil {
 		return Tally{}, err
 	}
-	c := &checker{Options: options, report: into, excluded: excluded}
+	c := &checker{Options: options, report: into, excluded: excluded,
+		unbuilt: map[*overlay]bool{}, inflated: map[string][]*release{}, located: map[releases.Chart]string{}, warned: map[string]bool{}}
 	inputs := c.collect(paths)
 	c.usage = usageOf(inputs)
 	c.Repair.Schemas = c.Repair.Schemas.InstallingFrom(c.crdsAmong(inputs))
 	c.engine = c.Repair.WithoutPatches().Engine(c.Target)
+	c.findDeployed(ctx, inputs)
+	c.held = c.guardBases(inputs)
+	if c.FluxPatches {
+		c.planFluxPatches(inputs)
+	}
 	for done, in := range inputs {
 		if c.Progress != nil {
 			c.Progress(done, len(inputs))
@@ -96,6 +122,19 @@ func Run(ctx context.Context, paths []string, options Options, into *report.Repo
 			if err := c.Diff(patch); err != nil {
 				return c.tally, err
 			}
+		}
+	}
+	for _, r := range c.releases {
+		if r.chart == nil {
+			continue
+		}
+		if err := c.checkRelease(r); err != nil {
+			c.failRelease(r, err)
+		}
+	}
+	for _, o := range c.overlays {
+		if err := c.checkOverlay(o); err != nil {
+			c.fail(o.file, err)
 		}
 	}
 	c.tellUnmatched()
@@ -127,9 +166,11 @@ func (c *checker) checkFile(in input) ([]byte, error) {
 		c.tally.Files++
 		return nil, c.checkReferences(in.name(), data)
 	}
-
+	if releases.IsHelmfile(in.path) && releases.IsTemplated(data) {
+		return nil, nil
+	}
 	if in.path != Stdin && c.isOtherData(in, data) {
-		if in.named {
+		if in.named && !releases.IsHelmfile(in.path) {
 			c.Warn(in.path + " holds no Kubernetes object, and was passed over")
 		}
 		return nil, nil
@@ -140,17 +181,14 @@ func (c *checker) checkFile(in input) ([]byte, error) {
 
 func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 	file := engine.File{Name: in.name(), Text: data}
-	if reason := c.whyNotToEdit(data); reason != "" {
+	// The whole file stays, since the repairs of its objects may belong together.
+	if reason := cmp.Or(c.whyNotToEdit(data), c.held[realPath(in.path)]); reason != "" {
 		file.ReadOnly = byHand(reason)
 	}
-	policy := engine.Policy{Partial: true}
-	result, err := c.engine.Repair(policy, file)
-	if err == nil && !bytes.Equal(data, result.Stream) {
-		// The whole file stays, since the repairs of its objects may belong together.
-		if reason := c.overlayInTheWay(in, data, result.Stream); reason != "" {
-			file.ReadOnly = byHand(reason)
-			result, err = c.engine.Repair(policy, file)
-		}
+	result, err := c.engine.Repair(engine.Policy{Partial: true}, file)
+	rewritten := c.rewritesIn(in)
+	if err == nil && len(rewritten) > 0 && file.ReadOnly == nil {
+		result.Stream, err = c.withFluxPatches(in.name(), result.Stream, rewritten)
 	}
 	if err != nil {
 		return nil, err
@@ -168,6 +206,9 @@ func (c *checker) repairFile(in input, data []byte) ([]byte, error) {
 		if err = safefile.Write(in.path, result.Stream); err != nil {
 			changed, err = false, fmt.Errorf("cannot write the repairs: %w", safefile.Cause(err))
 		}
+	}
+	for _, r := range rewritten {
+		r.rewrite.saved = changed && c.Fix
 	}
 	for _, finding := range slices.SortedStableFunc(slices.Values(told.Told()), func(a, b engine.Finding) int { return a.Line - b.Line }) {
 		written := changed && c.Fix && finding.Repaired()

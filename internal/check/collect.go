@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/check/releases"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 )
 
@@ -88,7 +89,7 @@ func (c *checker) walk(dir string) []input {
 		case isTuckedAway(name), c.excluded.match(below):
 		case entry.IsDir():
 			inputs = append(inputs, c.walk(below)...)
-		case !isKustomization(name) && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case !isKustomization(name) && !releases.IsHelmfile(below) && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 		case entry.Type().IsRegular():
 			inputs = append(inputs, input{path: below})
 		case entry.Type()&fs.ModeSymlink != 0:

@@ -37,6 +37,16 @@ func exists(path string) bool {
 
 func isRepository(dir string) bool { return exists(filepath.Join(dir, ".git")) }
 
+// rootOf returns the real path of a file's git repository, or else of the working folder.
+func rootOf(file string) string {
+	for dir := range foldersAbove(realPath(file)) {
+		if isRepository(dir) {
+			return dir
+		}
+	}
+	return realPath(".")
+}
+
 // isTuckedAway reports whether a search passes over a file or a folder.
 func isTuckedAway(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
 

@@ -12,11 +12,17 @@ import (
 // Summary says in one line what was found, and what to do next. fixed says that
 // the run wrote its repairs.
 func (t Tally) Summary(r *report.Report, fixed bool) string {
-	checked := report.Plural(t.Files, "file")
-	if t.Charts > 0 && t.Files == 0 {
-		checked = report.Plural(t.Charts, "chart")
-	} else if t.Charts > 0 {
-		checked += " and " + report.Plural(t.Charts, "chart")
+	var kinds []string
+	for i, count := range []int{t.Files, t.Charts, t.Releases, t.Overlays} {
+		if count > 0 {
+			kinds = append(kinds, report.Plural(count, []string{"file", "chart", "release", "overlay"}[i]))
+		}
+	}
+	checked := report.Plural(0, "file")
+	if last := len(kinds) - 1; last == 0 {
+		checked = kinds[0]
+	} else if last > 0 {
+		checked = strings.Join(kinds[:last], ", ") + " and " + kinds[last]
 	}
 	var counts []string
 	for _, outcome := range []engine.Outcome{engine.Fixed, engine.Lossy, engine.Unfixed} {
@@ -37,6 +43,9 @@ func (t Tally) Summary(r *report.Report, fixed bool) string {
 	if len(r.Errors) > 0 {
 		found += ", " + report.Plural(len(r.Errors), "error")
 	}
+	if t.Unchecked > 0 {
+		found += fmt.Sprintf(", %d not checked (see the warnings)", t.Unchecked)
+	}
 
 	summary := "Checked " + checked + ": " + found + "."
 	if t.Repairable > 0 && fixed {
@@ -46,6 +55,9 @@ func (t Tally) Summary(r *report.Report, fixed bool) string {
 	}
 	if t.InCharts > 0 {
 		summary += " Charts are never edited: change their templates, or install them through chartshim."
+	}
+	if t.InOverlays > 0 {
+		summary += " An overlay's output is never edited: change the overlay or its base, or pipe it through chartshim."
 	}
 	return summary
 }

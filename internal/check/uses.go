@@ -38,18 +38,22 @@ type usage struct {
 	read map[string]bool
 
 	overlays []*overlay
+	// takers has the overlays that name a file or a folder, by its real path.
+	takers map[string][]*overlay
 }
 
 // usageOf reads the kustomizations among and above the inputs, and all others
 // of their repositories: Flux lets a patch lie outside its kustomization's folder.
 func usageOf(inputs []input) *usage {
-	u := &usage{uses: map[string]use{}, read: map[string]bool{}}
+	u := &usage{uses: map[string]use{}, read: map[string]bool{}, takers: map[string][]*overlay{}}
 	climbed := map[string]bool{}
 	for _, in := range inputs {
 		if in.chart || in.path == Stdin {
 			continue
 		}
-		u.overlays = append(u.overlays, readDeployers(in.path)...)
+		for _, o := range readDeployers(in.path) {
+			u.add(o)
+		}
 		for dir := range foldersAbove(realPath(in.path)) {
 			if climbed[dir] {
 				break
@@ -95,12 +99,16 @@ func (u *usage) readFolder(dir string) {
 			for _, plugin := range slices.Concat(root.All("transformers[]"), root.All("generators[]")) {
 				u.readPlugin(dir, plugin.Text())
 			}
-			o := readKustomization(filepath.Join(dir, name), root)
-			u.overlays = append(u.overlays, o)
-			for _, taken := range o.takes {
-				u.readFolder(taken)
-			}
+			u.add(readKustomization(filepath.Join(dir, name), root))
 		}
+	}
+}
+
+func (u *usage) add(o *overlay) {
+	u.overlays = append(u.overlays, o)
+	for _, taken := range o.takes {
+		u.takers[taken] = append(u.takers[taken], o)
+		u.readFolder(taken)
 	}
 }
 

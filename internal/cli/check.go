@@ -26,10 +26,11 @@ func outputFormats() []string { return []string{outputText, outputJSON, outputSA
 
 // checkFlags are the flags that only check has.
 type checkFlags struct {
-	output    string
-	diff, fix bool
-	exclude   []string
-	values    render.Values
+	output             string
+	diff, fix          bool
+	fetch, fluxPatches bool
+	exclude            []string
+	values             render.Values
 }
 
 func checkCommand() command {
@@ -38,7 +39,8 @@ func checkCommand() command {
 		args:    "[PATH...]",
 		summary: "report what that would do; --diff shows it, --fix writes it in place",
 		doc: `Report what needs repair in files, folders, charts or "-" (stdin). The default
-path is the working folder. Charts are rendered, and never edited.
+path is the working folder. Charts are rendered, and never edited: as each Flux,
+Argo CD, helmfile or kustomize release has them, or else with their own values.
 
 Exits 1 on any finding, unless --fail-on says otherwise. After --fix, only what
 is left counts. A broken file is reported, the others are checked, and the exit is 2.`,
@@ -52,9 +54,11 @@ chartshim check --capabilities prod.yaml --output sarif > chartshim.sarif`,
 			flags.StringVarP(&f.output, "output", "o", outputText, "the findings' `FORMAT`: text, json, sarif or github")
 			flags.BoolVar(&f.diff, "diff", false, "print the repairs as a patch for git apply, Secrets and all")
 			flags.StringSliceVar(&f.exclude, "exclude", nil, "pass over files and folders that match a `PATTERN`")
+			flags.BoolVar(&f.fetch, "fetch", false, "fetch and cache the remote charts that releases name")
 			// An inherited CHARTSHIM_FIX would turn a CI gate into a pass.
 			flags.VisitAll(giveVariable)
 			flags.BoolVar(&f.fix, "fix", false, "write the repairs to the manifest files")
+			flags.BoolVar(&f.fluxPatches, "flux-patches", false, "with --diff or --fix, write a HelmRelease's repairs as its postRenderers")
 			flags.StringSliceVarP(&f.values.Files, "values", "f", nil, "render charts with this values `FILE`")
 			flags.StringArrayVar(&f.values.Set, "set", nil, "render charts with `KEY=VALUE`, as Helm's --set")
 			return func(ctx context.Context, p *process, paths []string) error {
@@ -79,6 +83,8 @@ func (f *checkFlags) validate(paths []string) error {
 		return fmt.Errorf("--output: %q is not one of %s%s", f.output, strings.Join(known, ", "), suggest.Hint(f.output, known))
 	case f.diff && f.output != outputText:
 		return fmt.Errorf("--diff and --output %s both need stdout; --report FILE writes JSON beside a diff", f.output)
+	case f.fluxPatches && !f.fix && !f.diff:
+		return errors.New("--flux-patches needs --diff to show the patches, or --fix to write them")
 	case f.fix && slices.Contains(paths, check.Stdin):
 		return errors.New("--fix cannot rewrite stdin; the filter repairs a stream: chartshim < in > out")
 	case slices.Contains(f.values.Files, check.Stdin):
@@ -98,7 +104,7 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 		return err
 	}
 	options := check.Options{
-		Target: target, Repair: s.options, Exclude: f.exclude, Fix: f.fix, Stdin: p.stdin,
+		Target: target, Repair: s.options, Exclude: f.exclude, Fix: f.fix, Fetch: f.fetch, FluxPatches: f.fluxPatches, Stdin: p.stdin,
 		Render: render.Options{ReleaseName: s.options.Release, Namespace: s.namespace, KeepKubeVersion: s.keepKubeVersion, HelmVersion: s.helmVersion,
 			IgnoreKubeVersion: s.ignoreKubeVersion, Values: f.values},
 	}
@@ -127,7 +133,7 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 		return err
 	}
 	s.noteUnchecked()
-	if tally.Files+tally.Charts+len(p.report.Errors) == 0 {
+	if tally.Files+tally.Charts+tally.Releases+tally.Unchecked+len(p.report.Errors) == 0 {
 		p.warn("found no manifest and no chart to check")
 	}
 	s.gate.Mark(&p.report)

@@ -43,6 +43,9 @@ type Options struct {
 	RepositoryConfig, RepositoryCache, RegistryConfig string
 }
 
+// ErrMissing marks the error for a chart that lacks dependencies.
+var ErrMissing = errors.New("missing in charts/")
+
 // Client loads the charts of one render.
 type Client struct {
 	options Options
