@@ -144,6 +144,7 @@ patches:
     kind: CronJob
 `,
 		"job.yaml":             old,
+		"free.yaml":            old,
 		"seed.yaml":            old,
 		"patches/old.yaml":     old,
 		"patches/partial.yaml": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec: {template: {metadata: {labels: {a: b}}}}\n",
@@ -152,8 +153,8 @@ patches:
 	repository.create(t)
 	want(t, places(t, Options{Fix: true}, "patches/partial.yaml", "seed.yaml"))
 	want(t, places(t, Options{Fix: true}, "."),
-		"job.yaml:1 fixed", "kustomization.yaml:10 unfixed", "kustomization.yaml:12 unfixed", "patches/old.yaml:1 unfixed", "stray.yaml:1 unfixed")
-	want(t, repository.changed(), "job.yaml")
+		"free.yaml:1 fixed", "job.yaml:1 unfixed", "kustomization.yaml:10 unfixed", "kustomization.yaml:12 unfixed", "patches/old.yaml:1 unfixed", "stray.yaml:1 unfixed")
+	want(t, repository.changed(), "free.yaml") // job.yaml is under an overlay that does not build
 }
 
 func TestChartsAreRenderedAndNeverEdited(t *testing.T) {

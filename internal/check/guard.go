@@ -51,7 +51,7 @@ func (c *checker) guardBases(inputs []input) map[string]string {
 
 // inTheWayOf returns those of an overlay's bases that cannot be edited, each with the reason.
 func (c *checker) inTheWayOf(o *overlay, bases []string, edits map[string][]byte) map[string]string {
-	deployed := func(edited []string) ([]*tree.Node, error) {
+	deployed := func(edited []string) (*deployment, error) {
 		texts := map[string][]byte{}
 		for _, path := range edited {
 			texts[path] = edits[path]
@@ -64,7 +64,7 @@ func (c *checker) inTheWayOf(o *overlay, bases []string, edits map[string][]byte
 		if err != nil {
 			return nil, err
 		}
-		return objectsOf(result.Stream, c.limits()), nil
+		return &deployment{objects: objectsOf(result.Stream, c.limits()), findings: result.Findings}, nil
 	}
 	held, name := map[string]string{}, "the overlay "+patchPath(input{path: o.file})
 	const wayOut = ": change that overlay together with this file, or repair kustomize's output instead"
@@ -84,12 +84,12 @@ func (c *checker) inTheWayOf(o *overlay, bases []string, edits map[string][]byte
 		accepted, before = bases, after
 		for _, path := range bases {
 			fewer := slices.DeleteFunc(slices.Clone(accepted), func(other string) bool { return other == path })
-			if objects, err := deployed(fewer); err == nil {
-				accepted, before = fewer, objects
+			if built, err := deployed(fewer); err == nil {
+				accepted, before = fewer, built
 			}
 		}
 	}
-	if errAfter == nil && firstDifferent(before, after) == "" {
+	if errAfter == nil && before.harmIn(after) == "" {
 		return nil
 	}
 	for _, path := range bases {
@@ -97,15 +97,34 @@ func (c *checker) inTheWayOf(o *overlay, bases []string, edits map[string][]byte
 			continue
 		}
 		more := append(slices.Clone(accepted), path)
-		if objects, err := deployed(more); err != nil {
+		if built, err := deployed(more); err != nil {
 			held[path] = name + " would no longer build" + wayOut
-		} else if object := firstDifferent(before, objects); object != "" {
-			held[path] = name + " would then give another " + object + wayOut
+		} else if harm := before.harmIn(built); harm != "" {
+			held[path] = name + " would then " + harm + wayOut
 		} else {
 			accepted = more
 		}
 	}
 	return held
+}
+
+// deployment is an overlay's output once it is repaired, and what that took.
+type deployment struct {
+	objects  []*tree.Node
+	findings []engine.Finding
+}
+
+// harmIn says how another is different, or has a new fault that only the filter would mend. Else it is empty.
+func (d *deployment) harmIn(other *deployment) string {
+	if object := firstDifferent(d.objects, other.objects); object != "" {
+		return "give another " + object
+	}
+	for _, f := range other.findings {
+		if !slices.ContainsFunc(d.findings, func(old engine.Finding) bool { return old.Rule == f.Rule && old.Kind == f.Kind && old.Name == f.Name }) {
+			return fmt.Sprintf("give %s/%s a new %s finding", f.Kind, f.Name, f.Rule)
+		}
+	}
+	return ""
 }
 
 // firstDifferent names an object that the two do not hold alike, or is empty.

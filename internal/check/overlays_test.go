@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ const (
 	toIngress = "target: {kind: Ingress, name: web}"
 	reroute   = `[{"op": "replace", "path": "/spec/backend/serviceName", "value": "prod"}]`
 	rerouting = "patches: [{" + toIngress + ", patch: '" + reroute + "'}]"
-	replacing = "{source: {kind: Service}, targets: [{select: {kind: Ingress}, fieldPaths: [spec.backend.serviceName]}]}"
+	replacing = "{source: {kind: Pod}, targets: [{select: {kind: Ingress}, fieldPaths: [spec.backend.serviceName]}]}"
 )
 
 func patching(target, operation string) string {
@@ -38,16 +39,16 @@ func TestABaseStaysWhereItsRepairWouldMisleadAnOverlay(t *testing.T) {
 		"tested":           {patching("kind: Ingress", "op: test, path: /apiVersion, value: networking.k8s.io/v1beta1"), ingress, nil},
 		"old value":        {patching("kind: Ingress", "op: add, path: /spec/rules, value: [{http: {paths: [{backend: {serviceName: a}}]}}]"), ingress, nil},
 		"old version":      {patching("kind: Ingress, version: v1beta1", "op: remove, path: /spec/tls"), ingress, nil},
-		"merged":           {takesBase + "patches: [{" + toIngress + ", patch: '{metadata: {name: x}, spec: {backend: {serviceName: prod}}}'}]", ingress, nil},
+		"merged":           {takesBase + "patches: [{" + toIngress + ", patch: '{kind: Ingress, metadata: {name: x}, spec: {backend: {serviceName: prod}}}'}]", ingress, nil},
 		"replacement":      {takesBase + "replacements: [" + replacing + "]", ingress, nil},
 		"replacement file": {takesBase + "replacements: [{path: r.yaml}]", ingress, files{"prod/r.yaml": "- " + replacing}},
-		"source":           {takesBase + "replacements: [{source: {kind: Pod, fieldPath: 'spec.containers.[name=web].env.[name=A].value'}}]", pod, nil},
-		"variable":         {takesBase + "vars: [{objref: {kind: Pod, name: web}, fieldref: {fieldpath: 'spec.containers[0].env[3].value'}}]", pod, nil},
-		"transformer":      {takesBase + "transformers: [t.yaml]", ingress, files{"prod/t.yaml": "{apiVersion: builtin, kind: PatchJson6902Transformer, " + toIngress + ", jsonOp: '" + reroute + "'}"}},
+		"source":           {takesBase + "replacements: [{source: {kind: Pod, fieldPath: 'spec.containers.[name=web].env.[name=A].value'}, targets: [{select: {kind: Ingress}, fieldPaths: [spec.tls.0.secretName]}]}]", pod, nil},
+		"variable":         {takesBase + "commonAnnotations: {a: $(V)}\nvars: [{name: V, objref: {apiVersion: v1, kind: Pod, name: web}, fieldref: {fieldpath: 'spec.containers[0].env[3].value'}}]", pod, nil},
+		"transformer":      {takesBase + "transformers: [t.yaml]", ingress, files{"prod/t.yaml": "{apiVersion: builtin, kind: PatchJson6902Transformer, metadata: {name: t}, " + toIngress + ", jsonOp: '" + reroute + "'}"}},
 		"component":        {takesBase + "components: [part]", ingress, files{"prod/part/kustomization.yaml": "kind: Component\n" + rerouting}},
 		"renamed": {
 			"resources: [../mid]\n" + strings.Replace(rerouting, "name: web", "name: eu-web", 1), ingress,
-			files{"mid/kustomization.yaml": "resources: [../base, ../prod]\nnamePrefix: eu-"},
+			files{"mid/kustomization.yaml": "resources: [../base]\nnamePrefix: eu-"},
 		},
 		"flux":          {"", ingress, files{"prod/flux.yaml": "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: a}\nspec: {" + rerouting + "}"}},
 		"argo":          {"", ingress, files{"prod/app.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: a}\nspec: {source: {kustomize: {" + rerouting + "}}}"}},
@@ -57,7 +58,7 @@ func TestABaseStaysWhereItsRepairWouldMisleadAnOverlay(t *testing.T) {
 
 		"index stays":       {patching("kind: Pod", "op: replace, "+env+"0/value, value: x"), "", nil},
 		"appended":          {patching("kind: Pod", "op: add, "+env+"-, value: {name: B}"), "", nil},
-		"by name":           {takesBase + "replacements: [{targets: [{select: {kind: Pod}, fieldPaths: ['spec.containers.*.env.[name=LAST].value']}]}]", "", nil},
+		"by name":           {takesBase + "replacements: [{source: {kind: Pod}, targets: [{select: {kind: Pod}, fieldPaths: ['spec.containers.*.env.[name=LAST].value']}]}]", "", nil},
 		"other field":       {patching("kind: Ingress", "op: replace, path: /spec/tls/0/secretName, value: b"), "", nil},
 		"other object":      {patching("kind: Ingress, name: webs", "op: remove, path: /spec/backend"), "", nil},
 		"other base":        {"resources: [../other]\n" + rerouting, "", nil},
@@ -82,6 +83,36 @@ func TestABaseStaysWhereItsRepairWouldMisleadAnOverlay(t *testing.T) {
 			if !told {
 				t.Errorf("no finding names the overlay: %v", r.Findings)
 			}
+		})
+	}
+}
+
+func TestABaseStaysWhereItsRepairAddsWhatAnOverlayChanges(t *testing.T) {
+	const (
+		pods      = "template: {metadata: {labels: {a: b}}, spec: {containers: [{name: w, image: w}]}}"
+		reference = `{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: w, env: [{name: HOST, value: dev}, {name: URL, value: "db://$(HOST)"}, {name: HOST, value: x}]}]}}`
+		workload  = "{apiVersion: extensions/v1beta1, kind: %s, metadata: {name: web}, spec: {" + pods + "}}"
+	)
+	merging := func(kind, spec string) string {
+		return takesBase + "patches: [{target: {kind: " + kind + "}, patch: '{kind: " + kind + ", metadata: {name: web}, spec: " + spec + "}'}]"
+	}
+	for name, c := range map[string]struct{ base, overlay string }{
+		"empty selector": {"{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 1, selector: {matchLabels: {}}}}", takesBase + "commonLabels: {app: web}"},
+		"strategy":       {fmt.Sprintf(workload, "Deployment"), merging("Deployment", "{strategy: {type: Recreate}}")},
+		"selector":       {fmt.Sprintf(workload, "DaemonSet"), merging("DaemonSet", "{template: {metadata: {labels: {a: prod}}}}")},
+		"reference":      {reference, merging("Pod", "{containers: [{name: w, env: [{name: HOST, value: prod}]}]}")},
+		"plugin":         {old, takesBase + "transformers: ['{apiVersion: example.com/v1, kind: Mine, metadata: {name: a}}']"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repository := files{"base/o.yaml": "---\n" + c.base, "base/kustomization.yaml": "resources: [o.yaml]", "prod/kustomization.yaml": c.overlay}
+			repository.create(t)
+			places(t, Options{Fix: true}, ".")
+			want(t, repository.changed())
+
+			repository["prod/kustomization.yaml"] = takesBase + "namespace: prod"
+			repository.create(t)
+			places(t, Options{Fix: true}, ".")
+			want(t, repository.changed(), "base/o.yaml")
 		})
 	}
 }

@@ -36,7 +36,8 @@ type release struct {
 
 func (r *release) sameAs(other *release) bool {
 	return r.file == other.file && r.Label == other.Label && r.Name == other.Name && r.Namespace == other.Namespace && r.Chart == other.Chart &&
-		r.Unchecked == nil && other.Unchecked == nil && r.SkipCRDs == other.SkipCRDs && tree.Equal(r.Values, other.Values) &&
+		r.Unchecked == nil && other.Unchecked == nil && r.SkipCRDs == other.SkipCRDs && r.PostRenderStrategy == other.PostRenderStrategy &&
+		tree.Equal(r.Values, other.Values) &&
 		fmt.Sprint(r.Set) == fmt.Sprint(other.Set) && slices.EqualFunc(r.PostRenderers, other.PostRenderers, tree.Equal)
 }
 
@@ -107,12 +108,13 @@ func (c *checker) split(r *release) (handed, rest []byte, sources map[string]str
 	}
 	sources = map[string]string{}
 	source := ""
+	noHooks := r.PostRenderStrategy == "nohooks" || r.PostRenderStrategy == "" && c.Render.HelmVersion < 4
 	for _, document := range stream.Documents {
 		source = cmp.Or(document.Source(), source)
 		into := &handed
 		for _, object := range objectsOf(document.Text(), c.limits()) {
 			sources[labelOf(object)] = source
-			if !strings.Contains(source, "/templates/") || c.Render.HelmVersion < 4 && object.Get("metadata", "annotations", engine.HelmHookAnnotation) != nil {
+			if !strings.Contains(source, "/templates/") || noHooks && object.Get("metadata", "annotations", engine.HelmHookAnnotation) != nil {
 				into = &rest
 			}
 		}

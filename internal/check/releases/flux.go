@@ -55,6 +55,7 @@ func (r *Release) readFlux(object *tree.Node, root string, others Objects) error
 		r.Name = fmt.Sprintf("%s-%x", r.Name[:40], sha256.Sum256([]byte(r.Name)))[:53]
 	}
 	r.PostRenderers = spec.Get("postRenderers").Items()
+	r.PostRenderStrategy = spec.Get("postRenderStrategy").Text()
 	r.SkipCRDs = spec.Get("install", "crds").Text() == "Skip" || spec.Get("install", "skipCRDs").IsTrue()
 	r.SkipSchema = spec.Get("install", "disableSchemaValidation").IsTrue()
 	if err := r.readFluxChart(spec, root, namespace, others); err != nil {

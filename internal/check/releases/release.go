@@ -31,6 +31,8 @@ type Release struct {
 	SkipCRDs, SkipSchema bool
 	// PostRenderers are those of a HelmRelease.
 	PostRenderers []*tree.Node
+	// PostRenderStrategy is "nohooks", another way that includes them, or empty for that of the Helm version.
+	PostRenderStrategy string
 	// Unchecked says why it cannot be rendered as it is deployed.
 	Unchecked error
 }
