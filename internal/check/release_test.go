@@ -53,7 +53,7 @@ func examine(t *testing.T, options Options) outcome {
 		o.found = append(o.found, fmt.Sprintf("%s: %s: %s", f.Release, filepath.ToSlash(f.File), f.Name))
 	}
 	for _, e := range o.Errors {
-		o.found = append(o.found, e.Text())
+		o.found = append(o.found, strings.TrimSpace(e.Text()))
 	}
 	o.summary = tally.Summary(&o.Report, options.Fix)
 	return o
@@ -129,7 +129,7 @@ func TestWhatIsNotCheckedIsNamedAndNothingIsFetched(t *testing.T) {
 			repository.create(t)
 			o := examine(t, Options{})
 			want(t, o.found)
-			if !strings.Contains(o.warnings, reason) || !strings.Contains(o.summary, "no findings, 1 not checked") {
+			if !strings.Contains(o.warnings, reason) || !strings.Contains(o.summary, ", 1 not checked") {
 				t.Errorf("%s%s", o.warnings, o.summary)
 			}
 		})

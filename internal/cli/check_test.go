@@ -161,3 +161,20 @@ func TestReportReplacesNoManifest(t *testing.T) {
 		call{args: "check --report r.json b.yaml", env: for134}.run(t).exits(0)
 	}
 }
+
+func TestCheckOfReleases(t *testing.T) {
+	const release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: web}\nspec:\n" +
+		"  chart: {spec: {chart: web, sourceRef: {kind: GitRepository, name: own}}}\n"
+	inFolder(t, map[string]string{
+		"flux.yaml": release, "web/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n", "web/templates/job.yaml": oldCronJob,
+		"argo.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: far}\nspec: {source: {repoURL: example.invalid, chart: web}}\n",
+	})
+	call{args: "check --flux-patches", env: for134}.run(t).exits(2, "needs --diff")
+	wantIn(t, call{args: "check -o json", env: for134}.run(t).exits(1, "Application/far was not checked", "--fetch").stdout, `"release": "web"`)
+	wantIn(t, call{args: "check --diff --flux-patches", env: for134}.run(t).exits(1).stdout, "+  postRenderers:")
+	if textOf(t, "flux.yaml") != release {
+		t.Error("--diff wrote the patches")
+	}
+	call{args: "check --fix --flux-patches", env: for134}.run(t).exits(0)
+	wantIn(t, call{args: "check", env: for134}.run(t).exits(0).stdout, "Checked 2 files and 1 release: no findings, 1 not checked")
+}
