@@ -189,7 +189,8 @@ func TestFluxPatches(t *testing.T) {
 	patch := Options{Fix: true, FluxPatches: true}
 	repository := files{
 		"a.yaml": helmRelease(gitChart, users), "charts/web/Chart.yaml": chartYAML, ingress: baseIngress, "charts/web/templates/pod.yaml": basePod,
-		"charts/web/templates/psp.yaml": "apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata: {name: web}\n",
+		"charts/web/templates/psp.yaml": "apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata: {name: web}\n---\n" +
+			"apiVersion: rbac.authorization.k8s.io/v1beta1\nkind: ClusterRole\nmetadata: {name: web, namespace: a}\n",
 	}
 	repository.create(t)
 	for _, f := range examine(t, patch).Findings {

@@ -53,13 +53,17 @@ func Renderer(given, repaired []*tree.Node, secrets []string) (*tree.Node, error
 	for _, before := range given {
 		kind, name := before.Get("kind").Text(), before.Get("metadata", "name").Text()
 		namespace := before.Get("metadata", "namespace").Text()
+		isNamesake := func(n *tree.Node) bool {
+			return n.Get("kind").Text() == kind && n.Get("metadata", "name").Text() == name
+		}
 		target := tree.Map(tree.F("kind", tree.String(kind)), tree.F("name", tree.String(regexp.QuoteMeta(name))))
-		if namespace != "" {
+		// Only where it is needed: charts give cluster-wide objects a namespace, which kustomize does not match.
+		if namespace != "" && slices.ContainsFunc(given, func(n *tree.Node) bool { return n != before && isNamesake(n) }) {
 			target.Set("namespace", tree.String(namespace))
 		}
 		var p patch
 		if i := slices.IndexFunc(remaining, func(n *tree.Node) bool {
-			return n.Get("kind").Text() == kind && n.Get("metadata", "name").Text() == name && n.Get("metadata", "namespace").Text() == namespace
+			return isNamesake(n) && n.Get("metadata", "namespace").Text() == namespace
 		}); i >= 0 {
 			p.object(before, remaining[i])
 			remaining = slices.Delete(remaining, i, i+1)
