@@ -85,7 +85,7 @@ func deployerOverlay(file, path string, settings *tree.Node) *overlay {
 // resourcesIn lists what Flux deploys from a folder: its kustomization, or else the manifests and kustomizations below it.
 func resourcesIn(dir string) []string {
 	var found []string
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // what cannot be read is reported where it is examined
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 		case entry.IsDir() && slices.ContainsFunc(kustomizationNames, func(name string) bool { return exists(filepath.Join(path, name)) }):
@@ -96,7 +96,7 @@ func resourcesIn(dir string) []string {
 		case (strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml")) && slices.ContainsFunc(rootsOfFile(path), resemblesObject):
 			found = append(found, realPath(path))
 		}
-		return nil
+		return nil //nolint:nilerr // what cannot be read is reported where it is examined
 	})
 	return found
 }

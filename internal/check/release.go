@@ -148,7 +148,7 @@ func (c *checker) findingsOf(r *release, renderers []*tree.Node) (*engine.Result
 		if err != nil {
 			return nil, err
 		}
-		stream, sources = append(handed, rest...), found
+		stream, sources = slices.Concat(handed, rest), found
 	}
 	result, err := r.chart.Rules.Engine(c.Target).Repair(engine.Policy{}, engine.File{Name: r.Name + " (rendered)", Text: stream})
 	if err != nil || sources == nil {

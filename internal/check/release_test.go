@@ -172,9 +172,9 @@ func TestARemoteChartIsFetchedOnce(t *testing.T) {
 	}
 }
 
-func contentOf(t *testing.T, path string) string {
+func releaseFile(t *testing.T) string {
 	t.Helper()
-	data, err := os.ReadFile(path)
+	data, err := os.ReadFile("a.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -198,12 +198,12 @@ func TestFluxPatches(t *testing.T) {
 			t.Errorf("only the duplicate is to be left: %v", f)
 		}
 	}
-	written := contentOf(t, "a.yaml")
+	written := releaseFile(t)
 	if !strings.HasPrefix(written, repository["a.yaml"]) {
 		t.Errorf("the user's text changed:\n%s", written)
 	}
 	want(t, examine(t, Options{}).found, "web: charts/web/templates/pod.yaml: web")
-	if examine(t, patch); contentOf(t, "a.yaml") != written {
+	if examine(t, patch); releaseFile(t) != written {
 		t.Error("a second run changed the file")
 	}
 
@@ -215,8 +215,8 @@ func TestFluxPatches(t *testing.T) {
 
 	repository[ingress], repository["charts/web/templates/psp.yaml"] = "", ""
 	repository.create(t)
-	if examine(t, patch); contentOf(t, "a.yaml") != helmRelease(gitChart, users) {
-		t.Errorf("patches that nothing needs were kept:\n%s", contentOf(t, "a.yaml"))
+	if examine(t, patch); releaseFile(t) != helmRelease(gitChart, users) {
+		t.Errorf("patches that nothing needs were kept:\n%s", releaseFile(t))
 	}
 }
 
@@ -273,7 +273,7 @@ func TestAFluxPatchFailsOnceTheChartSetsWhatItAdds(t *testing.T) {
 	repository := files{"a.yaml": helmRelease(gitChart), "charts/web/Chart.yaml": chartYAML, template: workload}
 	repository.create(t)
 	examine(t, Options{Fix: true, FluxPatches: true})
-	repository["a.yaml"] = contentOf(t, "a.yaml")
+	repository["a.yaml"] = releaseFile(t)
 	for changed, failures := range map[string]int{
 		strings.Replace(workload, "old", "new", 1):       0,
 		strings.Replace(workload, "a: b", "a: c", 1):     1,
