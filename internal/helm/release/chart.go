@@ -2,8 +2,8 @@ package release
 
 import "strings"
 
-// Chart is what a record keeps of its chart. That leaves out the subcharts.
-type Chart struct {
+// StoredChart is what a record keeps of its chart. That leaves out the subcharts.
+type StoredChart struct {
 	Metadata struct {
 		Version      string
 		Dependencies []struct{ Name string }
@@ -15,14 +15,14 @@ type Chart struct {
 }
 
 // Chart decodes the revision's chart.
-func (r *Record) Chart() (Chart, error) {
-	var record struct{ Chart Chart }
+func (r *Record) Chart() (StoredChart, error) {
+	var record struct{ Chart StoredChart }
 	err := r.storage.decode(&record)
 	return record.Chart, err
 }
 
 // CRDs returns the text of each file of crds/.
-func (c Chart) CRDs() [][]byte {
+func (c StoredChart) CRDs() [][]byte {
 	var texts [][]byte
 	for _, file := range c.Files {
 		if strings.HasPrefix(file.Name, "crds/") {

@@ -29,7 +29,7 @@ type CRDStep struct {
 	Next    []byte
 	Version string
 	// Stored and From are the chart and the revision that an upgrade starts from.
-	Stored release.Chart
+	Stored release.StoredChart
 	From   *Revision
 }
 
