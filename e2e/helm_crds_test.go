@@ -157,9 +157,8 @@ func TestAHelm2CRDHookIsInstalled(t *testing.T) {
 
 func TestAReleaseOutlivesItsCustomVersion(t *testing.T) {
 	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
-		const schema = "schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {" + sizeOnly + "}}}}}"
 		serve := func(old bool) {
-			helm.Kubectl("apply", "-f-").Stdin(api.crd(sizeOnly) + fmt.Sprintf("    - {name: v1beta1, served: %v, storage: false, %s}\n", old, schema)).OK()
+			helm.Kubectl("apply", "-f-").Stdin(api.withOld(sizeOnly, sizeOnly, old, false)).OK()
 			harness.Eventually(t, "discovery to follow", func() bool {
 				served := helm.Kubectl("api-versions").OK()
 				return strings.Contains(served, api.group+"/v1\n") && strings.Contains(served, api.group+"/v1beta1") == old
@@ -173,11 +172,55 @@ func TestAReleaseOutlivesItsCustomVersion(t *testing.T) {
 		uid := helm.Kubectl("get", api.objectName(), "-o=jsonpath={.metadata.uid}").OK()
 		serve(false)
 
+		helm.Wrapped("upgrade", "app", chart("colour: red")).Fails("custom-version: unfixed", "spec.colour")
 		wantText(t, helm.Wrapped("upgrade", "app", chart("size: 2")).Succeeds().Stderr, "custom-version: fixed")
 		wantField(t, helm, api.objectName(), "{.metadata.uid} {.spec.size}", uid+" 2")
 		helm.Wrapped("rollback", "app", "1").OK()
 		wantField(t, helm, api.objectName(), "{.metadata.uid} {.spec.size}", uid+" 1")
 		helm.Wrapped("uninstall", "app").OK()
 		helm.Kubectl("get", api.objectName()).Fails("NotFound")
+	})
+}
+
+func TestAnAdoptedCRDSurvivesWhatTakesItsMarksOff(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		const policy = `{.metadata.annotations.helm\.sh/resource-policy}`
+		inCRDs, inTemplates := api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1"), api.chart(t, "templates/crd.yaml", sizeOnly, "size: 2")
+		helm.Command("install", "app", inCRDs).OK()
+		helm.Wrapped("upgrade", "app", inTemplates).OK()
+		helm.Wrapped("install", "other", emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeOnly)})).OK()
+		wantField(t, helm, api.crdName(), policy, "keep")
+
+		for _, back := range [][]string{{"rollback", "app", "1"}, {"upgrade", "app", inCRDs}} {
+			helm.Command("upgrade", "app", inTemplates).OK()
+			helm.Kubectl("annotate", api.crdName(), "helm.sh/resource-policy-").OK()
+			helm.Wrapped(back...).OK()
+			wantField(t, helm, api.crdName(), policy+"{.metadata.deletionTimestamp}", "keep")
+			wantField(t, helm, api.objectName(), "{.spec.size}", "1")
+		}
+	})
+}
+
+// withOld is the CRD with a second version, v1beta1.
+func (w widgetAPI) withOld(properties, old string, served, storage bool) string {
+	return strings.Replace(w.crd(properties), "storage: true", fmt.Sprint("storage: ", !storage), 1) + fmt.Sprintf(
+		"    - {name: v1beta1, served: %v, storage: %v, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%s}}}}}}\n", served, storage, old)
+}
+
+func TestAFieldInUseCountsInEveryStoredVersion(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		helm.Command("install", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.withOld(sizeOnly, sizeAndColour, true, true)})).OK()
+		helm.Kubectl("create", "-f-").Stdin(api.object("v1beta1", "colour: red")).OK()
+		helm.Kubectl("apply", "--server-side", "--force-conflicts", "-f-").Stdin(api.withOld(sizeOnly, sizeAndColour, true, false)).OK()
+		chart := emptyChart(t, map[string]string{"crds/widget.yaml": api.withOld(sizeOnly, sizeOnly, true, false)})
+		wantText(t, helm.Wrapped("upgrade", "app", chart).Env(updateCRDs).Succeeds().Stderr, "update-crds: unfixed", "would drop spec.colour")
+	})
+}
+
+func TestACRDInAHookAndATemplateIsHelms(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		hook := strings.Replace(api.crd(sizeOnly), "metadata: {", "metadata: {annotations: {helm.sh/hook: crd-install}, ", 1)
+		helm.Wrapped("install", "app", appChart(t, map[string]string{"templates/hook.yaml": hook, "templates/crd.yaml": api.crd(sizeOnly)})).OK()
+		wantField(t, helm, api.crdName(), `{.metadata.annotations.meta\.helm\.sh/release-name}`, "app")
 	})
 }

@@ -37,5 +37,28 @@ func TestTheWrapperRendersWhatAGoneAPIHides(t *testing.T) {
 		helm.Kubectl("get", "cronjob/tidy").Fails("NotFound")
 		helm.Wrapped("upgrade", "app", chart).Env("CHARTSHIM_ENABLE=gated-object").OK()
 		wantField(t, helm, "cronjob/tidy", "{.spec.schedule}", "0 3 * * *")
+
+		secret := emptyChart(t, map[string]string{"templates/secret.yaml": `{{- if .Capabilities.APIVersions.Has "batch/v1beta1" }}
+{apiVersion: v1, kind: Secret, metadata: {name: kept}, data: {{ (lookup "v1" "Secret" .Release.Namespace "kept").data | toJson }} }
+{{- end }}`})
+		helm.Wrapped("upgrade", "app", secret).Env("CHARTSHIM_ENABLE=gated-object", "CHARTSHIM_FAIL_ON=unfixed").Fails("Secret/kept: gated-object: unfixed", "lookup")
+	})
+}
+
+func TestNoPatchIsDroppedUnseen(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		config := func(patch string) string {
+			return harness.Files(t, map[string]string{".chartshim.yaml": "apiVersion: chartshim/v1\nkind: Config\nfailOn: unfixed\npatches: [" + patch + "]\n"})
+		}
+		const label = `patch: "[{\"op\": \"add\", \"path\": \"/metadata/labels\", \"value\": {\"mine\": \"yes\"}}]"`
+		chart := emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeOnly), "templates/hook.yaml": oldRoleHook("later", "pre-delete")})
+		helm.Wrapped("install", "app", chart, "--no-hooks").Dir(config("{release: app, target: {kind: Role}, " + label + "}")).OK()
+		wantText(t, helm.Command("get", "hooks", "app").OK(), "mine")
+
+		onCRD := config("{target: {kind: CustomResourceDefinition}, " + label + "}")
+		helm.Wrapped("upgrade", "app", chart).Dir(onCRD).Fails("patch: unfixed", "update-crds")
+		helm.Wrapped("upgrade", "app", chart).Dir(onCRD).Env(updateCRDs).OK()
+		wantField(t, helm, api.crdName(), "{.metadata.labels.mine}", "yes")
+		helm.Wrapped("upgrade", "app", chart).Dir(onCRD).OK()
 	})
 }

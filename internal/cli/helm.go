@@ -68,6 +68,10 @@ func runHelm(ctx context.Context, p *process, args []string) error {
 		defer func(stderr io.Writer) { p.stderr = stderr; log.Close() }(p.stderr)
 		p.stderr = log
 	}
+	if p.shares && process.StandInLog() == "" && areSeparatePipes(p.stdout, p.stderr) && wrapper.PrintsProse(args) {
+		defer p.repeatOnStdout(&process)()
+	}
+	process.Findings = p.stderr
 	err := wrapper.Run(ctx, args, process, p.wrapperSettings)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = &exitError{code: exit.Code}

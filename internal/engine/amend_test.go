@@ -108,3 +108,8 @@ func TestAnEntryMayMatchInAnotherPart(t *testing.T) {
 	hook := wantTold(t, own, Policy{Partial: true}, configMap("a"), "1 a applied set; 6 a advice x")
 	wantTold(t, own, Policy{Matched: hook.Matched()}, configMap("b"), "6 b advice x")
 }
+
+func TestTheFaultsOfWhatTheUserDeletesGoWithIt(t *testing.T) {
+	own := amending(func(e Entry, o *Object) { e.Deleted(o, "deleted", "kept") })
+	wantTold(t, []Rule{strict, own}, Policy{}, configMap("a")+"---\n"+configMap("b"), "13 b unfixed x; 1 a applied deleted; 13 b advice x")
+}

@@ -66,6 +66,9 @@ func (f *file) result() Result {
 			for j := 0; f.ReadOnly != nil && j < len(o.findings); j++ {
 				o.findings[j].withhold(f.ReadOnly)
 			}
+			if o.dropped && o.findings[len(o.findings)-1].Outcome == Patched { // its faults went with it
+				o.findings = slices.DeleteFunc(o.findings, func(f Finding) bool { return f.Outcome == Unfixed && f.Entry == "" })
+			}
 			result.Tell(o.findings...)
 			if !o.dropped {
 				result.Tell(o.advice...)

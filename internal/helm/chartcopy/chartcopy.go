@@ -152,3 +152,8 @@ func (c *Copy) Templates() iter.Seq[[]byte] {
 	}
 	return gated.Templates(c.loaded)
 }
+
+// ReadsCluster reports whether a template of the chart depends on what only a run against the cluster knows.
+func (c *Copy) ReadsCluster(source string) bool {
+	return c.load() != nil && gated.ReadsCluster(c.loaded, source)
+}

@@ -195,6 +195,8 @@ type Process struct {
 	Environ        []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Findings is where chartshim itself tells, and Stderr where Helm does.
+	Findings io.Writer
 }
 
 // Getenv returns a variable's value, or "".

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"helm.sh/helm/v3/pkg/chart"
+
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/rules"
 )
@@ -71,6 +73,26 @@ func TestReveal(t *testing.T) {
 	for _, r.Ungated = range [][]byte{[]byte("a: b: c"), nil} {
 		if got := reveal(rules.Options{}); len(got.Warnings) != 1 || len(got.Told()) > 0 {
 			t.Errorf("with a broken second rendering: %+v", got)
+		}
+	}
+}
+
+func TestAVariantInAnotherTemplateIsNotHidden(t *testing.T) {
+	revealed, err := Reveal(Renderings{
+		APIs:   []string{"batch/v1beta1"},
+		Stream: []byte(document("new.yaml", "batch/v1", "CronJob", "new")), Ungated: []byte(document("old.yaml", "batch/v1beta1", "CronJob", "old")),
+	}, target134(t), rules.Options{})
+	if err != nil || len(revealed.Advice) > 0 {
+		t.Errorf("got %v, %v", revealed, err)
+	}
+}
+
+func TestReadsCluster(t *testing.T) {
+	const helpers = `{{ define "name" }}web{{ end }} {{- define "password" }}{{ include "kept" . }}{{ end }} {{ define "kept" }}{{ lookup "v1" "Secret" "" "" }}{{ end }}`
+	for text, want := range map[string]bool{`{{ include "name" . }} # no lookup here`: false, `{{ include "password" . }}`: true, `{{ .Release.Revision }}`: true} {
+		root := &chart.Chart{Templates: []*chart.File{{Name: "templates/_helpers.tpl", Data: []byte(helpers)}, {Name: "templates/a.yaml", Data: []byte(text)}}}
+		if got := ReadsCluster(root, "web/templates/a.yaml"); got != want {
+			t.Errorf("%s: got %v", text, got)
 		}
 	}
 }

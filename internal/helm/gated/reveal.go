@@ -22,6 +22,8 @@ type Renderings struct {
 	// is nil where that failed.
 	Stream, Ungated []byte
 	APIs            []string
+	// Doubt says why a template's objects in Ungated may not be those that Helm would render. It may be nil.
+	Doubt func(source string) string
 }
 
 // Revealed is what only the second rendering holds.
@@ -55,7 +57,15 @@ func Reveal(r Renderings, target *capabilities.Target, options rules.Options) (*
 		gate := gateOf(o, r.APIs)
 		told.Message = fmt.Sprintf("the chart renders this only where the cluster has %s, so it is left out, and an upgrade deletes it: "+
 			"--enable %s renders and converts it", gate, rule)
-		if enabled {
+		var doubt string
+		if enabled && r.Doubt != nil {
+			doubt = r.Doubt(o.source)
+		}
+		if doubt != "" {
+			told.Outcome = engine.Unfixed
+			told.Message = "the chart renders this only where the cluster has " + gate + ", and it is left out, since " + doubt +
+				"; an upgrade deletes it, so mend the chart's condition, or apply the object by itself"
+		} else if enabled {
 			told.Outcome, told.Message = engine.Fixed, "rendered this, which the chart does only where the cluster has "+gate
 			text, err := o.text()
 			if err != nil {
@@ -140,10 +150,10 @@ func (o object) text() ([]byte, error) {
 }
 
 func hidden(shown, all []object, target *capabilities.Target) []object {
-	// A template that loses an object to the old API chooses between two, and hides none.
+	// A template or a kind that loses an object to the old API chooses between two, and hides none.
 	chooses := map[string]bool{}
 	for _, o := range without(shown, all) {
-		chooses[o.source] = true
+		chooses[o.source], chooses[o.Kind] = true, true
 	}
 	found := without(all, shown)
 	hasPolicy := slices.ContainsFunc(found, func(o object) bool { return o.Kind == "PodSecurityPolicy" })
@@ -151,7 +161,7 @@ func hidden(shown, all []object, target *capabilities.Target) []object {
 		served := target.Serves(o.APIVersion, o.Kind)
 		goneForGood := !served && lifecycle.BuiltIn(o.APIVersion, o.Kind) && !hasSuccessor(o.Kind, target)
 		goesWithPolicy := hasPolicy && served && strings.HasPrefix(o.APIVersion, "rbac.authorization.k8s.io/")
-		return chooses[o.source] || goneForGood || goesWithPolicy || engine.SkipsOf(o.root).Covers(advice.GatedObjectName)
+		return chooses[o.source] || chooses[o.Kind] || goneForGood || goesWithPolicy || engine.SkipsOf(o.root).Covers(advice.GatedObjectName)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	liverules "github.com/chartshim/chartshim/internal/rules/live"
+	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
 
@@ -22,9 +23,12 @@ type CRDStep struct {
 	Repairer
 	Operation Operation
 	Release   string
-	Method    Method
+	// ServerSide says that an install applies crds/ over CRDs that exist, as Helm 4's does.
+	ServerSide bool
 	// Files are those of crds/, repaired, and Hooks the crd-install hooks. Both are empty under --skip-crds.
 	Files, Hooks []crd.File
+	// Patched names the CRDs of those that the user's patches have changed.
+	Patched []string
 	// Next is the rendered chart, and Version the chart's.
 	Next    []byte
 	Version string
@@ -149,17 +153,23 @@ func (p *crdPlanner) comes(c chartCRD) {
 // planFile is for a CRD of crds/, or of a hook, which no Helm installs.
 func (p *crdPlanner) planFile(c chartCRD, isHook bool) error {
 	byHelm := p.Operation == Install && !isHook
+	overwritten, patched := byHelm && p.ServerSide, slices.Contains(p.Patched, c.Name)
+	reports, updates := p.runs(liverules.ChartCRDsName, c), p.runs(liverules.UpdateCRDsName, c)
 	switch {
+	case !byHelm && p.next.byID[c.ID] != nil:
+		return nil // the templates have it too, and Helm applies that
 	case c.now == nil && byHelm:
 		p.comes(c)
 		return nil
 	case c.now == nil:
 		return p.planCreation(c, isHook)
-	case !c.differs():
+	case !c.differs() && (!patched || c.isLive()):
+		// Every release applies as the one manager, so Helm would prune the owner's marks, and with them its resource policy.
+		if name, _ := c.now.release(); overwritten && reports && name != "" {
+			p.Withheld = append(p.Withheld, c.Name)
+		}
 		return nil
 	}
-	overwritten, updates := byHelm && p.Method == Apply, p.runs(liverules.UpdateCRDsName, c)
-	reports := p.runs(liverules.ChartCRDsName, c)
 	if overwritten && !reports {
 		p.comes(c)
 		return nil
@@ -186,6 +196,8 @@ func (p *crdPlanner) planFile(c chartCRD, isHook bool) error {
 	case updates:
 		p.tell(c, liverules.UpdateCRDsName, engine.Unfixed, "it differs from the cluster's, and is not updated, since "+obstacle+p.losses(c)+
 			"; see to the CRD by hand, or pass --skip-crds")
+	case patched:
+		p.tell(c, patches.Name, engine.Unfixed, "the patch does not reach the cluster, since Helm leaves a CRD that exists as it is; enable the rule "+liverules.UpdateCRDsName)
 	case reports && len(added) > 0:
 		p.tell(c, liverules.ChartCRDsName, engine.Unfixed, "Helm leaves the cluster's CRD as it is, which lacks "+suggest.Some(added, ", ")+p.losses(c)+
 			"; enable the rule "+liverules.UpdateCRDsName+", or apply the chart's crds/ by hand")
@@ -246,12 +258,15 @@ func (p *crdPlanner) planCreation(c chartCRD, isHook bool) error {
 }
 
 // wasInCRDs reports whether the stored chart's own crds/ has a CRD.
-func (p *crdPlanner) wasInCRDs(name string) bool {
-	return slices.ContainsFunc(p.Stored.CRDs(), func(text []byte) bool {
+func (p *crdPlanner) wasInCRDs(name string) bool { return p.holdCRD(p.Stored.CRDs(), name) }
+
+// holdCRD reports whether any of some files defines a CRD.
+func (r Repairer) holdCRD(files [][]byte, name string) bool {
+	return slices.ContainsFunc(files, func(text []byte) bool {
 		if !bytes.Contains(text, []byte(name)) {
 			return false
 		}
-		indexed, _ := p.index("crds/", text)
+		indexed, _ := r.index("crds/", text)
 		return slices.ContainsFunc(indexed.inOrder, func(o *object) bool { return o.is(kindCRD) && o.Name == name })
 	})
 }

@@ -17,6 +17,11 @@ func (c chartCRD) differs() bool {
 		!bytes.Equal(crd.Record(c.definition), crd.Record(c.served)) && len(c.served.Added(c.definition)) > 0
 }
 
+// isLive reports whether the cluster's CRD has all that the chart's states.
+func (c chartCRD) isLive() bool {
+	return states(c.whole().Get("metadata"), c.now.root.Get("metadata")) && states(c.whole().Get("spec"), c.now.root.Get("spec"))
+}
+
 // whyNotToUpdate says what applying the chart's CRD would lose, or is empty.
 // byHelm says that Helm would send it, which does not force its way.
 func (p *crdPlanner) whyNotToUpdate(c chartCRD, byHelm bool) (string, error) {
@@ -73,21 +78,35 @@ func (p *crdPlanner) otherOwner(now *live) string {
 
 // fieldInUse looks at every object of the kind for a field that the chart's CRD would drop.
 func (p *crdPlanner) fieldInUse(c chartCRD) (string, error) {
-	if len(c.served.Served()) == 0 {
+	served := c.served.Served()
+	if len(served) == 0 {
 		return "", nil
 	}
-	// Without a webhook, an object keeps its fields in whichever version it is stored.
-	read := c.served.Storage()
-	if !slices.Contains(c.served.Served(), read) {
-		read = c.served.Served()[0]
+	first := c.served.Storage()
+	if !slices.Contains(served, first) {
+		first = served[0]
 	}
-	judges := []*crd.Schema{c.definition.Schema(read)}
-	if !c.definition.Webhook {
-		judges = append(judges, c.definition.Schema(c.definition.Storage()))
-	}
-	if len(c.served.Added(c.definition)) == 0 && c.definition.Storage() == read && !dropsUnknownFields(c) {
+	if len(c.served.Added(c.definition)) == 0 && c.definition.Storage() == first && !dropsUnknownFields(c) {
 		return "", nil
 	}
+	// An object shows all its fields only in the version in which it was last written.
+	for _, version := range served {
+		judges := []*crd.Schema{c.definition.Schema(version)}
+		switch {
+		case version == first && !c.definition.Webhook: // its fields go into the new storage version as they are
+			judges = append(judges, c.definition.Schema(c.definition.Storage()))
+		case version != first && !slices.Contains(c.served.StoredVersions, version):
+			continue
+		}
+		if obstacle, err := p.firstPruned(c, version, judges); obstacle != "" || err != nil {
+			return obstacle, err
+		}
+	}
+	return "", nil
+}
+
+// firstPruned reads a kind's objects in one version, and names a field that any of some schemas would drop.
+func (p *crdPlanner) firstPruned(c chartCRD, read string, judges []*crd.Schema) (string, error) {
 	answer, err := p.ask(Question{Verb: list, APIVersion: c.served.Group + "/" + read, Kind: c.served.Kind})
 	if answer.Refusal != nil {
 		return "its objects could not be listed, to see that none loses a field: " + answer.Refusal.Message, nil

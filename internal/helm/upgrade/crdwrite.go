@@ -96,6 +96,32 @@ func (p *planner) adoptCRDs() (verdicts []verdict) {
 	return verdicts
 }
 
+// keepLeavingCRDs marks each CRD that goes from the templates into crds/, as in a rollback past its adoption.
+// Helm would delete it, and goes by the live object's resource policy.
+func (p *planner) keepLeavingCRDs(plan *Plan) (writes []Write, err error) {
+	for _, o := range p.before.inOrder {
+		if !o.is(kindCRD) || p.after.byID[o.ID] != nil || !p.Options.Runs(liverules.ChartCRDsName) ||
+			p.answers[o.question()].Refusal != nil || !p.holdCRD(p.NextCRDs, o.Name) {
+			continue
+		}
+		now, err := p.live(o)
+		if err != nil {
+			return nil, err
+		}
+		if now == nil || now.annotation(resourcePolicyAnnotation) == "keep" {
+			continue
+		}
+		plan.verdicts = append(plan.verdicts, verdict{object: o, rule: liverules.ChartCRDsName, outcome: engine.Fixed,
+			message: "gave it " + resourcePolicyAnnotation + ": keep, since it moves from the templates into crds/, and Helm would delete it with all its objects"})
+		writes = append(writes, &Edit{object: o, verb: "mark", past: "marked", what: o.String() + " to be kept", patch: func(*live) ([]byte, error) {
+			marks := tree.Map()
+			markKept(marks)
+			return marks.JSON(), nil
+		}})
+	}
+	return writes, nil
+}
+
 // WithoutCRDs returns a file of crds/ less the CRDs of some names.
 func (r Repairer) WithoutCRDs(name string, text []byte, names []string) ([]byte, error) {
 	return r.without(name, text, func(o *engine.Object) bool { return o.Kind == kindCRD && slices.Contains(names, o.Name) })

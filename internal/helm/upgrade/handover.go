@@ -38,6 +38,11 @@ func (p *planner) planHandover(o *object, now *live) (*Edit, error) {
 			}
 		}
 	}
+	// A server cannot even try an apply where the manager's version has a field that the object has lost.
+	if i := slices.IndexFunc(now.managers(), isHelmsApply); applied == nil && i >= 0 && !slices.ContainsFunc(p.usableManagers(o, now), isHelmsApply) {
+		applied = now.managers()[i].Clone()
+		applied.Set("apiVersion", tree.String(o.apiVersion))
+	}
 	if applied == nil && !slices.ContainsFunc(now.managers(), managedBy(beforeFirstApply)) {
 		return nil, nil
 	}

@@ -110,6 +110,10 @@ func (p *planner) plan() (*Plan, error) {
 	if err := p.checkPodSecurity(plan); err != nil {
 		return nil, err
 	}
+	keeps, err := p.keepLeavingCRDs(plan)
+	if err != nil {
+		return nil, err
+	}
 	for _, j := range judgements {
 		plan.verdicts = append(plan.verdicts, j.verdicts...)
 		if slices.ContainsFunc(j.verdicts, func(v verdict) bool { return v.stops }) {
@@ -125,7 +129,7 @@ func (p *planner) plan() (*Plan, error) {
 	if plan.Refused > 0 {
 		return plan, nil
 	}
-	plan.Writes = slices.Clone(p.CRDs.Writes)
+	plan.Writes = slices.Concat(p.CRDs.Writes, keeps)
 	// Records come next, each after its backup, so that a rerun can tell what was written.
 	if err := p.planRewrites(plan); err != nil {
 		return nil, err

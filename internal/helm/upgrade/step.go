@@ -62,6 +62,8 @@ type Step struct {
 	Hooks []release.Hook
 	// CRDs is what happens to CRDs first.
 	CRDs CRDPlan
+	// NextCRDs are the files in crds/ of the chart that Next is from.
+	NextCRDs [][]byte
 	// Fallback is where Helm rolls back to if the step fails, if it does.
 	Fallback *Revision
 

@@ -17,11 +17,12 @@ import (
 
 // planCRDs plans what is to happen to CRDs, and lets the rules know those that will be in force.
 func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error) {
-	step := &upgrade.CRDStep{Repairer: d.repairer, Operation: d.operation(), Release: d.name(), Method: d.method(true), Next: dry.Stream}
+	step := &upgrade.CRDStep{Repairer: d.repairer, Operation: d.operation(), Release: d.name(), Next: dry.Stream}
+	step.ServerSide = d.helm.Major >= 4 && (d.line.Value("server-side", "") == "" || d.line.On("server-side"))
 	_, step.Version = d.chart.Title()
 	var files []chartcopy.File
 	if !d.line.On("skip-crds") {
-		files, step.Files = d.repairCRDs(dry.Config)
+		files = d.repairCRDs(step, dry.Config)
 		if step.Hooks, err = d.readCRDHooks(ctx, dry); err != nil {
 			return err
 		}
@@ -51,8 +52,8 @@ func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error)
 	return nil
 }
 
-// repairCRDs returns the files of crds/ that some values leave on, and each as it is to be installed.
-func (d *deployment) repairCRDs(values []byte) (files []chartcopy.File, repaired []crd.File) {
+// repairCRDs returns the files of crds/ that some values leave on, and gives the step each as it is to be installed.
+func (d *deployment) repairCRDs(step *upgrade.CRDStep, values []byte) (files []chartcopy.File) {
 	all, err := d.chart.CRDs()
 	if err != nil {
 		d.outside.Warnings = append(d.outside.Warnings, fmt.Sprintf("any crds/ of the chart are neither checked nor repaired, since chartshim cannot read it: %v", err))
@@ -70,9 +71,13 @@ func (d *deployment) repairCRDs(values []byte) (files []chartcopy.File, repaired
 		if !upgrade.Changes(result) {
 			result.Stream = file.Text
 		}
-		files, repaired = append(files, file), append(repaired, crd.File{Name: file.Path, Text: result.Stream})
+		for _, patch := range result.Patches {
+			step.Patched = append(step.Patched, patch.Name)
+		}
+		files, step.Files = append(files, file), append(step.Files, crd.File{Name: file.Path, Text: result.Stream})
+		d.crdFiles = append(d.crdFiles, result.Stream)
 	}
-	return files, repaired
+	return files
 }
 
 // readCRDHooks returns the CRDs that are Helm 2's crd-install hooks. Only Helm 4 shows them to a post-renderer.
@@ -106,6 +111,7 @@ func (d *deployment) readCRDHooks(ctx context.Context, dry *exec.DryRun) ([]crd.
 	}
 	if d.helm.Major < 4 {
 		d.outside.Add(result)
+		d.repairer.Matched = append(d.repairer.Matched, result.Matched()...)
 	}
 	return []crd.File{{Name: name, Text: result.Stream}}, nil
 }

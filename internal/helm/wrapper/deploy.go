@@ -21,8 +21,10 @@ type deployment struct {
 	release *release.Release
 	chart   *chartcopy.Copy
 
-	crds *upgrade.CRDPlan
-	plan *upgrade.Plan
+	// crdFiles are those of crds/, repaired.
+	crdFiles [][]byte
+	crds     *upgrade.CRDPlan
+	plan     *upgrade.Plan
 	// outside holds the findings that no post-renderer sees: in crds/ and in Helm 3's hooks.
 	outside engine.Result
 	// postRenders is false where Helm 4 can do without a post-renderer, and so
@@ -50,6 +52,8 @@ func (s *session) deploy(ctx context.Context) error {
 	if d.chart, err = chartcopy.Fetch(ctx, s.helm, s.line); err != nil {
 		return err
 	}
+	d.repairer.Options.Release = d.name()
+	d.repairer.Options.Chart, _ = d.chart.Title()
 	undo, err := s.startProxy(ctx, preview)
 	if err != nil {
 		return err
@@ -133,8 +137,7 @@ func (d *deployment) prepare(ctx context.Context) error {
 	if dry.FailedToRender() {
 		return dry.Failure
 	}
-	d.repairer.Options.Release = d.name()
-	d.repairer.Options.Chart, _ = d.chart.Title()
+	d.repairer.Options.Release = d.name() // Helm may have made it up
 	if d.crds == nil {
 		if err := d.planCRDs(ctx, dry); err != nil {
 			return err
@@ -160,7 +163,8 @@ func (d *deployment) prepare(ctx context.Context) error {
 	if failure != nil && !dry.Rendered {
 		return failure
 	}
-	if failure == nil && d.helm.Major < 4 && !d.line.On("no-hooks") {
+	// Hooks that do not run now are stored, and a stored one gets no patch.
+	if patches := len(d.Options.Patches) + len(d.Options.Images); failure == nil && d.helm.Major < 4 && (patches > 0 || !d.line.On("no-hooks")) {
 		if err := d.repairHooks(ctx, dry); err != nil {
 			return err
 		}
@@ -170,6 +174,8 @@ func (d *deployment) prepare(ctx context.Context) error {
 	d.plan, err = d.readPlan(ctx, dry)
 	switch {
 	case failure != nil && (err != nil || d.plan.Refused == 0):
+		d.outside.Tell(slices.DeleteFunc(result.Findings, engine.Finding.Repaired)...)
+		_ = d.report(&d.outside) // Helm's failure says more than --fail-on would
 		return failure
 	case err != nil:
 		return err
@@ -246,7 +252,7 @@ func (d *deployment) failureOf(ctx context.Context, dry *exec.DryRun) (*exec.Qui
 // readPlan plans the step to what the chart renders to.
 func (d *deployment) readPlan(ctx context.Context, dry *exec.DryRun) (*upgrade.Plan, error) {
 	step := d.step(d.operation(), d.name())
-	step.Next, step.CRDs, step.Method = dry.Stream, *d.crds, d.method(true)
+	step.Next, step.NextCRDs, step.CRDs, step.Method = dry.Stream, d.crdFiles, *d.crds, d.method(true)
 	if d.helm.Major < 4 {
 		step.Hooks = dry.Hooks
 	}

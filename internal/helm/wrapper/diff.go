@@ -24,7 +24,7 @@ func diff(ctx context.Context, helm *exec.Helm, line exec.Line, args []string) e
 		return err
 	}
 	err = helm.Show(ctx, args)
-	_, _ = helm.Stderr.Write(told()) // there is nowhere else to tell
+	_, _ = helm.Findings.Write(told()) // there is nowhere else to tell
 	return err
 }
 

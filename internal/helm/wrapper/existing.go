@@ -41,6 +41,11 @@ func (s *session) rollback(ctx context.Context) error {
 	if err := step.ReadRelease(ctx, rel, rel.Last(), nil); err != nil {
 		return err
 	}
+	chart, err := record.Chart()
+	if err != nil {
+		return err
+	}
+	step.NextCRDs = chart.CRDs()
 	step.Next, step.Method = []byte(step.To.Manifest), s.method(step.To.ServerSide())
 	plan, err := upgrade.Read(ctx, s.client, step)
 	if err != nil {

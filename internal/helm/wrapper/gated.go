@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/chartshim/chartshim/internal/helm/exec"
@@ -18,9 +19,19 @@ func (d *deployment) revealGated(ctx context.Context, dry *exec.DryRun) error {
 		return nil
 	}
 	defer template.RelayHelmLog(func(string) {})() // the real run tells its own
-	both := gated.Renderings{APIs: apis}
+	both := gated.Renderings{APIs: apis, Doubt: func(source string) string {
+		switch {
+		case d.line.Value("post-renderer", "") != "":
+			return "it would not pass through your own post-renderer"
+		case d.chart.ReadsCluster(source) || bytes.Contains(dry.Config, []byte("lookup ")):
+			return "its template uses lookup or the release's revision, which only Helm's own rendering can see"
+		}
+		return ""
+	}}
+	// In the values that Helm reports, an integer of --set has become a float.
+	values := render.Values{YAML: dry.Config, Set: d.line.Values("set"), SetString: d.line.Values("set-string"), SetLiteral: d.line.Values("set-literal")}
 	if rendered, err := render.Chart(ctx, d.chart.Path(), target, render.Options{
-		ReleaseName: d.name(), Namespace: d.repairer.Namespace, Values: render.Values{YAML: dry.Config}, HelmVersion: d.helm.Major,
+		ReleaseName: d.name(), Namespace: d.repairer.Namespace, Values: values, HelmVersion: d.helm.Major,
 		IsUpgrade: d.upgrading(), KeepKubeVersion: d.KeepKubeVersion, IgnoreKubeVersion: true, SkipSchemaValidation: true,
 		NoHooks: d.helm.Major < 4, // which would apply one that a post-renderer adds as any other object
 	}); err == nil {

@@ -1,8 +1,10 @@
 package wrapper
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +39,7 @@ func (d *deployment) repairHooks(ctx context.Context, dry *exec.DryRun) error {
 			continue
 		}
 		hooks = append(hooks, hookRepair{hook, result})
-		if upgrade.Changes(result) {
+		if upgrade.Changes(result) && !becomesOrdinary(result.Stream) {
 			repairable = append(repairable, hookRepair{hook, result})
 		}
 	}
@@ -55,7 +57,7 @@ func (d *deployment) repairHooks(ctx context.Context, dry *exec.DryRun) error {
 		}
 		for _, finding := range hook.result.Findings {
 			// A hook of a later operation is repaired in the stored revision when its time comes.
-			if d.repairer.Unserved(finding) && hook.RunsOn(string(d.operation())) {
+			if d.repairer.Unserved(finding) && hook.RunsOn(string(d.operation())) && !d.line.On("no-hooks") {
 				refused = append(refused, fmt.Sprintf("%s/%s (%s, in %s)", finding.Kind, finding.Name, finding.APIVersion, hook.Path))
 			}
 		}
@@ -69,6 +71,13 @@ func (d *deployment) repairHooks(ctx context.Context, dry *exec.DryRun) error {
 	}
 	return nil
 }
+
+// becomesOrdinary reports whether a patch has made a hook an ordinary object, which the post-renderer would patch again.
+func becomesOrdinary(hook []byte) bool {
+	return bytes.Contains(hook, []byte("kind")) && !hookAnnotation.Match(hook)
+}
+
+var hookAnnotation = regexp.MustCompile(regexp.QuoteMeta(engine.HelmHookAnnotation) + `["']?\s*:`)
 
 // outOfReach is the exception for a hook that cannot be edited. Helm collapses its repeated keys by itself.
 func outOfReach(engine.Ref) engine.Exception {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
@@ -61,6 +62,13 @@ func subcommandOf(name string) (subcommand, bool) {
 func isWrapped(name string) bool {
 	_, ok := subcommandOf(name)
 	return ok
+}
+
+// PrintsProse reports whether a line deploys or compares a release, with output that is meant for people.
+func PrintsProse(args []string) bool {
+	line := exec.ParseLine(args, isWrapped)
+	hasFormat := slices.ContainsFunc(args, func(word string) bool { return strings.HasPrefix(word, "--output") || strings.HasPrefix(word, "-o") })
+	return !hasFormat && (line.Command == "diff" || (line.Command == "install" || line.Command == "upgrade") && !line.IsDryRun())
 }
 
 // Run runs a Helm command line. It calls load only for a subcommand that needs

@@ -16,7 +16,11 @@ on a current cluster. Nothing fails, and the next upgrade deletes the one that i
 Where the templates ask for an API that is gone, the chart is rendered a second time as if the target
 had it. An object that only then appears is named as advice. Enabled, the rule adds that object to the
 first rendering, and ` + "`" + `api-version` + "`" + ` converts it. It adds nothing that merely stands in for another object of
-the same template, and no PodSecurityPolicy or the roles that go with one.
+the same template or kind, and no PodSecurityPolicy or the roles that go with one.
+
+Helm itself cannot be shown an API that its cluster lacks, so the wrapper makes the second rendering offline.
+It reports an object as unfixed where that could differ: if its template calls lookup or reads the
+release's revision, or if you have a post-renderer of your own.
 
 It needs the chart, so it does nothing in a pipe or a post-renderer. It does not see an object that is
 hidden behind a comparison of the Kubernetes version.`,

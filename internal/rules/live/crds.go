@@ -14,7 +14,8 @@ func ChartCRDs(argoCD bool) engine.Rule {
 		Name:    ChartCRDsName,
 		Summary: "Creates a chart's new CRDs on an upgrade, and reports stale ones",
 		Doc: "Helm reads `crds/` only on an install. On an upgrade this rule creates each CRD that the cluster lacks, if it is new in the chart or an object of the chart needs it. " +
-			"It reports a CRD that the cluster has in an older form, with the fields that the server would drop. A Helm 2 `crd-install` hook counts as a file of `crds/`.\n\n" +
+			"It reports a CRD that the cluster has in an older form, with the fields that the server would drop. A Helm 2 `crd-install` hook counts as a file of `crds/`. " +
+			"A CRD that moves from the templates into `crds/` is marked so that Helm does not delete it.\n\n" +
 			"Helm 4's install overwrites a CRD that exists. Where `update-crds` would refuse that change, this rule keeps the CRD from Helm, and reports it.\n\n" +
 			"`--skip-crds` switches all that off. A lack of rights is a finding, and stops nothing.\n\n" +
 			"Argo CD applies `crds/` itself, but its client-side apply copies the object into an annotation, which holds 256 KiB. " +
