@@ -35,6 +35,8 @@ func TestDiffShowsWhatTheUpgradeChanges(t *testing.T) {
 		if left := helm.Wrapped("diff", "upgrade", "app", chart, "--set", "level=warn").Env(plugin).OK(); left != "" {
 			t.Errorf("after the upgrade:\n%s", left)
 		}
+		unknown := appChart(t, map[string]string{"templates/widget.yaml": ownWidgets(helm).object("v1", "size: 1")})
+		helm.Wrapped("diff", "upgrade", "app", unknown).Env(plugin).Fails("Widget")
 	})
 }
 
@@ -61,7 +63,7 @@ func TestHelmfileDiffsAndApplies(t *testing.T) {
 				Findings []struct{ Release, Name string }
 			}
 			harness.Check(t, json.Unmarshal(text, &written))
-			if wantText(t, fmt.Sprint(written), "{first tidy}", "{first web}", "{second sweep}"); len(written.Findings) != 3 {
+			if wantText(t, fmt.Sprint(written), "/first tidy}", "/first web}", "/second sweep}"); len(written.Findings) != 3 {
 				t.Errorf("the report has %v", written)
 			}
 		}

@@ -3,6 +3,8 @@ package check
 import (
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,6 +33,8 @@ func (w *rewrite) settles(f engine.Finding) bool {
 }
 
 const duplicateStays = "no patch is written for this, since Flux's next upgrade could delete every copy of it; change the chart to do what the filter would have done"
+
+var postBuildVariable = regexp.MustCompile(`\$\{\w+`)
 
 func (r *release) isFlux() bool { return strings.HasPrefix(r.Label, "HelmRelease/") }
 
@@ -64,10 +68,7 @@ func (c *checker) planShared(first *release, inputs []input) error {
 	}
 	isCurrent := true
 	for i, r := range shared {
-		wanted := fluxpatch.Others(r.PostRenderers)
-		if plans[i].renderer != nil {
-			wanted = append(wanted, plans[i].renderer)
-		}
+		wanted := fluxpatch.With(r.PostRenderers, plans[i].renderer)
 		isCurrent = isCurrent && slices.EqualFunc(wanted, r.PostRenderers, tree.Equal)
 	}
 	if isCurrent {
@@ -77,7 +78,10 @@ func (c *checker) planShared(first *release, inputs []input) error {
 	isInput := func(file string) bool {
 		return slices.ContainsFunc(inputs, func(in input) bool { return realPath(in.path) == realPath(file) })
 	}
-	switch {
+	data, _ := os.ReadFile(path) // it has been read before
+	switch obstacle := c.whyNotToEdit(data); {
+	case obstacle != "":
+		return errors.New("its file cannot be edited, since " + obstacle)
 	case !releases.Is(first.written, releases.FluxHelm, "HelmRelease") || !isInput(path):
 		return errors.New("the file that declares it is not among those checked")
 	case slices.ContainsFunc(plans, func(plan *rewrite) bool { return !tree.Equal(plan.renderer, plans[0].renderer) }):
@@ -99,7 +103,7 @@ func (c *checker) planShared(first *release, inputs []input) error {
 func (c *checker) planFor(r *release) (*rewrite, error) {
 	handed, _, _, err := c.split(r)
 	if err == nil {
-		handed, err = postRender(handed, fluxpatch.Others(r.PostRenderers))
+		handed, err = postRender(handed, fluxpatch.Before(r.PostRenderers))
 	}
 	if err != nil {
 		return nil, err
@@ -114,6 +118,9 @@ func (c *checker) planFor(r *release) (*rewrite, error) {
 	if !slices.ContainsFunc(result.Findings, engine.Finding.Repaired) {
 		return plan, nil
 	}
+	if r.AbsentValues != "" {
+		return nil, fmt.Errorf("its optional values in %s are not in the repository, so the cluster may render it otherwise", r.AbsentValues)
+	}
 	through := func(stream []byte, settings *tree.Node) []*tree.Node {
 		built, failure := kustomize.PostRender(stream, settings.JSON())
 		if failure != nil {
@@ -125,7 +132,7 @@ func (c *checker) planFor(r *release) (*rewrite, error) {
 	if err != nil {
 		return nil, err
 	}
-	if plan.renderer, err = fluxpatch.Renderer(given, repaired, r.Secrets); err != nil {
+	if plan.renderer, err = fluxpatch.Renderer(given, repaired, r.Secrets, postBuildVariable.FindAllString(string(r.Values.JSON())+strings.Join(slices.Concat(r.Set.Set, r.Set.SetString), " "), -1)); err != nil {
 		return nil, err
 	}
 	if plan.renderer == nil || firstDifferent(through(handed, plan.renderer.Get("kustomize")), repaired) != "" {

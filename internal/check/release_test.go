@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -220,6 +221,17 @@ func TestFluxPatches(t *testing.T) {
 	}
 }
 
+func TestAFluxPatchStaysBeforeTheUsersLaterOne(t *testing.T) {
+	repository := files{"a.yaml": helmRelease(gitChart), "charts/web/Chart.yaml": chartYAML, "charts/web/templates/a.yaml": baseIngress}
+	repository.create(t)
+	examine(t, Options{Fix: true, FluxPatches: true})
+	indent := regexp.MustCompile(`(?m)^( *)- kustomize:`).FindStringSubmatch(releaseFile(t))[1]
+	repository["a.yaml"] = releaseFile(t) + indent + "- kustomize: {images: [{name: a, newTag: b}]}\n"
+	repository.create(t)
+	examine(t, Options{Fix: true, FluxPatches: true})
+	want(t, repository.changed())
+}
+
 func TestFluxPatchesThatWouldHarmAreNotWritten(t *testing.T) {
 	overlay := func(name string) string {
 		return patching("kind: HelmRelease", "op: add, path: /spec/values, value: {service: "+name+"}")
@@ -229,13 +241,24 @@ func TestFluxPatchesThatWouldHarmAreNotWritten(t *testing.T) {
 			"a.yaml": helmRelease(gitChart, "valuesFrom: [{kind: Secret, name: s}]"),
 			"s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {values.yaml: 'service: hidden'}\n",
 		},
+		"hold a value of a Secret": {
+			"a.yaml": helmRelease(gitChart, "valuesFrom: [{kind: Secret, name: s}]"),
+			"s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {values.yaml: 'service: 918273'}\n",
+		},
+		"a value of a Secret": {
+			"a.yaml": helmRelease(gitChart, "valuesFrom: [{kind: Secret, name: s, valuesKey: k, targetPath: service}]"),
+			"s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {k: \"hidden\\n\"}\n",
+		},
+		"postBuild variable":   {"a.yaml": helmRelease(gitChart, `values: {service: "web-${STAGE}"}`)},
+		"optional values":      {"a.yaml": helmRelease(gitChart, "values: {service: web}", "valuesFrom: [{kind: Secret, name: s, optional: true}]")},
+		"SOPS would no longer": {"a.yaml": helmRelease(gitChart, "values: {service: web}") + "---\napiVersion: v1\nkind: Secret\nmetadata: {name: z}\nsops: {mac: x}\n"},
 		"overlays need different ones": {
 			"base/a.yaml": helmRelease(gitChart), "base/kustomization.yaml": "resources: [a.yaml]", "eu/kustomization.yaml": overlay("eu"), "us/kustomization.yaml": overlay("us"),
 		},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			repository["charts/web/Chart.yaml"] = chartYAML
-			repository["charts/web/templates/a.yaml"] = strings.Replace(baseIngress, "serviceName: web", "serviceName: {{ .Values.service }}", 1)
+			repository["charts/web/templates/a.yaml"] = strings.Replace(baseIngress, "serviceName: web", "serviceName: {{ .Values.service | toString | trim | quote }}", 1)
 			repository.create(t)
 			if o := examine(t, Options{Fix: true, FluxPatches: true}); !strings.Contains(o.warnings, reason) {
 				t.Error(o.warnings, o.found)

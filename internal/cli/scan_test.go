@@ -120,6 +120,8 @@ func TestScanVerdicts(t *testing.T) {
 		"never deployed":  {[]storedRevision{{status: "failed"}, {revision: 2, status: "pending-upgrade"}}, "", 1, "blocked", "helm rollback web --namespace"},
 		"uninstalled":     {[]storedRevision{{status: "uninstalled", manifest: oldCronJob}}, "", 0, "ready", "only its history"},
 		"garbled":         {[]storedRevision{{extra: "hunter2"}}, "", 2, "blocked", "Secret web.v1 does not hold a Helm release"},
+		"garbled since":   {[]storedRevision{{}, {revision: 2, status: "failed", extra: "hunter2"}}, "", 2, "blocked", "Secret web.v2 does not hold a Helm release"},
+		"pending inside":  {[]storedRevision{{extra: `,"info":{"status":"pending-upgrade"}`}}, "", 1, "blocked", "revision 1 is pending-upgrade"},
 		"not YAML":        {[]storedRevision{{manifest: "a: [hunter2"}}, "", 2, "attention", "not judged"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -41,26 +41,36 @@ func (s *scanner) read(ctx context.Context, entry *release.Entry) *judgement {
 		return j
 	}
 	last, base := history.Last(), history.UpgradeBase()
-	stalled := history.Pending() || base == nil
-	if stalled {
-		j.stuck = true
+	stalled := false
+	stall := func(last *release.Record) {
+		stalled, j.stuck = true, true
 		j.lower(report.Blocked, fmt.Sprintf("revision %d is %s", last.Revision, last.Status))
 		j.Command = s.command(entry, wayOut(entry)) + "  # only if no Helm is at work on it"
+	}
+	if history.Pending() || base == nil {
+		stall(last)
 		base = cmp.Or(base, last)
 	}
 	j.Revision = base.Revision
-	record, err := entry.Fetch(ctx, base)
-	if err == nil && record == nil {
-		err = errors.New("it was deleted during the scan")
-	}
-	if err != nil {
-		j.fail(report.Attention, "not judged: its record could not be read", fmt.Errorf("cannot read revision %d: %w; scan again once it can be", base.Revision, err))
-		return j
-	}
-	content, chart, err := record.WithChart()
-	if err != nil {
-		j.fail(report.Blocked, "its record cannot be decoded", fmt.Errorf("%w; restore it from a backup, or delete it", err))
-		return j
+	var content release.Content
+	var chart release.Chart
+	// Helm reads the newest revision first, and then the one that it compares against.
+	for _, listed := range slices.Compact([]*release.Record{last, base}) {
+		record, err := entry.Fetch(ctx, listed)
+		if err == nil && record == nil {
+			err = errors.New("it was deleted during the scan")
+		}
+		if err != nil {
+			j.fail(report.Attention, "not judged: its record could not be read", fmt.Errorf("cannot read revision %d: %w; scan again once it can be", listed.Revision, err))
+			return j
+		}
+		if content, chart, err = record.WithChart(); err != nil {
+			j.fail(report.Blocked, "its record cannot be decoded", fmt.Errorf("%w; restore it from a backup, or delete it", err))
+			return j
+		}
+		if listed == last && !stalled && (release.History{record}).Pending() {
+			stall(record)
+		}
 	}
 	s.judge(j, content, chart)
 	switch fix := s.command(entry, "scan --fix --release "+entry.Name); {

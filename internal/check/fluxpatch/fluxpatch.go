@@ -30,13 +30,27 @@ func Others(renderers []*tree.Node) []*tree.Node {
 	return slices.DeleteFunc(slices.Clone(renderers), IsOwn)
 }
 
-// Put makes renderer, which may be nil, the last and only own one of a HelmRelease.
+// Before returns those of the user's that run before chartshim's, which is last unless it has a place already.
+func Before(renderers []*tree.Node) []*tree.Node {
+	if i := slices.IndexFunc(renderers, IsOwn); i >= 0 {
+		return renderers[:i]
+	}
+	return renderers
+}
+
+// With returns post-renderers whose only own one is renderer, which may be nil.
+// That keeps its place, since the user's later ones are written for what it makes.
+func With(renderers []*tree.Node, renderer *tree.Node) []*tree.Node {
+	if renderer == nil {
+		return Others(renderers)
+	}
+	return slices.Insert(Others(renderers), len(Before(renderers)), renderer.Clone())
+}
+
+// Put gives a HelmRelease its own post-renderer, as With does.
 func Put(release, renderer *tree.Node) {
 	spec := release.Get("spec")
-	renderers := Others(spec.Get("postRenderers").Items())
-	if renderer != nil {
-		renderers = append(renderers, renderer.Clone())
-	}
+	renderers := With(spec.Get("postRenderers").Items(), renderer)
 	if list := spec.Get("postRenderers"); len(renderers) == 0 {
 		spec.Delete("postRenderers")
 	} else if list.IsList() {
@@ -47,8 +61,9 @@ func Put(release, renderer *tree.Node) {
 }
 
 // Renderer returns a post-renderer that turns objects into their repairs, or nil
-// where they are the same. It refuses to write out any of secrets.
-func Renderer(given, repaired []*tree.Node, secrets []string) (*tree.Node, error) {
+// where they are the same. It refuses to write out any of secrets,
+// or of the variables that Flux fills in later.
+func Renderer(given, repaired []*tree.Node, secrets, variables []string) (*tree.Node, error) {
 	remaining, patches := slices.Clone(repaired), tree.List()
 	for _, before := range given {
 		kind, name := before.Get("kind").Text(), before.Get("metadata", "name").Text()
@@ -76,8 +91,12 @@ func Renderer(given, repaired []*tree.Node, secrets []string) (*tree.Node, error
 		if len(p.changes) == 0 {
 			continue
 		}
-		if kind == "Secret" || slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(p.values, secret) }) {
+		isWritten := func(text string) bool { return strings.Contains(p.values, text) }
+		if kind == "Secret" || slices.ContainsFunc(secrets, isWritten) {
 			return nil, fmt.Errorf("the patch for %s/%s would hold a value of a Secret", kind, name)
+		}
+		if slices.ContainsFunc(variables, isWritten) {
+			return nil, fmt.Errorf("the patch for %s/%s would depend on a postBuild variable", kind, name)
 		}
 		patches.Append(tree.Map(tree.F("target", target), tree.F("patch", tree.String(mark+strings.Join(slices.Concat(p.tests, p.changes), "")))))
 	}

@@ -65,7 +65,9 @@ func (r *Release) readFlux(object *tree.Node, root string, others Objects) error
 		return errors.New("it is encrypted")
 	}
 	for _, ref := range spec.Get("valuesFrom").Items() {
-		if err := r.addReference(ref, namespace, others); err != nil && (!errors.Is(err, errAbsent) || !ref.Get("optional").IsTrue()) {
+		if err := r.addReference(ref, namespace, others); errors.Is(err, errAbsent) && ref.Get("optional").IsTrue() {
+			r.AbsentValues = ref.Get("kind").Text() + "/" + ref.Get("name").Text()
+		} else if err != nil {
 			return err
 		}
 	}
@@ -160,8 +162,9 @@ func (r *Release) addReference(ref *tree.Node, namespace string, others Objects)
 	}
 	if secret && values != nil {
 		values.Walk(func(n *tree.Node) {
-			if n.IsString() && n.Text() != "" {
-				r.Secrets = append(r.Secrets, n.Text())
+			// A chart may trim a value, or quote a number.
+			if _, isSwitch := n.Bool(); n.IsScalar() && !isSwitch && strings.TrimSpace(n.Text()) != "" {
+				r.Secrets = append(r.Secrets, strings.TrimSpace(n.Text()))
 			}
 		})
 	}

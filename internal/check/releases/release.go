@@ -27,6 +27,8 @@ type Release struct {
 	Set    render.Values
 	// Secrets are the values that came from a Secret.
 	Secrets []string
+	// AbsentValues names an optional source of values that is not in the repository.
+	AbsentValues string
 
 	SkipCRDs, SkipSchema bool
 	// PostRenderers are those of a HelmRelease.

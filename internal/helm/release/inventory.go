@@ -86,12 +86,14 @@ type Chart struct {
 	KubeVersion string
 }
 
-// WithChart is Content, with the revision's chart.
+// WithChart is Content, with the revision's chart. It corrects Status, since Helm goes by the content's and not by the label.
 func (r *Record) WithChart() (Content, Chart, error) {
 	var record struct {
 		Content
 		Chart struct{ Metadata Chart }
+		Info  struct{ Status string }
 	}
 	err := r.storage.decode(&record)
+	r.Status = cmp.Or(record.Info.Status, r.Status)
 	return record.Content, record.Chart.Metadata, err
 }

@@ -23,6 +23,7 @@ func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error)
 	var files []chartcopy.File
 	if !d.line.On("skip-crds") {
 		files = d.repairCRDs(step, dry.Config)
+		d.crdFiles = step.Files
 		if step.Hooks, err = d.readCRDHooks(ctx, dry); err != nil {
 			return err
 		}
@@ -75,7 +76,6 @@ func (d *deployment) repairCRDs(step *upgrade.CRDStep, values []byte) (files []c
 			step.Patched = append(step.Patched, patch.Name)
 		}
 		files, step.Files = append(files, file), append(step.Files, crd.File{Name: file.Path, Text: result.Stream})
-		d.crdFiles = append(d.crdFiles, result.Stream)
 	}
 	return files
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/rules/fields"
 )
 
@@ -22,7 +23,7 @@ type deployment struct {
 	chart   *chartcopy.Copy
 
 	// crdFiles are those of crds/, repaired.
-	crdFiles [][]byte
+	crdFiles []crd.File
 	crds     *upgrade.CRDPlan
 	plan     *upgrade.Plan
 	// outside holds the findings that no post-renderer sees: in crds/ and in Helm 3's hooks.
@@ -252,7 +253,10 @@ func (d *deployment) failureOf(ctx context.Context, dry *exec.DryRun) (*exec.Qui
 // readPlan plans the step to what the chart renders to.
 func (d *deployment) readPlan(ctx context.Context, dry *exec.DryRun) (*upgrade.Plan, error) {
 	step := d.step(d.operation(), d.name())
-	step.Next, step.NextCRDs, step.CRDs, step.Method = dry.Stream, d.crdFiles, *d.crds, d.method(true)
+	step.Next, step.CRDs, step.Method = dry.Stream, *d.crds, d.method(true)
+	for _, file := range d.crdFiles {
+		step.NextCRDs = append(step.NextCRDs, file.Text)
+	}
 	if d.helm.Major < 4 {
 		step.Hooks = dry.Hooks
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/release"
@@ -64,13 +65,13 @@ func (s *session) showStored(ctx context.Context) error {
 // showNext answers the plugin's `template` with a dry run of the upgrade. The plugin has put all values on the line.
 func (s *session) showNext(ctx context.Context) error {
 	s.line.Command = "upgrade"
+	s.previews, s.previewsCRDs, s.validates = true, s.line.On("include-crds"), s.line.On("validate") || s.line.Value("dry-run", "") == "server"
 	s.line = s.line.Without("validate is-upgrade include-crds api-versions kube-version dry-run").
 		With(exec.Flag("install", "true"), exec.Flag("reset-values", "true"), exec.Flag("create-namespace", "true"))
 	if err := s.helm.ReadVersion(ctx); err != nil {
 		return err
 	}
 	s.line = s.helm.AsDryRun(s.line).Without("output").With(exec.Flag("output", "json"))
-	s.previews = true
 	return s.deploy(ctx)
 }
 
@@ -78,8 +79,8 @@ func (s *session) showNext(ctx context.Context) error {
 func (d *deployment) show(ctx context.Context, line exec.Line, repaired *[]byte) error {
 	output, err := d.helm.Ask(ctx, line.Words()...)
 	content := exec.ReadContent(output)
-	if _, failed := errors.AsType[*exec.QuietError](err); failed && *repaired != nil {
-		// Helm's dry run knows no CRD that the real run would make.
+	if _, failed := errors.AsType[*exec.QuietError](err); failed && *repaired != nil && (len(d.crds.Coming)+len(d.crds.Writes) > 0 || !d.validates) {
+		d.Note("Helm's dry run failed, as it does where it lacks a CRD, so this diff is of the rendered text: it may show hooks and layout as changed")
 		content, err = release.Content{Manifest: string(*repaired)}, nil
 	}
 	if err != nil {
@@ -87,6 +88,13 @@ func (d *deployment) show(ctx context.Context, line exec.Line, repaired *[]byte)
 	}
 	if d.line.On("no-hooks") {
 		content.Hooks = nil
+	}
+	if d.previewsCRDs {
+		var crds strings.Builder
+		for _, file := range d.crdFiles {
+			fmt.Fprintf(&crds, "---\n# Source: %s\n%s\n", file.Name, file.Text)
+		}
+		content.Manifest = crds.String() + content.Manifest
 	}
 	return writeManifests(d.helm.Stdout, content)
 }

@@ -26,6 +26,8 @@ type session struct {
 	line exec.Line
 	// previews says that the command is to print what an upgrade would store, for the diff plugin.
 	previews bool
+	// previewsCRDs and validates are the plugin's wishes for that.
+	previewsCRDs, validates bool
 
 	// These are set by connect.
 	client *cluster.Client
