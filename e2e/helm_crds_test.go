@@ -158,7 +158,7 @@ func TestAHelm2CRDHookIsInstalled(t *testing.T) {
 func TestAReleaseOutlivesItsCustomVersion(t *testing.T) {
 	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
 		serve := func(old bool) {
-			helm.Kubectl("apply", "-f-").Stdin(api.withOld(sizeOnly, sizeOnly, old, false)).OK()
+			helm.Kubectl("apply", "-f-").Stdin(api.withOld(sizeOnly, old, false)).OK()
 			harness.Eventually(t, "discovery to follow", func() bool {
 				served := helm.Kubectl("api-versions").OK()
 				return strings.Contains(served, api.group+"/v1\n") && strings.Contains(served, api.group+"/v1beta1") == old
@@ -202,17 +202,17 @@ func TestAnAdoptedCRDSurvivesWhatTakesItsMarksOff(t *testing.T) {
 }
 
 // withOld is the CRD with a second version, v1beta1.
-func (w widgetAPI) withOld(properties, old string, served, storage bool) string {
-	return strings.Replace(w.crd(properties), "storage: true", fmt.Sprint("storage: ", !storage), 1) + fmt.Sprintf(
+func (w widgetAPI) withOld(old string, served, storage bool) string {
+	return strings.Replace(w.crd(sizeOnly), "storage: true", fmt.Sprint("storage: ", !storage), 1) + fmt.Sprintf(
 		"    - {name: v1beta1, served: %v, storage: %v, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%s}}}}}}\n", served, storage, old)
 }
 
 func TestAFieldInUseCountsInEveryStoredVersion(t *testing.T) {
 	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
-		helm.Command("install", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.withOld(sizeOnly, sizeAndColour, true, true)})).OK()
+		helm.Command("install", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.withOld(sizeAndColour, true, true)})).OK()
 		helm.Kubectl("create", "-f-").Stdin(api.object("v1beta1", "colour: red")).OK()
-		helm.Kubectl("apply", "--server-side", "--force-conflicts", "-f-").Stdin(api.withOld(sizeOnly, sizeAndColour, true, false)).OK()
-		chart := emptyChart(t, map[string]string{"crds/widget.yaml": api.withOld(sizeOnly, sizeOnly, true, false)})
+		helm.Kubectl("apply", "--server-side", "--force-conflicts", "-f-").Stdin(api.withOld(sizeAndColour, true, false)).OK()
+		chart := emptyChart(t, map[string]string{"crds/widget.yaml": api.withOld(sizeOnly, true, false)})
 		wantText(t, helm.Wrapped("upgrade", "app", chart).Env(updateCRDs).Succeeds().Stderr, "update-crds: unfixed", "would drop spec.colour")
 	})
 }

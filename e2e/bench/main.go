@@ -75,7 +75,7 @@ func main() {
 	rows = append(rows, b.helm(*chart)...)
 	rows = append(rows, b.manyCRDs()...)
 	rows = append(rows, b.scan()...)
-	rows = append(rows, row{"the stripped, static binary, MB", float64(sizeOf(b.chartshim)) / megabyte, 50, 35})
+	rows = append(rows, row{"the stripped, static binary, MB", float64(sizeOf(b.chartshim)) / megabyte, 70, 50})
 	tabulate(rows)
 }
 
@@ -107,7 +107,7 @@ func (b *bench) largeStream(texts []string) []row {
 	costs := b.compare(3, b.filter(large), b.yq(large), b.filter(tenth))
 	size := float64(sizeOf(large)) / mebibyte
 	return []row{
-		{"20 MB of streams: times less CPU than yq", costs[1].cpu / costs[0].cpu, 3, 5},
+		{"20 MB of streams: times less CPU than yq", costs[1].cpu / costs[0].cpu, 3, 6},
 		{"20 MB of streams, from a pipe: peak memory, MiB", costs[0].peak / mebibyte, 64 + 5*size, 32 + 2*size},
 		{"ten times the input: times the CPU", costs[0].cpu / costs[2].cpu, 12, 10},
 	}

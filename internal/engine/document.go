@@ -89,8 +89,11 @@ func (d *document) runEach(o *Object, amended bool) {
 			state.before.Save(o.node)
 		}
 		state.repaired, state.collapsed = false, nil
-		rule.Each(p, o)
-		state.conclude(o)
+		o.lent = false
+		// Most rules pass over most kinds, and comparing the tree costs more than they do.
+		if rule.Each(p, o); o.lent || state.repaired {
+			state.conclude(o)
+		}
 	}
 }
 

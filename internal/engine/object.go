@@ -45,6 +45,8 @@ type Object struct {
 	// document is nil for a copy, and node while the document's tree is not in memory.
 	document *document
 	node     *tree.Node
+	// lent says that the rule at work has asked for the tree.
+	lent bool
 	// findings hold the patches too. The first ownFindings are from the rules' Each.
 	findings    []Finding
 	ownFindings int
@@ -64,6 +66,7 @@ func (o *Object) Root() *tree.Node {
 	if o.node == nil {
 		o.document.reload()
 	}
+	o.lent = true
 	if p := o.document.run.across; p != nil && p.opened[o] == nil {
 		p.opened[o] = &opened{before: tree.NewCheckpoint(o.node)}
 	}

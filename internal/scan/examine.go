@@ -25,7 +25,7 @@ func (s *scanner) examine(ctx context.Context, entry *release.Entry) *judgement 
 		j.Repaired, j.told = true, append(written, j.told...)
 		j.Reasons = slices.Insert(j.Reasons, 0, "its record was repaired")
 	}
-	if refusal, ok := errors.AsType[beyondRepair](err); ok {
+	if refusal, ok := errors.AsType[beyondRepairError](err); ok {
 		j.warnings = append(j.warnings, "its record was left as it is: "+string(refusal))
 	} else if err != nil {
 		j.failures = append(j.failures, err)

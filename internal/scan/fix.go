@@ -10,10 +10,10 @@ import (
 	"github.com/chartshim/chartshim/internal/report"
 )
 
-// beyondRepair says why no rewrite would free a release.
-type beyondRepair string
+// beyondRepairError says why no rewrite would free a release.
+type beyondRepairError string
 
-func (b beyondRepair) Error() string { return string(b) }
+func (b beyondRepairError) Error() string { return string(b) }
 
 // fix makes a release's records ones that Helm can read on the cluster as it is, and
 // returns the repairs that it wrote.
@@ -24,7 +24,7 @@ func (s *scanner) fix(ctx context.Context, entry *release.Entry) ([]report.Findi
 	}
 	last, base := rel.Last(), rel.UpgradeBase()
 	if rel.Pending() || base == nil {
-		return nil, beyondRepair("Helm is at work on it, or was when it died")
+		return nil, beyondRepairError("Helm is at work on it, or was when it died")
 	}
 	// An uninstall and a rollback start from the newest. The base goes last, so
 	// that after a stop the release is still blocked, and the next run ends the job.
@@ -76,7 +76,7 @@ func (s *scanner) readable(record *release.Record, namespace string) (*upgrade.R
 		left = append(left, fmt.Sprintf("%s/%s in %s", object.Kind, object.Name, object.APIVersion))
 	}
 	if len(left) > 0 {
-		return nil, beyondRepair("no rule that is on can move " + joined(left) + "; have the cluster serve that, or list the move under renames")
+		return nil, beyondRepairError("no rule that is on can move " + joined(left) + "; have the cluster serve that, or list the move under renames")
 	}
 	return rewrite, nil
 }

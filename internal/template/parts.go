@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -45,7 +46,7 @@ func splitBySource(stream []byte, sources []string) []part {
 func (p part) withText(text []byte) part {
 	header := []byte(sourceHeader + p.source + "\n")
 	if p.text = text; len(text) > 0 && !bytes.HasPrefix(text, header) {
-		p.text = append(header, text...)
+		p.text = slices.Concat(header, text)
 	}
 	return p
 }

@@ -74,7 +74,7 @@ func (h *Helm) spool(ctx context.Context, path string) (string, error) {
 }
 
 func (h *Helm) readInput(path string) ([]byte, error) {
-	limits := manifest.Limits(h.Limits)
+	limits := h.Limits
 	if isStdin(path) {
 		return manifest.Read("stdin", h.Stdin, limits)
 	}

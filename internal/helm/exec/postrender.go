@@ -68,7 +68,7 @@ func (h *Helm) PostRendered(ctx context.Context, line Line, ours Filter, run fun
 	if err != nil {
 		return err
 	}
-	callback := &callback{token: rand.Text(), limits: manifest.Limits(h.Limits), filters: []Filter{theirs, ours}}
+	callback := &callback{token: rand.Text(), limits: h.Limits, filters: []Filter{theirs, ours}}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err

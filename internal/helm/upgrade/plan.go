@@ -263,7 +263,7 @@ func (p *planner) planLiveWrites(plan *Plan, judgements []judgement) {
 			// Given a chart with duplicates and a deduped object, plain Helm's patch brings
 			// back the shadowed value, so a run that dies should leave the object as it was.
 			late[dedupe.ID] = slices.Contains(inChart, dedupe.ID)
-			plan.deduped = append(plan.deduped, dedupe.ID.String())
+			plan.deduped = append(plan.deduped, dedupe.String())
 			add(dedupe.ID, dedupe.edit)
 		}
 	}

@@ -85,7 +85,7 @@ func (x *examination) examineElsewhere() error {
 	}
 	refusal, err := x.refusalOf(q)
 	// A limit range there can fill in what makes the resources invalid.
-	if err == nil && refusal != nil && isMalformed(refusal) && !x.changes.definesKind(x.o) && !(x.o.is("Pod") && says(refusal, "limit")) {
+	if err == nil && refusal != nil && isMalformed(refusal) && !x.changes.definesKind(x.o) && (!x.o.is("Pod") || !says(refusal, "limit")) {
 		x.stop(liverules.ServerRefusalName, x.withWayOut(refusal)...)
 	}
 	return err

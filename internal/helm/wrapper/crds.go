@@ -28,7 +28,7 @@ func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error)
 			return err
 		}
 	}
-	if d.crds = new(upgrade.CRDPlan); len(step.Files)+len(step.Hooks) == 0 && !(d.upgrading() && bytes.Contains(dry.Stream, []byte(crd.Kind))) {
+	if d.crds = new(upgrade.CRDPlan); len(step.Files)+len(step.Hooks) == 0 && (!d.upgrading() || !bytes.Contains(dry.Stream, []byte(crd.Kind))) {
 		return nil
 	}
 	if d.crds, err = step.Read(ctx, d.client, d.release); err != nil {

@@ -19,7 +19,7 @@ import (
 
 // diff runs the plugin, and then shows what those calls had to tell.
 func diff(ctx context.Context, helm *exec.Helm, line exec.Line, args []string) error {
-	defer helm.Close() //nolint:errcheck // only a link and a log are left
+	defer helm.Close()
 	told, err := helm.StandIn(!line.IsDryRun() || line.Value("dry-run", "") == "server")
 	if err != nil {
 		return err
