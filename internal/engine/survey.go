@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
@@ -51,3 +52,6 @@ func (in Input) Objects(words ...string) iter.Seq[*tree.Node] {
 		}
 	}
 }
+
+// Target is the run's.
+func (in Input) Target() *capabilities.Target { return in.run.Target }

@@ -2,7 +2,6 @@ package apis
 
 import (
 	"strings"
-	"sync"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
@@ -62,48 +61,37 @@ func adviseLevel(p *engine.Pass, nearest convert.Level) string {
 	const label = "for the nearest protection, label the namespace pod-security.kubernetes.io/"
 	level, because := nearest, ""
 	given := givenPods.Of(p)
-	given.judge(p.Target.Minor())
 	if given.needed > level {
 		level, because = given.needed, " ("+(given.needed-1).String()+" would refuse the pods of "+given.neediest+")"
 	}
-	if level != convert.Privileged && (len(given.pods) == 0 || p.Partial()) {
+	if level != convert.Privileged && (!given.found || p.Partial()) {
 		return label + "warn=" + level.String() + because + ", and enforce that once no pod draws a warning: its pods may be elsewhere, unchecked"
 	}
 	return label + "enforce=" + level.String() + because
 }
 
-type givenPod struct {
-	owner    string
-	template *tree.Node
-}
-
-// podsOfInput is judged once, however many policies there are.
+// podsOfInput is what the input's pods need. It holds no tree, since those of a large stream would fill the memory.
 type podsOfInput struct {
-	pods     []givenPod
-	once     sync.Once
+	found    bool
 	needed   convert.Level
 	neediest string
 }
 
-func (g *podsOfInput) judge(minor int) {
-	g.once.Do(func() {
-		for _, pod := range g.pods {
-			if needed := convert.PodLevel(pod.template, minor); needed > g.needed {
-				g.needed, g.neediest = needed, pod.owner
-			}
-		}
-	})
-}
-
 // givenPods finds pods by their shape, so those in custom resources too.
-var givenPods = &engine.Survey[*podsOfInput]{Learn: func(in engine.Input) *podsOfInput {
-	var found []givenPod
+var givenPods = &engine.Survey[podsOfInput]{Learn: func(in engine.Input) (pods podsOfInput) {
 	for root := range in.Objects("containers") {
 		root.Walk(func(n *tree.Node) {
-			if n.Get("spec", "containers").IsList() {
-				found = append(found, givenPod{root.Get("kind").Text() + "/" + root.Get("metadata", "name").Text(), n})
+			if !n.Get("spec", "containers").IsList() {
+				return
+			}
+			pods.found = true
+			if needed := convert.PodLevel(n, in.Target().Minor()); needed > pods.needed {
+				pods.needed, pods.neediest = needed, root.Get("kind").Text()+"/"+root.Get("metadata", "name").Text()
 			}
 		})
+		if pods.needed == convert.Privileged {
+			break // no later pod can need more
+		}
 	}
-	return &podsOfInput{pods: found}
+	return pods
 }}
