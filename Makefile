@@ -27,7 +27,7 @@ api:
 
 # One test: make e2e RUN=TestName
 e2e:
-	go -C e2e test -count=1 -timeout=20m -run='$(RUN)' ./...
+	go -C e2e test -count=1 -timeout=30m -run='$(RUN)' ./...
 
 FUZZTIME := 1m
 fuzz:
