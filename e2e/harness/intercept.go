@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -30,7 +32,12 @@ func (c *Cluster) Intercept(t testing.TB, handle func(w http.ResponseWriter, r *
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: roundTripper(c.Do), FlushInterval: -1,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, next) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The server closes a request's body once the answer starts, which breaks a transport that still reads it.
+		body, _ := io.ReadAll(r.Body) // a killed client's is cut short, and the cluster refuses that
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		handle(w, r, next)
+	}))
 	t.Cleanup(server.Close)
 	return "KUBECONFIG=" + filepath.Join(Files(t, map[string]string{"config": fmt.Sprintf(kubeconfigFormat, server.URL, "", "")}), "config")
 }

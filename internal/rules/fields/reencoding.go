@@ -57,12 +57,12 @@ data:
 // restoreAnnotations brings back those that were an alias, which Helm drops as it adds its own.
 func restoreAnnotations(p *engine.Pass, o *engine.Object, original *tree.Node) {
 	annotations := o.Root().Get("metadata", "annotations")
-	// An alias has the place of its anchor, which is above it.
-	written := original.Get("metadata", "annotations")
-	if written == nil || written.Column > original.Get("metadata").Key("annotations").Column {
-		return
+	for key := range annotations.Fields() {
+		if !engine.IsToolAnnotation(key) {
+			return // they were no alias, so any other difference is a random value's
+		}
 	}
-	for key, value := range written.Fields() {
+	for key, value := range original.Get("metadata", "annotations").Fields() {
 		if value.IsScalar() && annotations.Default(key, tree.String(value.Text())) {
 			p.Fixed(o, nil, "put back the annotation %s, which Helm 4 dropped on its way to the post-renderer", key)
 		}
