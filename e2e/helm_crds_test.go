@@ -224,3 +224,13 @@ func TestACRDInAHookAndATemplateIsHelms(t *testing.T) {
 		wantField(t, helm, api.crdName(), `{.metadata.annotations.meta\.helm\.sh/release-name}`, "app")
 	})
 }
+
+func TestANewCRDExcusesNoOtherKindOfItsGroup(t *testing.T) {
+	helm := harness.NewHelm(t, 4, harness.Shared(t, "1.34"))
+	api := ownWidgets(helm)
+	helm.Command("install", "app", api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1")).OK()
+	gadgets := strings.NewReplacer("widget", "gadget", "Widget", "Gadget").Replace(api.crd(sizeOnly))
+	chart := appChart(t, map[string]string{"crds/both.yaml": api.crd(sizeAndColour) + gadgets, "templates/widget.yaml": api.object("v1", "colour: red")})
+	helm.Wrapped("upgrade", "app", chart).Fails("nothing was written")
+	helm.Kubectl("get", "crd/gadgets."+api.group).Fails("NotFound")
+}

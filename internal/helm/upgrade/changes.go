@@ -69,7 +69,7 @@ func (c *changes) definesKind(of *object) bool {
 	group, _ := lifecycle.SplitAPIVersion(of.apiVersion)
 	return of.Group != "" && slices.ContainsFunc(c.objects, func(o *object) bool {
 		_, crdGroup, _ := strings.Cut(o.Name, ".")
-		return o.is(kindCRD) && crdGroup == group
+		return o.is(kindCRD) && crdGroup == group && o.whole().Get("spec", "names", "kind").Text() == of.Kind
 	})
 }
 
