@@ -57,13 +57,12 @@ data:
 // restoreAnnotations brings back those that were an alias, which Helm drops as it adds its own.
 func restoreAnnotations(p *engine.Pass, o *engine.Object, original *tree.Node) {
 	annotations := o.Root().Get("metadata", "annotations")
-	for key := range annotations.Fields() {
-		if !engine.IsToolAnnotation(key) {
-			return // they were no alias, so any other difference is a random value's
-		}
-	}
-	for key, value := range original.Get("metadata", "annotations").Fields() {
-		if value.IsScalar() && annotations.Default(key, tree.String(value.Text())) {
+	written, own := original.Get("metadata", "annotations"), original.Get("metadata").Key("annotations")
+	for key, value := range written.Fields() {
+		// What an alias stands for keeps the place of its anchor, which comes before it.
+		at := written.Key(key)
+		isAliased := at.Line < own.Line || at.Line == own.Line && at.Column < own.Column
+		if isAliased && value.IsScalar() && annotations.Default(key, tree.String(value.Text())) {
 			p.Fixed(o, nil, "put back the annotation %s, which Helm 4 dropped on its way to the post-renderer", key)
 		}
 	}
