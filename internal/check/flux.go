@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/chartshim/chartshim/internal/check/fluxpatch"
 	"github.com/chartshim/chartshim/internal/check/kustomize"
@@ -34,7 +35,7 @@ func (w *rewrite) settles(f engine.Finding) bool {
 
 const duplicateStays = "no patch is written for this, since Flux's next upgrade could delete every copy of it; change the chart to do what the filter would have done"
 
-var postBuildVariable = regexp.MustCompile(`\$\{\w+`)
+var postBuildVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+`) })
 
 func (r *release) isFlux() bool { return strings.HasPrefix(r.Label, "HelmRelease/") }
 
@@ -132,7 +133,7 @@ func (c *checker) planFor(r *release) (*rewrite, error) {
 	if err != nil {
 		return nil, err
 	}
-	if plan.renderer, err = fluxpatch.Renderer(given, repaired, r.Secrets, postBuildVariable.FindAllString(string(r.Values.JSON())+strings.Join(slices.Concat(r.Set.Set, r.Set.SetString), " "), -1)); err != nil {
+	if plan.renderer, err = fluxpatch.Renderer(given, repaired, r.Secrets, postBuildVariable().FindAllString(string(r.Values.JSON())+strings.Join(slices.Concat(r.Set.Set, r.Set.SetString), " "), -1)); err != nil {
 		return nil, err
 	}
 	if plan.renderer == nil || firstDifferent(through(handed, plan.renderer.Get("kustomize")), repaired) != "" {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/report"
@@ -96,7 +97,7 @@ func wayOut(entry *release.Entry) string {
 	return "helm rollback " + entry.Name
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:@=-]+$`)
+var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w./:@=-]+$`) })
 
 // command is a line to paste, for the cluster and the namespace of a release.
 func (s *scanner) command(entry *release.Entry, arguments string) string {
@@ -105,7 +106,7 @@ func (s *scanner) command(entry *release.Entry, arguments string) string {
 		words = slices.Insert(words, 0, "HELM_DRIVER=configmap")
 	}
 	for _, word := range s.ClusterFlags {
-		if !plainWord.MatchString(word) {
+		if !plainWord().MatchString(word) {
 			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 		words = append(words, word)

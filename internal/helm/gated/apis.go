@@ -24,14 +24,20 @@ var entryPattern = sync.OnceValue(func() *regexp.Regexp {
 // Templates yields the text of every template of a chart and of its subcharts.
 func Templates(root *chart.Chart) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for charts := []*chart.Chart{root}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
-			for _, template := range charts[0].Templates {
-				if !yield(template.Data) {
-					return
-				}
+		for _, template := range templateFiles(root) {
+			if !yield(template.Data) {
+				return
 			}
 		}
 	}
+}
+
+func templateFiles(root *chart.Chart) []*chart.File {
+	files := slices.Clone(root.Templates)
+	for _, subchart := range root.Dependencies() {
+		files = append(files, templateFiles(subchart)...)
+	}
+	return files
 }
 
 // GoneAPIs returns, sorted, the entries of .Capabilities.APIVersions that templates ask

@@ -5,29 +5,27 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
 )
 
 var (
-	clusterWords = regexp.MustCompile(`\{\{[^}]*(\blookup\s|\.Revision\b)`)
-	definition   = regexp.MustCompile(`\{\{-?\s*define\s+("[^"]+")`)
+	clusterWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{[^}]*(\blookup\s|\.Revision\b)`) })
+	definition   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{-?\s*define\s+("[^"]+")`) })
 )
 
 // ReadsCluster reports whether a template, or a helper that it names, calls lookup or reads the release's revision.
 // It errs towards true: a helper is taken to reach to the next one's start.
 func ReadsCluster(root *chart.Chart, source string) bool {
 	var reached [][]byte
-	for charts := []*chart.Chart{root}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
-		for _, template := range charts[0].Templates {
-			if strings.HasSuffix(source, path.Join("/", template.Name)) { // an alias renames the chart's folder
-				reached = append(reached, template.Data)
-			}
-		}
-	}
 	helpers := map[string][]byte{}
-	for text := range Templates(root) {
-		starts := definition.FindAllSubmatchIndex(text, -1)
+	for _, template := range templateFiles(root) {
+		text := template.Data
+		if strings.HasSuffix(source, path.Join("/", template.Name)) { // an alias renames the chart's folder
+			reached = append(reached, text)
+		}
+		starts := definition().FindAllSubmatchIndex(text, -1)
 		for i, start := range starts {
 			name, end := string(text[start[2]:start[3]]), len(text)
 			if i+1 < len(starts) {
@@ -37,7 +35,7 @@ func ReadsCluster(root *chart.Chart, source string) bool {
 		}
 	}
 	for ; len(reached) > 0; reached = reached[1:] {
-		if clusterWords.Match(reached[0]) {
+		if clusterWords().Match(reached[0]) {
 			return true
 		}
 		for name, body := range helpers {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/chartshim/chartshim/internal/engine"
@@ -74,10 +75,12 @@ func (d *deployment) repairHooks(ctx context.Context, dry *exec.DryRun) error {
 
 // becomesOrdinary reports whether a patch has made a hook an ordinary object, which the post-renderer would patch again.
 func becomesOrdinary(hook []byte) bool {
-	return bytes.Contains(hook, []byte("kind")) && !hookAnnotation.Match(hook)
+	return bytes.Contains(hook, []byte("kind")) && !hookAnnotation().Match(hook)
 }
 
-var hookAnnotation = regexp.MustCompile(regexp.QuoteMeta(engine.HelmHookAnnotation) + `["']?\s*:`)
+var hookAnnotation = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(regexp.QuoteMeta(engine.HelmHookAnnotation) + `["']?\s*:`)
+})
 
 // outOfReach is the exception for a hook that cannot be edited. Helm collapses its repeated keys by itself.
 func outOfReach(engine.Ref) engine.Exception {

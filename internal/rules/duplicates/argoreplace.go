@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/pods"
@@ -90,7 +91,7 @@ var scalers = &engine.Survey[map[scaled][]scaler]{Learn: func(in engine.Input) m
 	for root := range in.Objects("--target") {
 		for _, container := range root.All("spec.template.spec.containers[]") {
 			line := strings.Join(append(container.Get("command").Texts(), container.Get("args").Texts()...), " ")
-			for _, match := range targetFlag.FindAllStringSubmatch(line, -1) {
+			for _, match := range targetFlag().FindAllStringSubmatch(line, -1) {
 				for target := range strings.SplitSeq(match[1], ",") {
 					kind, name, _ := strings.Cut(strings.TrimSpace(target), "/")
 					add(root, "", kind, name)
@@ -102,4 +103,4 @@ var scalers = &engine.Survey[map[scaled][]scaler]{Learn: func(in engine.Input) m
 }}
 
 // targetFlag takes the value after = or as the next word, also inside a shell script.
-var targetFlag = regexp.MustCompile(`--target[=\s]+["']?([\w./-]+(?:,\s*[\w./-]+)*)`)
+var targetFlag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`--target[=\s]+["']?([\w./-]+(?:,\s*[\w./-]+)*)`) })
