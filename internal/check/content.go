@@ -24,7 +24,7 @@ func (c *checker) isOtherData(in input, data []byte) bool {
 	if err != nil {
 		return isForeign(in, data)
 	}
-	for _, document := range stream.Documents {
+	for _, document := range stream.Parts() {
 		draft, err := document.Parse()
 		if err != nil {
 			return isForeign(in, data)

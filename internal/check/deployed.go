@@ -112,8 +112,11 @@ func (c *checker) findDeclared(ctx context.Context, manifests []input) {
 		}
 	}
 	manifests = slices.DeleteFunc(manifests, func(in input) bool { return inOverlay[realPath(in.path)] })
-	for _, in := range manifests {
-		all = append(all, objectsOfFile(in.path, flux, "ConfigMap", "Secret")...)
+	// These are only looked up by a release, and would hold most files in memory.
+	if len(c.overlays) > 0 || slices.ContainsFunc(manifests, func(in input) bool { return len(declares(realPath(in.path))) > 0 }) {
+		for _, in := range manifests {
+			all = append(all, objectsOfFile(in.path, flux, "ConfigMap", "Secret")...)
+		}
 	}
 	for i, o := range c.overlays {
 		for _, object := range outputs[i] {

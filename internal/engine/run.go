@@ -44,8 +44,9 @@ func newRun(e Engine, policy Policy, files []File) (*run, error) {
 			return nil, given.placed(err)
 		}
 		f := &r.files[i]
-		*f = file{File: given, split: split, documents: make([]document, len(split.Documents))}
-		for j, text := range split.Documents {
+		parts := split.Parts()
+		*f = file{File: given, split: split, documents: make([]document, len(parts))}
+		for j, text := range parts {
 			f.documents[j] = document{run: r, file: f, text: text, given: text.Text()}
 			r.documents = append(r.documents, &f.documents[j])
 		}

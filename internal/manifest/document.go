@@ -14,11 +14,17 @@ type Document struct {
 
 	edited  []byte
 	dropped bool
+	// cut is set for a List that Parts has cut into items, and list for such an item.
+	cut  *cutList
+	list *Document
 }
 
 // Text returns the document as it was last committed, without its "---".
 func (d *Document) Text() []byte {
-	if d.edited != nil {
+	switch {
+	case d.cut != nil:
+		return d.cut.appendTo(nil)
+	case d.edited != nil:
 		return d.edited
 	}
 	return d.text
@@ -36,7 +42,7 @@ func (d *Document) Drop() {
 // fileHeader returns the comments, such as a license, that open a file and that
 // a blank line parts from its first object.
 func (d *Document) fileHeader() (header []byte) {
-	if d.index > 0 || d.Source() != "" {
+	if d.index > 0 || d.list != nil || d.Source() != "" {
 		return nil
 	}
 	for at, content := 0, lineStart(d.text, skipBlank(d.text, 0)); at < content; at = lineEnd(d.text, at) {
@@ -49,6 +55,9 @@ func (d *Document) fileHeader() (header []byte) {
 
 // Source returns the template that Helm's comment above the document names, or "".
 func (d *Document) Source() string {
+	if d.list != nil {
+		return d.list.Source()
+	}
 	for _, comments := range [][]byte{d.marker, d.text[:skipBlank(d.text, 0)]} {
 		if _, rest, found := bytes.Cut(comments, []byte("# Source: ")); found {
 			return string(bytes.TrimSpace(rest[:lineEnd(rest, 0)]))

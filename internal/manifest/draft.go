@@ -95,7 +95,7 @@ func (d *Draft) Commit() error {
 	}
 	for _, care := range []care{keepAll, closeLastScalar, keepNothing} {
 		text := write(d, syntax, care)
-		if d.document.readsAs(text, d.Root) {
+		if d.document.fits(text) && d.document.readsAs(text, d.Root) {
 			text = append(text, d.document.text[len(d.text):]...)
 			d.document.edited = text
 			d.restyled = care == keepNothing

@@ -201,7 +201,8 @@ func (w *writer) newFlow(want *tree.Node, open bool) {
 }
 
 func (w *writer) jsonIndent() int {
-	return indentOf(w.text[lineEnd(w.text, skipBlank(w.text, 0)):])
+	root := skipBlank(w.text, 0)
+	return max(indentOf(w.text[lineEnd(w.text, root):])-indentOf(w.text[lineStart(w.text, root):]), 0)
 }
 
 // flowEntry writes an entry that is new to its collection.

@@ -73,7 +73,11 @@ func Split(name string, data []byte, limits Limits) (*Stream, error) {
 func (s *Stream) Bytes() []byte {
 	length := len(utf8BOM)
 	for _, d := range s.Documents {
-		length += len(d.marker) + len(d.Text())
+		if length += len(d.marker); d.cut != nil {
+			length += d.cut.length()
+		} else {
+			length += len(d.Text())
+		}
 	}
 	text := make([]byte, 0, length)
 	if s.encoding != plainUTF8 {
@@ -85,7 +89,9 @@ func (s *Stream) Bytes() []byte {
 		if !d.dropped || shared {
 			text = append(text, d.marker...)
 		}
-		if !d.dropped {
+		if d.cut != nil {
+			text = d.cut.appendTo(text)
+		} else if !d.dropped {
 			text = append(text, d.Text()...)
 		}
 	}

@@ -51,7 +51,12 @@ func write(d *Draft, syntax *yaml.Node, care care) []byte {
 		document: d.document, care: care, collapsed: d.collapsed,
 		anchors: map[string]*tree.Node{}, anchored: map[*yaml.Node]bool{},
 	}
-	w.habits = sync.OnceValues(w.indentation)
+	w.habits = sync.OnceValues(func() (mapping, sequence int) {
+		if mapping, sequence = w.indentation(); d.document.margin() > 0 {
+			sequence = d.document.list.cut.dash // as in the List's own items
+		}
+		return mapping, sequence
+	})
 	w.wanted = sync.OnceValue(func() map[identity]bool {
 		wanted := map[identity]bool{}
 		walkSyntax(d.Root.YAML(), func(n *yaml.Node) { wanted[identify(n)] = true })
@@ -63,8 +68,9 @@ func write(d *Draft, syntax *yaml.Node, care care) []byte {
 		w.root = nil
 		w.copy(d.text[:lineStart(d.text, offset(syntax))], 0)
 		if block {
-			w.block(d.Root, nil, 0)
+			w.block(d.Root, nil, d.document.margin())
 		} else {
+			w.padTo(d.document.margin())
 			w.inline(d.Root, nil, true, 0)
 			w.endLine()
 		}

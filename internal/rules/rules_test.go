@@ -2,6 +2,8 @@ package rules
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -10,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"sigs.k8s.io/yaml"
 
 	"github.com/chartshim/chartshim/internal/engine"
 )
@@ -140,6 +144,48 @@ func TestLineEndsChangeNothingElse(t *testing.T) {
 		want, got := mustApply(t, input, target, Options{}), mustApply(t, crlf(input), target, Options{})
 		if !bytes.Equal(got.Stream, crlf(want.Stream)) || !slices.Equal(got.Told(), want.Told()) {
 			t.Errorf("with CRLF\n%s%s\nwant\n%s%s", got.Stream, describe(got), want.Stream, describe(want))
+		}
+	}
+}
+
+// A large List is repaired item by item, and a small one whole.
+func TestALargeListIsRepairedAsASmallOneIs(t *testing.T) {
+	const ingress = `- apiVersion: extensions/v1beta1
+  kind: Ingress
+  metadata: {name: web}
+  spec:
+    backend: # stays
+      serviceName: web
+      servicePort: 80
+# above the policy
+- {apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: web}}
+- apiVersion: apps/v1beta2
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    template:
+      metadata: {labels: {app: web}}
+      spec:
+        containers:
+        - name: web
+          env:
+          - {name: A, value: "1"}
+          - {name: A, value: "2"}
+`
+	target := targetFor(t, "1.34")
+	small := "apiVersion: v1\nkind: List\nitems:\n" + ingress + "- {apiVersion: v1, kind: ConfigMap, metadata: {name: filler}, data: {a: FILLER}}\n"
+	compact, err := yaml.YAMLToJSON([]byte(small))
+	var indented bytes.Buffer
+	if err = cmp.Or(err, json.Indent(&indented, compact, "", "    ")); err != nil {
+		t.Fatal(err)
+	}
+	filler := strings.Repeat("x", 200<<10)
+	for _, text := range []string{small, indented.String()} {
+		want := mustApply(t, []byte(text), target, Options{})
+		got := mustApply(t, []byte(strings.Replace(text, "FILLER", filler, 1)), target, Options{})
+		stream := strings.Replace(string(got.Stream), filler, "FILLER", 1)
+		if stream != string(want.Stream) || !slices.Equal(got.Findings, want.Findings) || len(want.Findings) != 4 {
+			t.Errorf("got\n%s%s\nwant\n%s%s", stream, describe(got), want.Stream, describe(want))
 		}
 	}
 }
