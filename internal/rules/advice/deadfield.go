@@ -22,25 +22,23 @@ type DeadFields struct {
 func DeadField(c DeadFields) engine.Rule {
 	return engine.Rule{
 		Name:    DeadFieldName,
-		Summary: "Carries a setting that the target ignores to its successor",
-		Doc: `The server accepts many settings that do nothing any more. Waking one changes pods that run today,
-so by default this rule only gives advice. Enabled, it carries over the three whose successor is right on
-every cluster, and leaves the old form in place:
-
-- A seccomp annotation becomes a ` + "`" + `seccompProfile` + "`" + `, from 1.27.
-- A Service's ` + "`" + `tolerate-unready-endpoints` + "`" + ` becomes ` + "`" + `publishNotReadyAddresses` + "`" + `, from 1.19.
-- A toleration of the ` + "`" + `master` + "`" + ` taint gains its ` + "`" + `control-plane` + "`" + ` twin, from 1.24.
-
-Where the right repair depends on the cluster, or the old form still works, it stays advice:
-` + "`" + `critical-pod` + "`" + ` and other alpha annotations, old node labels, AppArmor annotations,
-` + "`" + `kubernetes.io/ingress.class` + "`" + `, the storage class annotation, removed volume plugins and the Docker socket.
-
-It also foretells the server's warnings about values without the effect that they seem to have: a pull
-secret with no name, a term with no ` + "`" + `labelSelector` + "`" + `, a fraction of a byte, ports and volume paths that
-clash, what a headless Service ignores, an ambiguous address, and a workload's name that is no DNS label.
-
-Under Argo CD's plugin alone, and without being enabled, it writes ` + "`" + `apiVersion` + "`" + ` and ` + "`" + `kind` + "`" + ` into a
-StatefulSet's claim templates. The server adds them, and Argo CD would show that as drift for ever.`,
+		Summary: "Copies a setting that the target cluster ignores to the field that replaced it",
+		Doc: "The server accepts many settings that no longer have any effect. Making such a setting work again changes pods that " +
+			"are running today, so by default this rule only gives advice. If you enable the rule, it repairs the three settings " +
+			"whose replacement is right on every cluster, and leaves the old form in place:\n\n" +
+			"- From 1.27, a seccomp annotation becomes a `seccompProfile`.\n" +
+			"- From 1.19, a Service's `tolerate-unready-endpoints` annotation becomes `publishNotReadyAddresses`.\n" +
+			"- From 1.24, a pod that tolerates the `master` taint gets the same toleration for the `control-plane` taint.\n\n" +
+			"The rule only ever gives advice if the right repair depends on the cluster, or if the old form still works. That " +
+			"applies to `critical-pod` and other alpha annotations, old node labels, AppArmor annotations, " +
+			"`kubernetes.io/ingress.class`, the storage class annotation, removed volume plugins and the Docker socket.\n\n" +
+			"It also gives advice about values that the server would warn of, because they do not do what they seem to. These are a " +
+			"pull secret without a name, an affinity or spread term without a `labelSelector`, a quantity that is a fraction of a " +
+			"byte, ports or volume paths that clash, fields that a headless Service ignores, an ambiguous IP address, and a " +
+			"workload name that is not a DNS label.\n\n" +
+			"Under the Argo CD plugin, the rule makes one change even if you have not enabled it: it writes `apiVersion` and `kind` " +
+			"into a StatefulSet's claim templates. The server adds those fields, and Argo CD would otherwise always show them as " +
+			"drift.",
 		Link:  "https://kubernetes.io/docs/reference/labels-annotations-taints/",
 		OptIn: !c.ArgoCD,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

@@ -13,13 +13,12 @@ import (
 func FrozenRegistry(finder podspecs.Finder) engine.Rule {
 	return engine.Rule{
 		Name:    "frozen-registry",
-		Summary: "Advises of an image in a registry that is frozen or emptied",
-		Doc: `A pod runs for as long as its node has the image, and fails on the next node. The advice holds the
-entry to paste under ` + "`" + `images` + "`" + ` in the config file. chartshim does not move an image by itself: it asks no
-registry, and your nodes may be allowed to pull from only some.
-
-It knows ` + "`" + `k8s.gcr.io` + "`" + ` and the older names of that registry, ` + "`" + `gcr.io/kubebuilder/kube-rbac-proxy` + "`" + `, and
-Bitnami's versioned tags on Docker Hub.`,
+		Summary: "Gives advice about an image in a registry that is frozen or emptied",
+		Doc: "A pod with such an image runs for as long as its node has the image cached, and fails when it moves to another node. " +
+			"This rule knows `k8s.gcr.io` and that registry's older names, `gcr.io/kubebuilder/kube-rbac-proxy`, and Bitnami's " +
+			"versioned tags on Docker Hub.\n\n" +
+			"The advice gives you an entry to paste under `images` in the config file. chartshim does not move an image by itself, " +
+			"because it does not query registries, and your nodes may be allowed to pull from only some of them.",
 		Link: "https://kubernetes.io/blog/2023/02/06/k8s-gcr-io-freeze-announcement/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: Pod

@@ -19,14 +19,17 @@ const VersionName = "api-version"
 func Version(renames Renames) engine.Rule {
 	return engine.Rule{
 		Name:    VersionName,
-		Summary: "Converts an API that the target does not serve, body and all",
-		Doc: "Each object moves to the newest stable version that the target serves, or else its newest beta. Fields are " +
-			"renamed as the API server renamed them, and old defaults are written out where the new ones differ, so the " +
-			"object means what the old server would have stored. What the target still serves is left alone. An API that is " +
-			"too new, switched off, or gone with no successor is `unfixed`.\n\n" +
-			"An autoscaler's `scaleTargetRef` follows its workload. A grant is never changed: a Role that names a moved " +
-			"resource only under its old group is `unfixed`, and so is a webhook whose rules name only versions that are gone.\n\n" +
-			"Custom resources are left alone, unless the configuration lists their apiVersion as renamed.",
+		Summary: "Converts an object whose API the target cluster does not serve, including its fields",
+		Doc: "This rule moves the object to the newest stable version that the target cluster serves, or to the newest beta if no " +
+			"stable version is served. It renames fields as the API server renamed them, and writes out an old default wherever the " +
+			"new default differs. The object therefore means what the old server would have stored. If the rule moves a workload, " +
+			"it also updates the `scaleTargetRef` of that workload's autoscaler.\n\n" +
+			"An object is left alone if the cluster still serves its API. A custom resource is left alone too, unless the config " +
+			"file lists its apiVersion under `renames`.\n\n" +
+			"These cases are `unfixed`:\n\n" +
+			"- The API is too new for the cluster, is switched off, or was removed with no successor.\n" +
+			"- A Role names a moved resource only under its old group. The rule never changes what a role grants.\n" +
+			"- A webhook's rules name only versions that have been removed.",
 		Link: "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: extensions/v1beta1
 kind: DaemonSet

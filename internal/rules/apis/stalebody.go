@@ -12,14 +12,16 @@ const StaleBodyName = "stale-body"
 func StaleBody() engine.Rule {
 	return engine.Rule{
 		Name:    StaleBodyName,
-		Summary: "Converts an old body under an apiVersion that someone already bumped",
-		Doc: "A search and replace of apiVersions leaves bodies that the new version refuses: an Ingress with `serviceName` " +
-			"or no `pathType`, an autoscaler with `targetAverageUtilization`, a workload with no selector, a webhook with no " +
-			"`sideEffects`. This rule converts those fields as `api-version` does.\n\n" +
-			"It also drops what older servers let through and the target refuses: an empty item of a list such as `imagePullSecrets`, " +
-			"an empty `ingressClassName` or `startupProbe`, and, as `lossy`, a DaemonSet's `maxSurge` or a container's `restartPolicy`.\n\n" +
-			"It changes nothing that the stated version accepts, so it writes out no old default that is merely different. " +
-			"Where a body has both forms of a field, the new one stays, and the repair is `lossy` if they disagree. It does not look inside a v1 CustomResourceDefinition.",
+		Summary: "Converts the old fields of an object whose apiVersion was already updated",
+		Doc: "If you only search and replace apiVersions, the objects keep fields that the new version refuses. Examples are an " +
+			"Ingress with `serviceName` or without `pathType`, an autoscaler with `targetAverageUtilization`, a workload without a " +
+			"selector, and a webhook without `sideEffects`. This rule converts those fields in the same way as `api-version`.\n\n" +
+			"It also drops values that older servers accepted and the target cluster refuses: an empty item in a list such as " +
+			"`imagePullSecrets`, and an empty `ingressClassName` or `startupProbe`. It drops a DaemonSet's `maxSurge` or a " +
+			"container's `restartPolicy` for the same reason, and those two repairs are `lossy`.\n\n" +
+			"The rule changes nothing that the stated version accepts, so it does not write out an old default only because the new " +
+			"default differs. If an object has both the old and the new form of a field, the new form stays, and the repair is " +
+			"`lossy` if the two disagree. The rule does not look inside a v1 CustomResourceDefinition.",
 		Link: "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: networking.k8s.io/v1
 kind: Ingress

@@ -14,10 +14,13 @@ func UnservedKind(schemas *Schemas) engine.Rule {
 	return engine.Rule{
 		Name:    "unserved-kind",
 		Summary: "Reports a kind that neither the cluster nor the chart defines",
-		Doc: "Helm refuses a whole release for one object whose CRD is not installed: `no matches for kind`. This rule names each such object.\n\n" +
-			"It can only know where the list of APIs is complete: with `--from-cluster`, with a capabilities file recorded that way, under `chartshim helm`, " +
-			"or where a CRD is given that serves no version. A bare `--kube-version` tells nothing of CRDs. " +
-			"There, and wherever else a schema is missing, one line counts the custom resources that were not checked. That line is no finding.",
+		Doc: "If the CRD of a single object is not installed, Helm refuses the whole release with `no matches for kind`. This rule " +
+			"names each such object.\n\n" +
+			"The rule can tell that a kind is missing only if it has the cluster's complete list of APIs. It has that list under " +
+			"`chartshim helm`, with `--from-cluster`, and with a capabilities file that was recorded from a cluster. It also " +
+			"reports an object whose CRD is given and serves no version.\n\n" +
+			"`--kube-version` alone says nothing about CRDs. In that case, and whenever else a schema is missing, chartshim prints " +
+			"one line that counts the custom resources that it did not check. That line is not a finding.",
 		Link: "https://helm.sh/docs/chart_best_practices/custom_resource_definitions/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

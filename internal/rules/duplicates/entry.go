@@ -15,13 +15,16 @@ func Entry(config Config) engine.Rule {
 	return engine.Rule{
 		Name:    EntryName,
 		Summary: "Merges repeated ports, volumes, mounts, pull secrets, host aliases and other keyed entries",
-		Doc: "Many lists of the Kubernetes API have a key, and server-side apply, and so Helm 4, refuses one that repeats it: `duplicate entries for key`. " +
-			"A plain create refuses some of them too: `Duplicate value`.\n\n" +
-			"The rule drops a copy that says the same, defaults included. It merges container ports that do not contradict each other, " +
-			"and the host names of one IP. Entries that differ, such as a port with two names or a volume with two sources, are reported and left: " +
-			"something outside the stream may depend on either.\n\n" +
-			"In a custom resource it also covers each list that the schema gives a key or calls a set.\n\n" +
-			"Tolerations, `envFrom`, TCP and UDP on one port, and one volume on two paths are not duplicates.",
+		Doc: "In many lists of the Kubernetes API, each entry has a key, such as a name or a port. Server-side apply, which Helm 4 " +
+			"uses, refuses a list that repeats a key, with `duplicate entries for key`. A plain create refuses some of these lists " +
+			"too, with `Duplicate value`.\n\n" +
+			"This rule drops an entry that equals another one once defaults are filled in. It merges container ports that do not " +
+			"contradict each other, and it merges the host names of one IP address. In a custom resource, it also covers each list " +
+			"that the schema declares as a keyed list or as a set.\n\n" +
+			"If the entries differ, such as a port with two names or a volume with two sources, the rule reports them and leaves " +
+			"them alone. Something outside these manifests may depend on either entry.\n\n" +
+			"Repeated tolerations, repeated `envFrom` sources, TCP and UDP on one port, and one volume mounted on two paths do not " +
+			"count as duplicates.",
 		Link: "https://kubernetes.io/docs/reference/using-api/server-side-apply/#merge-strategy",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: Pod

@@ -6,12 +6,11 @@ import "github.com/chartshim/chartshim/internal/engine"
 func Key() engine.Rule {
 	return engine.Rule{
 		Name:    KeyName,
-		Summary: "Collapses repeated YAML keys as the API server reads them",
-		Doc: `Of a key that one mapping holds twice, the API server keeps the last, whole: it never
-merges the two. Strict tools (kustomize, Flux, ` + "`kubectl --validate=strict`" + `) refuse the document.
-This rule removes the earlier occurrences, so the object means what it meant.
-
-Where the values differed, the finding says so: the author may have meant them to add up.`,
+		Summary: "Keeps only the last of a repeated YAML key, as the API server does",
+		Doc: "When a mapping has the same key twice, the API server keeps the last value and never merges the two. Strict tools, " +
+			"such as kustomize, Flux and `kubectl --validate=strict`, refuse the document. This rule removes the earlier " +
+			"occurrences, so the object keeps its meaning.\n\n" +
+			"If the values differed, the finding says so, because the author may have meant both to apply.",
 		Link: "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: ServiceAccount

@@ -21,11 +21,14 @@ type Unharmed func(ref engine.Ref, hook string) *tree.Node
 func Reencoding(unharmed Unharmed) engine.Rule {
 	return engine.Rule{
 		Name:    ReencodingName,
-		Summary: "Puts back, or reports, a value that Helm 4 changed on its way to the post-renderer",
-		Doc: "Helm 4 encodes the stream anew before and after any post-renderer. That adds newlines to a folded (`>`) text with a more-indented line, " +
-			"which breaks a shell script after a `\\`, and it turns `{key: }` into an empty string.\n\n" +
-			"`chartshim helm` also renders the chart with no post-renderer, and puts the chart's own value back, in a form that Helm leaves alone. " +
-			"A bare post-renderer is handed only the harmed text, so there a folded text is `lossy`, and an empty string cannot be told from the chart's own.",
+		Summary: "Restores or reports a value that Helm 4 changed on its way to the post-renderer",
+		Doc: "Helm 4 re-encodes the manifests before and after any post-renderer. This adds newlines to a folded (`>`) block that " +
+			"has a more-indented line, which breaks a shell script that continues a line with `\\`. It also turns `{key: }` into an " +
+			"empty string.\n\n" +
+			"`chartshim helm` renders the chart a second time with no post-renderer, and restores the chart's own value in a form " +
+			"that Helm leaves alone.\n\n" +
+			"When chartshim is only the post-renderer, it never sees the original text. It then reports a damaged folded block as " +
+			"`lossy`. It cannot report the empty string, which looks like one that the chart wrote.",
 		Link:    "https://helm.sh/docs/topics/advanced/#post-rendering",
 		OfInput: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

@@ -21,19 +21,18 @@ func Undeclared(finder podspecs.Finder) engine.Rule {
 	return engine.Rule{
 		Name:    UndeclaredName,
 		Summary: "Drops fields that the API does not declare",
-		Doc: `A plain create ignores a field that the API does not declare, but server-side apply, which Helm 4
-uses, refuses the object: "field not declared in schema". This rule drops such fields, so the server
-stores what a plain create would have. It is off by default because it would hide a typo such as
-` + "`resource:`" + `. While it is off, it names each such field as advice.
-
-A drop is ` + "`fixed`" + ` where no release since 1.16 reads the field. It is ` + "`lossy`" + ` where another release or
-apiVersion does, and in a label selector, which then does not select what it seemed to.
-
-It never drops a field that the target declares, and leaves free-form fields, objects that the
-target does not serve, and custom resources whose schema is not known. In a custom resource a drop is
-` + "`lossy`" + ` where another version or another copy of the CRD declares the field. Two kinds of field
-are left as ` + "`unfixed`" + `: those of an old body that ` + "`stale-body`" + ` has not converted, and any at all
-on a target that is newer or older than chartshim's data.`,
+		Doc: "A plain create ignores a field that the API does not declare. Server-side apply, which Helm 4 uses, refuses the object " +
+			"with `field not declared in schema`. This rule drops such fields, so the server stores what a plain create would have " +
+			"stored.\n\n" +
+			"The rule is off by default, because it would hide a typo such as `resource:` for `resources:`. While it is off, it " +
+			"names each such field as advice.\n\n" +
+			"- Dropping a field is `fixed` if no Kubernetes release since 1.16 reads the field.\n" +
+			"- It is `lossy` if another release or apiVersion reads the field, or if another version or copy of a custom resource's " +
+			"CRD declares it. It is also `lossy` in a label selector, which then does not select what it seemed to.\n" +
+			"- The field stays, and is `unfixed`, if it belongs to an older apiVersion and `stale-body` has not converted it. Every " +
+			"undeclared field is `unfixed` if the target cluster is newer or older than the releases that chartshim has data for.\n\n" +
+			"The rule never drops a field that the target cluster declares. It leaves alone free-form fields, objects that the " +
+			"cluster does not serve, and custom resources whose schema is unknown.",
 		Link:  "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",
 		OptIn: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

@@ -17,22 +17,23 @@ import (
 func UnquotedString(finder podspecs.Finder) engine.Rule {
 	return engine.Rule{
 		Name:    "unquoted-string",
-		Summary: "Quotes a number or boolean where the API wants text",
-		Doc: `A template that forgets ` + "`quote`" + ` renders ` + "`value: 8080`" + ` or ` + "`enabled: yes`" + `, and the API server
-refuses the object. This rule quotes the text as it was written: ` + "`1.10`" + ` becomes "1.10", ` + "`0440`" + ` "0440"
-and ` + "`on`" + ` "on".
-
-It covers every string field of a built-in object, such as env values, arguments, labels,
-annotations and ConfigMap data. In a custom resource it covers every string field of its schema, and
-without one the metadata and the pod specs that chartshim knows of. In a v1 CustomResourceDefinition it covers the metadata. Fields that take a number too, such as ports and quantities, stay as they are,
-and so does null, which the server accepts.
-
-An item of a container's ` + "`command`" + ` or ` + "`args`" + ` that ends in a colon, as ` + "`- --listen=:`" + ` does when its
-port is not set, is read as a map. It is quoted too. One with a colon and a blank inside it is
-` + "`unfixed`" + `, since it may as well be meant as two arguments.
-
-A number in a Secret's ` + "`data`" + `, or in another base64 field, is ` + "`unfixed`" + `. It is most likely a value that
-was never encoded: in quotes, the server could accept it and decode it to other bytes.`,
+		Summary: "Quotes a number or boolean where the API expects a string",
+		Doc: "A template that forgets `quote` renders `value: 8080` or `enabled: yes`, and the API server refuses the object. This " +
+			"rule quotes the value exactly as it was written: `1.10` becomes `\"1.10\"`, `0440` becomes `\"0440\"`, and `on` becomes " +
+			"`\"on\"`.\n\n" +
+			"The rule covers these fields:\n\n" +
+			"- In a built-in object, it covers every string field, such as env values, arguments, labels, annotations and ConfigMap " +
+			"data.\n" +
+			"- In a custom resource, it covers every string field of the schema. If the schema is unknown, it covers the metadata " +
+			"and the pod specs that chartshim knows of.\n" +
+			"- In a v1 CustomResourceDefinition, it covers only the metadata.\n\n" +
+			"It leaves alone the fields that also take a number, such as ports and quantities. It also leaves a null, which the " +
+			"server accepts.\n\n" +
+			"YAML reads an item of a container's `command` or `args` as a map if the item ends in a colon, as `- --listen=:` does " +
+			"when its port is not set. The rule quotes such an item too. An item with a colon and a space inside it is `unfixed`, " +
+			"because it may be meant as two arguments.\n\n" +
+			"A number in a Secret's `data`, or in another base64 field, is `unfixed`. It is most likely a value that was never " +
+			"encoded. If it were quoted, the server could accept it and decode it to other bytes.",
 		Link: "https://helm.sh/docs/chart_best_practices/values/#make-types-clear",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: ConfigMap

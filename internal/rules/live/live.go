@@ -25,9 +25,10 @@ var needsCluster = engine.Needs{Cluster: true}
 func KubeVersion() engine.Rule {
 	return engine.Rule{
 		Name:    KubeVersionName,
-		Summary: "Reports a chart's kubeVersion that --ignore-kube-version has passed over",
-		Doc: "Helm refuses a chart whose `kubeVersion` leaves out the cluster, which is often only a ceiling that nobody raised. " +
-			"With `--ignore-kube-version` the chart is rendered all the same, and still sees the true version. That is `lossy`, since its author does not vouch for the result.",
+		Summary: "Reports a chart's kubeVersion constraint that --ignore-kube-version has overridden",
+		Doc: "Helm refuses a chart whose `kubeVersion` excludes the cluster's version. Often the cause is only an upper bound that " +
+			"nobody has raised. With `--ignore-kube-version`, the chart is rendered anyway, and its templates still see the true " +
+			"version. The finding is `lossy`, because the chart's author does not vouch for the result.",
 		Link:  "https://helm.sh/docs/topics/charts/#the-kubeversion-field",
 		Needs: engine.Needs{Chart: true},
 	}
@@ -45,9 +46,10 @@ func UnmetKubeVersion(chart, constraint string, minor int) engine.Finding {
 func Ownership() engine.Rule {
 	return engine.Rule{
 		Name:    OwnershipName,
-		Summary: "Reports an object that exists and is not the release's",
-		Doc: "Helm refuses to install an object that exists without its release's marks: `invalid ownership metadata`. " +
-			"This rule names every such object in one run, with the release that has it, and stops the run. `--take-ownership` lets Helm take them over.",
+		Summary: "Reports an object that already exists and does not belong to the release",
+		Doc: "If an object already exists without the release's labels and annotations, Helm refuses to install it, with `invalid " +
+			"ownership metadata`. This rule names all such objects at once, each with the release that owns it, and stops the run. " +
+			"To let Helm take the objects over, pass `--take-ownership`.",
 		Link:  "https://helm.sh/docs/helm/helm_upgrade/",
 		Needs: needsCluster,
 	}
@@ -57,14 +59,17 @@ func Ownership() engine.Rule {
 func FieldConflict() engine.Rule {
 	return engine.Rule{
 		Name:    FieldConflictName,
-		Summary: "Leaves to another manager a field that the chart did not change",
-		Doc: "Server-side apply refuses an object in which another manager owns a field and has set it otherwise, such as `replicas` or a `caBundle`. " +
-			"Where the chart has not changed that field, this rule leaves it out of the release, as `lossy`, so the other manager's value stays. " +
-			"The live value is never copied into the release.\n\n" +
-			"It is `unfixed`, and stops the run, where the chart changes the field, now or in a later upgrade, or where a person set it with kubectl, scaling aside. " +
-			"`--force-conflicts` puts the chart's value in force, and switches that part of the rule off.\n\n" +
-			"A container that the chart drops stays behind with no image if another manager owns a field in it, with or without that flag. " +
-			"The rule has it removed whole, as Helm 3 would, which is `lossy`.",
+		Summary: "Lets another field manager keep a field that the chart did not change",
+		Doc: "Server-side apply refuses an object if another field manager owns one of its fields and has set a different value, as " +
+			"happens with `replicas` or a `caBundle`. If the chart has not changed that field, this rule leaves the field out of " +
+			"the release, so the other manager's value stays. The repair is `lossy`. The live value is never copied into the " +
+			"release.\n\n" +
+			"The conflict is `unfixed`, and stops the run, if the chart changes the field, in this upgrade or in a later one. The " +
+			"same applies if a person set the field with kubectl, unless they only scaled the workload. `--force-conflicts` applies " +
+			"the chart's value, and switches off this part of the rule.\n\n" +
+			"If the chart removes a container in which another manager owns a field, server-side apply leaves the container behind " +
+			"with no image, even with `--force-conflicts`. The rule has the whole container removed, as Helm 3 would. That repair " +
+			"is also `lossy`.",
 		Link:  "https://kubernetes.io/docs/reference/using-api/server-side-apply/#conflicts",
 		Needs: needsCluster,
 	}
@@ -74,12 +79,14 @@ func FieldConflict() engine.Rule {
 func ImmutableField() engine.Rule {
 	return engine.Rule{
 		Name:    ImmutableFieldName,
-		Summary: "Keeps the live value of a field that cannot change, where that means the same",
-		Doc: "The server says, in a dry run, which changes it refuses. This rule keeps a workload's live selector where the new pods have its labels or can also carry them, " +
-			"and the labels of a StatefulSet's claim templates. It does so only if every Service, PodDisruptionBudget, NetworkPolicy, autoscaler and affinity of the chart " +
-			"still selects what the chart meant.\n\n" +
-			"It also clears what the server itself left behind and now refuses, such as `rollingUpdate` under the strategy `Recreate`.\n\n" +
-			"Any other change that the server would take only in a new object is `unfixed`, and stops the run before the first write.",
+		Summary: "Keeps the live value of an immutable field, if the chart then means the same",
+		Doc: "chartshim learns from a server-side dry run which changes the server refuses. This rule keeps a workload's live " +
+			"selector if the new pods have its labels, or can be given them as well. It also keeps the live labels of a " +
+			"StatefulSet's claim templates. It does either only if every Service, PodDisruptionBudget, NetworkPolicy, autoscaler " +
+			"and affinity in the chart still selects what the chart meant it to.\n\n" +
+			"The rule also clears a value that the server filled in earlier and now refuses, such as `rollingUpdate` under the " +
+			"strategy `Recreate`.\n\n" +
+			"Any other change to an immutable field is `unfixed`, and stops the run before the first write.",
 		Link:  "https://kubernetes.io/docs/concepts/workloads/controllers/deployment/#label-selector-updates",
 		Needs: needsCluster,
 	}
@@ -90,11 +97,13 @@ func ReplaceImmutable() engine.Rule {
 	return engine.Rule{
 		Name:    ReplaceImmutableName,
 		Summary: "Replaces an object that cannot be changed, and leaves its pods running",
-		Doc: "Where `immutable-field` can keep no value, this rule deletes the object, so that Helm makes exactly the chart's. " +
-			"It covers workloads, Jobs, Pods, Services, role bindings, StorageClasses, ConfigMaps and Secrets, and objects with duplicates that cannot be merged. " +
-			"A workload's pods and claims stay, and the new workload adopts the pods and rolls them. The finding is `lossy`, and says what differs.\n\n" +
-			"It never deletes a claim, a volume, a namespace, a CRD, an unfinished Job, or a binding that may give this user their rights. " +
-			"If Helm then fails, the old object is put back.",
+		Doc: "If `immutable-field` cannot keep the live value, this rule deletes the object, so that Helm creates it exactly as the " +
+			"chart has it. It covers workloads, Jobs, Pods, Services, role bindings, StorageClasses, ConfigMaps and Secrets. It " +
+			"also replaces such an object if it holds duplicates that cannot be merged.\n\n" +
+			"A workload's pods and volume claims stay, and the new workload adopts the pods and rolls them. The finding is `lossy`, " +
+			"and says what differs. If Helm then fails, chartshim puts the old object back.\n\n" +
+			"The rule never deletes a volume claim, a volume, a namespace, a CRD, an unfinished Job, or a role binding that may " +
+			"give you your own rights.",
 		Link:  "https://kubernetes.io/docs/tasks/administer-cluster/use-cascading-deletion/#set-orphan-deletion-policy",
 		OptIn: true,
 		Needs: needsCluster,
@@ -105,11 +114,12 @@ func ReplaceImmutable() engine.Rule {
 func ServerRefusal() engine.Rule {
 	return engine.Rule{
 		Name:    ServerRefusalName,
-		Summary: "Reports whatever else the server refuses in a dry run",
-		Doc: "Helm's own `--dry-run=server` does not send the objects, so the real run can stop halfway. " +
-			"chartshim sends each object that would change as a dry run, the way that Helm will send it. " +
-			"This rule names each refusal, with no Secret or env value, and stops the run before the first write.\n\n" +
-			"A refusal that the same run may lift, by a namespace, CRD or role that it makes or by a hook that runs first, is only a warning.",
+		Summary: "Reports anything else that the server refuses in a dry run",
+		Doc: "Helm's own `--dry-run=server` does not send the objects to the server, so the real run can still fail halfway. " +
+			"chartshim sends each object that would change as a dry run, in the same way that Helm will send it. This rule names " +
+			"each refusal, and stops the run before the first write. Its messages hold no Secret or env values.\n\n" +
+			"A refusal is only a warning if the run itself may remove the cause, by creating a namespace, a CRD or a role, or by " +
+			"running a hook first.",
 		Link:  "https://kubernetes.io/docs/reference/using-api/api-concepts/#dry-run",
 		Needs: needsCluster,
 	}
@@ -119,9 +129,10 @@ func ServerRefusal() engine.Rule {
 func DestructiveHook() engine.Rule {
 	return engine.Rule{
 		Name:    DestructiveHookName,
-		Summary: "Reports a hook that would delete a namespace or claim that exists",
-		Doc: "Unless a hook names a delete policy, Helm deletes its object before each run. For a Namespace or a PersistentVolumeClaim that loses all that is in it, and Helm still succeeds. " +
-			"The finding is `unfixed`, and is shown before Helm runs. It stops the run only at `--fail-on`.",
+		Summary: "Reports a hook that would delete an existing namespace or volume claim",
+		Doc: "Unless a hook has a delete policy, Helm deletes the hook's object before each time that it runs the hook. If that " +
+			"object is a Namespace or a PersistentVolumeClaim, everything in it is lost, and Helm still reports success.\n\n" +
+			"This rule shows an `unfixed` finding before Helm runs. It stops the run only if you set `--fail-on`.",
 		Link:  "https://helm.sh/docs/topics/charts_hooks/#hook-deletion-policies",
 		Needs: needsCluster,
 	}

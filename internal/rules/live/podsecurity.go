@@ -34,10 +34,13 @@ func PodSecurity(admission Admission) engine.Rule {
 	return engine.Rule{
 		Name:    PodSecurityName,
 		Summary: "Reports pods that the namespace's Pod Security level will refuse",
-		Doc: "A server accepts a workload whose pods it will refuse, so Helm says `deployed`, and no pod is made. " +
-			"This rule holds each pod template against Kubernetes' own checks, and names those that fail. It changes nothing, and stops a run only at `--fail-on`.\n\n" +
-			"The level is that of the label `" + enforceLabel + "` on a Namespace of the stream, else that of `--pod-security`. `chartshim helm` and a filter with `--from-cluster` also go by the cluster's own label. " +
-			"A level or an exemption in the server's own admission configuration cannot be seen.",
+		Doc: "The server accepts a workload even if it will refuse that workload's pods. Helm then says `deployed`, but no pod is " +
+			"created. This rule runs Kubernetes' own Pod Security checks on each pod template, and names the checks that fail. It " +
+			"changes nothing, and it stops a run only if you set `--fail-on`.\n\n" +
+			"The rule takes the level from the label `pod-security.kubernetes.io/enforce` of a Namespace in the input, or else from " +
+			"`--pod-security`. Under `chartshim helm`, and under `chartshim --from-cluster`, it also reads the label of the " +
+			"namespace in the cluster. It cannot see a level or an exemption that is set in the server's own admission " +
+			"configuration.",
 		Link:  "https://kubernetes.io/docs/concepts/security/pod-security-standards/",
 		Needs: needsCluster,
 		Last: func(p *engine.Pass) {

@@ -19,11 +19,12 @@ func DaskEnv(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "dask-env",
 		Summary: "Makes your DASK_SCHEDULER_ADDRESS win over the one that an old Dask operator appends",
-		Doc: "Before 2024.4.1 the Dask operator appends its own `DASK_SCHEDULER_ADDRESS` to workers or job runners. " +
-			"Yours is then ignored, and on a cluster whose DNS domain is not `cluster.local` no worker finds its scheduler.\n\n" +
-			"The operator adds the duplicate after rendering, so it cannot be removed. The rule also passes your address as the worker's argument, which beats the variable. " +
-			"That is harmless on a fixed operator, so it is also done where the version is unknown. Your entry always stays. " +
-			"A job runner, a shell command and any other program are reported.",
+		Doc: "Before 2024.4.1, the Dask operator appends its own `DASK_SCHEDULER_ADDRESS` to workers or job runners, so your value " +
+			"is ignored. On a cluster whose DNS domain is not `cluster.local`, no worker then finds its scheduler.\n\n" +
+			"The operator adds its entry after the chart is rendered, so chartshim cannot remove it. Instead, this rule also passes " +
+			"your address as the worker's argument, which takes precedence over the variable. Your env entry always stays. The " +
+			"argument is harmless with a fixed operator, so the rule also adds it if the operator's version is unknown.\n\n" +
+			"If the container is a job runner, or runs a shell command or any other program, the rule only reports it.",
 		Link: "https://github.com/dask/dask-kubernetes/pull/874",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: kubernetes.dask.org/v1
 kind: DaskWorkerGroup

@@ -13,11 +13,13 @@ import (
 func SparkKueue(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "spark-kueue",
-		Summary: "Reports queued Apache Spark resources that their operator will refuse",
-		Doc: "With `spark.kubernetes.operator.kueue.enabled`, Apache's Spark operator hands each resource that has the label `kueue.x-k8s.io/queue-name` to Kueue. " +
-			"One whose size it cannot state beforehand ends in `SchedulingFailure`: an application with dynamic allocation or a pod template file, " +
-			"or a cluster whose `minWorkers` is below its `maxWorkers`.\n\n" +
-			"Any repair would change capacity, so the rule only reports, and names the setting to change. Releases before 1.1 have no Kueue support, and get no report.",
+		Summary: "Reports Apache Spark resources that their operator will refuse to queue with Kueue",
+		Doc: "With `spark.kubernetes.operator.kueue.enabled`, Apache's Spark operator hands Kueue each resource that has the label " +
+			"`kueue.x-k8s.io/queue-name`. If the operator cannot state the size of the resource beforehand, the resource ends in " +
+			"`SchedulingFailure`. That happens to an application with dynamic allocation or a pod template file, and to a cluster " +
+			"whose `minWorkers` is below its `maxWorkers`.\n\n" +
+			"Any repair would change the resource's capacity, so this rule only reports the fault and names the setting to change. " +
+			"Operator releases before 1.1 have no Kueue support, so the rule reports nothing for them.",
 		Link: "https://github.com/apache/spark-kubernetes-operator/blob/main/spark-operator/src/main/java/org/apache/spark/k8s/operator/kueue/KueueWorkloadFactory.java",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: spark.apache.org/v1
 kind: SparkApplication

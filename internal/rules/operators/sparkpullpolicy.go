@@ -14,11 +14,12 @@ import (
 func SparkPullPolicy(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "spark-pull-policy",
-		Summary: "Carries imagePullPolicy and imagePullSecrets past Kubeflow's spark-operator 2.0.0 and 2.0.1",
-		Doc: "Kubeflow's spark-operator 2.0.0 and 2.0.1 pass neither `imagePullPolicy` nor `imagePullSecrets` to Spark unless `image` and both of them are set. " +
-			"Pods then run a stale image, or stay in `ImagePullBackOff`.\n\n" +
-			"The rule copies the two into `sparkConf`, where their keys are absent. A fixed operator gives the same result either way, " +
-			"so the rule also acts where the operator's version is unknown. It never invents a policy.",
+		Summary: "Copies imagePullPolicy and imagePullSecrets to sparkConf, for Kubeflow's spark-operator 2.0.0 and 2.0.1",
+		Doc: "Kubeflow's spark-operator 2.0.0 and 2.0.1 pass `imagePullPolicy` and `imagePullSecrets` to Spark only if both of them " +
+			"and `image` are set. Otherwise the pods run a stale image, or stay in `ImagePullBackOff`.\n\n" +
+			"This rule copies the two settings into `sparkConf`, unless their keys are already there. It never invents a policy. A " +
+			"fixed operator gives the same result with or without the copies, so the rule also acts if the operator's version is " +
+			"unknown.",
 		Link: "https://github.com/kubeflow/spark-operator/pull/2222",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: sparkoperator.k8s.io/v1beta2
 kind: SparkApplication

@@ -42,16 +42,15 @@ func Rule(c Config) engine.Rule {
 	rule := engine.Rule{
 		Name:    Name,
 		Summary: "Applies the config file's patches and images",
-		Doc: `Your own changes, written as in a kustomization, are made once, after the repairs. Their result
-is checked like any other object. A patch is no fault, and does not trip ` + "`" + `--fail-on` + "`" + `. One that matches
-nothing or cannot apply is ` + "`" + `unfixed` + "`" + `, unless it is marked ` + "`" + `optional` + "`" + `.
-
-The example is patched with this config:
-
-    patches:
-      - target: {kind: Service}
-        patch: |
-          ` + Example()[0].Patch,
+		Doc: "This rule applies your own changes, which you write as in a kustomization. It applies them once, after the repairs, " +
+			"and the result is checked like any other object.\n\n" +
+			"An applied patch is not a fault, so it does not trigger `--fail-on`. A patch that matches nothing, or cannot be " +
+			"applied, is `unfixed` unless you mark it `optional`.\n\n" +
+			"The example is patched with this config:\n\n" +
+			"    patches:\n" +
+			"      - target: {kind: Service}\n" +
+			"        patch: |\n" +
+			"          " + Example()[0].Patch,
 		Link: "https://kubectl.docs.kubernetes.io/references/kustomize/kustomization/patches/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: Service

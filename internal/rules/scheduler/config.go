@@ -13,16 +13,17 @@ func Config(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "scheduler-config",
 		Summary: "Converts the config, flags and probes of a chart's own kube-scheduler",
-		Doc: `A KubeSchedulerConfiguration applies cleanly, and then the scheduler refuses it. This rule converts
-it step by step, in a ConfigMap, in a Secret or as a document of its own, where the binary refuses
-its version, or deprecates it and the step is exact. Plugins, their args and changed default weights
-move with it, so a scheduler that packed pods still does. It also drops removed flags and feature
-gates, moves probes to the secure port, and annotates the pods so that they restart with a changed
-config.
-
-The binary decides, not the cluster. Its version is that of ` + "`--component kube-scheduler=`" + `, else the
-image tag of the workload that mounts the config, else, with no such workload, the target's. Where
-the image does not tell, or is too far from the target to work, the rule reports that.`,
+		Doc: "An outdated KubeSchedulerConfiguration applies cleanly, and then the scheduler refuses to start with it. This rule " +
+			"converts the config one version at a time, whether it is in a ConfigMap, in a Secret or in a document of its own. It " +
+			"does so if the scheduler refuses the config's version, or if the scheduler deprecates that version and the conversion " +
+			"is exact.\n\n" +
+			"The rule also converts plugins, their args and changed default weights, so a scheduler that packed pods still packs " +
+			"them. It drops removed flags and feature gates, moves probes to the secure port, and annotates the pods so that they " +
+			"restart when the config changes.\n\n" +
+			"What is valid depends on the version of the scheduler binary, and not on the cluster's. The rule takes that version " +
+			"from `--component kube-scheduler=VERSION`, or else from the image tag of the workload that mounts the config. If no " +
+			"workload mounts it, the rule uses the target cluster's version. It reports an image whose tag shows no version, and " +
+			"one that is too old or too new to work with the cluster.",
 		Link: "https://kubernetes.io/docs/reference/scheduling/config/#scheduler-configuration-migrations",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: kubescheduler.config.k8s.io/v1beta1
 kind: KubeSchedulerConfiguration

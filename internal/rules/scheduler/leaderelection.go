@@ -16,14 +16,14 @@ import (
 func LeaderElection(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "leader-election",
-		Summary: "Gives a chart's own kube-scheduler a lock type that it accepts",
-		Doc: `kube-scheduler refuses the lock types endpoints and configmaps from 1.24, and their bridges,
-endpointsleases and configmapsleases, from 1.27. This rule repairs the config's leaderElection block
-and the flags. It takes the bridge where the binary has one, since that keeps one leader through a
-rolling update; where it has none, the finding warns of two. The lock keeps its name.
-
-For any other component it reports a removed lock type and changes nothing: the binary is unknown,
-so the old type may work, and the rights on Leases may be missing.`,
+		Summary: "Gives a chart's own kube-scheduler a leader election lock type that it accepts",
+		Doc: "From 1.24, kube-scheduler refuses the lock types `endpoints` and `configmaps`. From 1.27, it also refuses the " +
+			"transitional types `endpointsleases` and `configmapsleases`. This rule repairs the `leaderElection` block of the " +
+			"config, and the flags. The lock keeps its name.\n\n" +
+			"The rule chooses a transitional type if the scheduler accepts one, because that keeps a single leader during a rolling " +
+			"update. If it has to go straight to `leases`, the finding warns that two leaders can run for a while.\n\n" +
+			"In any other component, the rule reports a removed lock type and changes nothing. It does not know that component's " +
+			"binary, so the old type may still work, and the component may have no rights on Leases.",
 		Link: "https://github.com/kubernetes/kubernetes/pull/106852",
 		Example: engine.Example{KubeVersion: "1.27", Input: `apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
