@@ -36,10 +36,10 @@ fuzz:
 	done
 
 # Ratios to other tools: see docs/figures.md. STREAMS, a folder of rendered
-# streams, and CHART replace the generated inputs.
+# streams, and CHART replace the generated inputs. For one part: make bench ONLY=upgrade
 bench:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/bench/chartshim .
-	go -C e2e run ./bench -root '$(CURDIR)' -streams '$(abspath $(STREAMS))' -chart '$(abspath $(CHART))'
+	go -C e2e run ./bench -root '$(CURDIR)' -streams '$(abspath $(STREAMS))' -chart '$(abspath $(CHART))' -only '$(ONLY)'
 
 helm-plugin: build
 	rm -rf dist/helm-plugin

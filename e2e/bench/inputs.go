@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -32,7 +33,8 @@ func (b *bench) repeat(name string, size int, streams []string) string {
 }
 
 // streams reads the YAML files of a folder, or without one makes streams up.
-func (b *bench) streams(folder string) []string {
+func (b *bench) streams() []string {
+	folder := b.streamFolder
 	if folder == "" {
 		return generateStreams(900)
 	}
@@ -62,20 +64,36 @@ func app(name string, old bool) string {
 	return fmt.Sprintf(deployment, name, "apps/v1") + fmt.Sprintf(support, name)
 }
 
-// generateChart makes a chart of 60 apps and 1 MB of CRDs, with the named
-// templates and the tpl calls that make real charts slow.
-func (b *bench) generateChart() string {
-	b.write("chart/values.yaml", "team: '{{ .Release.Name }}-team'\nresources:\n  limits: {cpu: 500m, memory: 256Mi}\n")
-	b.write("chart/crds/all.yaml", generateCRDs(megabyte))
-	b.write("chart/templates/_helpers.tpl", `{{- define "team" }}{{ tpl .Values.team . | trunc 63 | quote }}{{ end }}`)
+// asList makes the streams' documents the items of one List, over and over, up to a size.
+func asList(streams []string, size int) string {
+	var list strings.Builder
+	list.WriteString("apiVersion: v1\nkind: List\nitems:\n")
+	separator, object := regexp.MustCompile(`(?m)^---.*\n`), regexp.MustCompile(`(?m)^apiVersion:`)
+	for i := 0; list.Len() < size; i++ {
+		for _, document := range separator.Split(streams[i%len(streams)], -1) {
+			if object.MatchString(document) {
+				list.WriteString("-\n  " + strings.ReplaceAll(strings.TrimSpace(document), "\n", "\n  ") + "\n")
+			}
+		}
+	}
+	return list.String()
+}
+
+// generateChart makes a chart of 60 apps and 1 MB of CRDs, with the named templates
+// and the tpl calls that make real charts slow. One app in oldEvery has removed APIs.
+// The value "stamped" changes a label of every object at each upgrade.
+func (b *bench) generateChart(folder string, oldEvery int) string {
+	b.write(folder+"/values.yaml", "team: '{{ .Release.Name }}-team{{ if .Values.stamped }}-{{ .Release.Revision }}{{ end }}'\nresources:\n  limits: {cpu: 500m, memory: 256Mi}\n")
+	b.write(folder+"/crds/all.yaml", generateCRDs(megabyte))
+	b.write(folder+"/templates/_helpers.tpl", `{{- define "team" }}{{ tpl .Values.team . | trunc 63 | quote }}{{ end }}`)
 	templated := strings.NewReplacer(
 		"team: platform", `team: {{ include "team" . }}`,
 		"resources: {}", "resources: {{- toYaml .Values.resources | nindent 12 }}")
 	for i := range 60 {
 		name := fmt.Sprintf("app-%d", i)
-		b.write("chart/templates/"+name+".yaml", templated.Replace(app(name, i%4 == 0)))
+		b.write(folder+"/templates/"+name+".yaml", templated.Replace(app(name, oldEvery > 0 && i%oldEvery == 0)))
 	}
-	return filepath.Dir(b.write("chart/Chart.yaml", "apiVersion: v2\nname: bench\nversion: 1.0.0\n"))
+	return filepath.Dir(b.write(folder+"/Chart.yaml", "apiVersion: v2\nname: bench\nversion: 1.0.0\n"))
 }
 
 func generateCRDs(size int) string {

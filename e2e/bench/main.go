@@ -45,37 +45,31 @@ func (r row) String() string {
 }
 
 func main() {
-	root := flag.String("root", "..", "the repository")
-	streams := flag.String("streams", "", "a folder of rendered streams, in place of generated ones")
-	chart := flag.String("chart", "", "a large chart, in place of a generated one")
-	onlyCluster := flag.Bool("only-cluster", false, "measure only what a cluster's CRDs add")
-	onlyScan := flag.Bool("only-scan", false, "measure only the scan of a cluster's releases")
+	b := new(bench)
+	flag.StringVar(&b.root, "root", "..", "the repository")
+	flag.StringVar(&b.streamFolder, "streams", "", "a folder of rendered streams, in place of generated ones")
+	flag.StringVar(&b.chart, "chart", "", "a large chart, in place of a generated one")
+	only := flag.String("only", "", "measure only one part: streams, list, crds, converters, template, upgrade, cluster, scan or size")
 	flag.Parse()
 	log.SetFlags(0)
-
-	b := &bench{root: *root, work: filepath.Join(*root, "bin", "bench")}
+	b.work = filepath.Join(b.root, "bin", "bench")
 	b.chartshim = filepath.Join(b.work, "chartshim")
-	if *onlyCluster {
-		tabulate(b.manyCRDs())
-		return
-	}
-	if *onlyScan {
-		tabulate(b.scan())
-		return
-	}
-	if *chart == "" {
-		*chart = b.generateChart()
-	}
-	texts := b.streams(*streams)
 
 	var rows []row
-	rows = append(rows, b.largeStream(texts)...)
-	rows = append(rows, b.crds(texts)...)
-	rows = append(rows, b.converters()...)
-	rows = append(rows, b.helm(*chart)...)
-	rows = append(rows, b.manyCRDs()...)
-	rows = append(rows, b.scan()...)
-	rows = append(rows, row{"the stripped, static binary, MB", float64(sizeOf(b.chartshim)) / megabyte, 70, 50})
+	for _, part := range []struct {
+		name    string
+		measure func() []row
+	}{
+		{"streams", b.largeStream}, {"list", b.largeList}, {"crds", b.crds}, {"converters", b.converters}, {"template", b.template},
+		{"upgrade", b.upgrades}, {"cluster", b.manyCRDs}, {"scan", b.scan}, {"size", b.size},
+	} {
+		if *only == "" || *only == part.name {
+			rows = append(rows, part.measure()...)
+		}
+	}
+	if rows == nil {
+		log.Fatalf("there is no part %q", *only)
+	}
 	tabulate(rows)
 }
 
@@ -102,7 +96,8 @@ func (b *bench) yq(input string) command {
 	return command{args: []string{b.tool("yq", "yq"), "."}, stdin: input}
 }
 
-func (b *bench) largeStream(texts []string) []row {
+func (b *bench) largeStream() []row {
+	texts := b.streams()
 	large, tenth := b.repeat("large.yaml", 20*megabyte, texts), b.repeat("tenth.yaml", 2*megabyte, texts)
 	costs := b.compare(3, b.filter(large), b.yq(large), b.filter(tenth))
 	size := float64(sizeOf(large)) / mebibyte
@@ -113,7 +108,15 @@ func (b *bench) largeStream(texts []string) []row {
 	}
 }
 
-func (b *bench) crds(texts []string) []row {
+// largeList is nearly as large as a document may be.
+func (b *bench) largeList() []row {
+	list := b.write("list.yaml", asList(b.streams(), 15*megabyte))
+	size := float64(sizeOf(list)) / mebibyte
+	return []row{{"one List of 15 MB, from a pipe: peak memory, MiB", b.compare(3, b.filter(list))[0].peak / mebibyte, 64 + 10*size, 64 + 5*size}}
+}
+
+func (b *bench) crds() []row {
+	texts := b.streams()
 	input := b.write("crds.yaml", generateCRDs(5*megabyte), texts[:min(len(texts), 30)]...)
 	costs := b.compare(3, b.filter(input), b.yq(input))
 	return []row{{"5 MB, mostly v1 CRDs: times less CPU than yq", costs[1].cpu / costs[0].cpu, 10, 20}}
@@ -132,11 +135,15 @@ func (b *bench) converters() []row {
 	}
 }
 
-func (b *bench) helm(chart string) []row {
+func (b *bench) template() []row {
+	chart := b.chart
+	if chart == "" {
+		chart = b.generateChart("chart", 4)
+	}
 	helm := b.tool("helm3", "helm")
 	template := []string{"template", "bench", chart, "--kube-version", "1.34", "--include-crds"}
 	plain := command{args: append([]string{helm}, template...)}
-	rendering := b.compare(11, plain,
+	rendering := b.compare(41, plain,
 		command{args: append([]string{helm, "--post-renderer", b.chartshim, "--post-renderer-args=--kube-version=1.34"}, template...)},
 		command{args: append([]string{b.chartshim}, template...)})
 	one := b.write("one.yaml", fmt.Sprintf(deployment, "web", "extensions/v1beta1"))
@@ -146,4 +153,8 @@ func (b *bench) helm(chart string) []row {
 		{"chartshim template: share of helm template's time", rendering[2].wall / rendering[0].wall, 1.2, 1},
 		{"one object: share of helm version's time", starting[0].wall / starting[1].wall, 0.6, 0.4},
 	}
+}
+
+func (b *bench) size() []row {
+	return []row{{"the stripped, static binary, MB", float64(sizeOf(b.chartshim)) / megabyte, 70, 50}}
 }

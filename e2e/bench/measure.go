@@ -16,10 +16,14 @@ import (
 	"time"
 )
 
-type bench struct{ root, work, chartshim string }
+type bench struct {
+	root, work, chartshim string
+	// streamFolder and chart, if set, replace the generated inputs.
+	streamFolder, chart string
+}
 
 type command struct {
-	args []string
+	args, env []string
 	// stdin is a file that is piped in, as Helm would, or "".
 	stdin string
 }
@@ -58,7 +62,7 @@ func median(costs []cost, part func(cost) float64) float64 {
 
 func (b *bench) run(c command) cost {
 	cmd := exec.Command(c.args[0], c.args[1:]...)
-	cmd.Dir, cmd.Env = b.work, []string{"HOME=" + b.work, "PATH=" + os.Getenv("PATH")}
+	cmd.Dir, cmd.Env = b.work, append([]string{"HOME=" + b.work, "PATH=" + os.Getenv("PATH")}, c.env...)
 	messages := must(os.Create(filepath.Join(b.work, "stderr")))
 	defer func() { check(messages.Close()) }()
 	cmd.Stdout, cmd.Stderr = io.Discard, messages

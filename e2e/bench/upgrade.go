@@ -1,0 +1,40 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/chartshim/chartshim/e2e/harness"
+)
+
+// upgrades has each Helm upgrade a release by itself, and through chartshim.
+func (b *bench) upgrades() []row {
+	chart := b.chart
+	if chart == "" {
+		chart = b.generateChart("sound", 0)
+	}
+	var rows []row
+	for _, major := range []int{3, 4} {
+		t := &outsideTest{}
+		cluster := harness.Start(t, "1.34")
+		helm := b.tool(fmt.Sprint("helm", major), "helm")
+		// No pod runs, so no hook would end.
+		line := []string{"upgrade", "--install", "bench", chart, "--no-hooks", "--history-max", "3"}
+		env := []string{"KUBECONFIG=" + cluster.Kubeconfig, "HELM_BIN=" + helm, "KUBECACHEDIR=" + filepath.Join(t.TempDir(), "cache")}
+		for _, changes := range []bool{false, true} {
+			line := append(line, fmt.Sprint("--set=stamped=", changes))
+			plain := command{args: append([]string{helm}, line...), env: env}
+			b.run(plain)
+			costs := b.compare(5, plain, command{args: append([]string{b.chartshim, "helm"}, line...), env: env})
+			which := map[bool]string{false: "no", true: "every"}[changes]
+			rows = append(rows, row{fmt.Sprintf("an upgrade that changes %s object: times Helm %d's time", which, major), costs[1].wall / costs[0].wall, 1.5, 1.2})
+			if b.chart != "" { // only the generated chart knows the value
+				break
+			}
+		}
+		t.end()
+	}
+	return rows
+}
