@@ -27,12 +27,25 @@ func pipeOf(w io.Writer) os.FileInfo {
 // repeatOnStdout gathers what the process tells. flush puts that after Helm's output, unless there
 // is none: an empty diff has to stay empty.
 func (p *process) repeatOnStdout(helm *exec.Process) (flush func()) {
-	var told, output bytes.Buffer
+	var told bytes.Buffer
+	output := &watchedWriter{to: p.stdout}
 	stderr := p.stderr
-	p.stderr, helm.Stdout = io.MultiWriter(stderr, &told), io.MultiWriter(p.stdout, &output)
+	p.stderr, helm.Stdout = io.MultiWriter(stderr, &told), output
 	return func() {
-		if p.stderr = stderr; output.Len() > 0 {
+		if p.stderr = stderr; output.used {
 			_ = p.write(told.Bytes()) // stderr has had it
 		}
 	}
+}
+
+// watchedWriter notes whether any byte went through it.
+type watchedWriter struct {
+	to   io.Writer
+	used bool
+}
+
+func (w *watchedWriter) Write(data []byte) (int, error) {
+	n, err := w.to.Write(data)
+	w.used = w.used || n > 0
+	return n, err
 }
