@@ -32,7 +32,7 @@ func TestWhatAServerTakesWithoutEffect(t *testing.T) {
 	t.Run("each warning is foretold", func(t *testing.T) {
 		for document := range strings.SplitSeq(caseInput(t, "dead-field/stays-advice")+"---\n"+caseInput(t, "deprecated-api/endpoints"), "---\n") {
 			warned, advised := create(document).Succeeds().Stderr, repair(document).Stderr
-			if warnings := strings.Count(warned, "Warning:"); warnings == 0 || strings.Count(advised, ": advice: ") < warnings {
+			if warnings := strings.Count(warned, "Warning:"); warnings == 0 || strings.Count(advised, ": advice:") < warnings {
 				t.Errorf("the server says\n%schartshim says\n%s", warned, advised)
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/report"
 )
 
@@ -24,15 +23,9 @@ func (t Tally) Summary(r *report.Report, fixed bool) string {
 	} else if last > 0 {
 		checked = strings.Join(kinds[:last], ", ") + " and " + kinds[last]
 	}
-	var counts []string
-	for _, outcome := range []engine.Outcome{engine.Fixed, engine.Lossy, engine.Unfixed} {
-		if count := r.Count(outcome); count > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", count, outcome))
-		}
-	}
 	found := "no findings"
-	if len(counts) > 0 {
-		found = report.Plural(len(r.Findings), "finding") + " (" + strings.Join(counts, ", ") + ")"
+	if len(r.Findings) > 0 {
+		found = report.Plural(len(r.Findings), "finding") + " (" + r.Outcomes() + ")"
 	}
 	if accepted := len(slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return !f.Accepted })); accepted > 0 {
 		found += fmt.Sprintf(", %d of them accepted", accepted)

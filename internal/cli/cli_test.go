@@ -100,7 +100,7 @@ func textOf(t *testing.T, path string) string {
 
 func TestFilterRepairsAndTells(t *testing.T) {
 	call{args: "--kube-version 1.34", stdin: oldCronJob}.run(t).
-		exits(0, "app/templates/cron.yaml: CronJob/nightly: api-version: fixed: ").prints(newCronJob)
+		exits(0, "In app/templates/cron.yaml:\n  CronJob/nightly: api-version: fixed:\n    [1] converted ").prints(newCronJob)
 }
 
 func TestFailOn(t *testing.T) {

@@ -24,7 +24,8 @@ func inGatedChart(t *testing.T, template string) {
 
 func TestAnObjectBehindAGoneAPI(t *testing.T) {
 	inGatedChart(t, gatedIngress)
-	const advised = "charts/sub/templates/ingress.yaml: Ingress/web-1: gated-object: advice: "
+	const template, finding = "charts/sub/templates/ingress.yaml:", " Ingress/web-1: gated-object: advice:\n"
+	const advised = template + "\n " + finding
 	for _, helm := range []string{"3", "4"} {
 		env := for134 + " CHARTSHIM_HELM_VERSION=" + helm
 		if got := (call{args: "template web . --fail-on fixed", env: env}).run(t).exits(0, advised).stdout; strings.Contains(got, "Ingress") {
@@ -35,7 +36,7 @@ func TestAnObjectBehindAGoneAPI(t *testing.T) {
 			wantIn(t, got.stdout, "apiVersion: networking.k8s.io/v1\n", "defaultBackend")
 		}
 	}
-	wantIn(t, call{args: "check", env: for134}.run(t).exits(0).stdout, advised)
+	wantIn(t, call{args: "check", env: for134}.run(t).exits(0).stdout, template+finding)
 	call{args: "argocd generate", env: "KUBE_VERSION=1.34 ARGOCD_APP_NAME=web ARGOCD_APP_NAMESPACE=shop ARGOCD_APP_SOURCE_PATH=."}.run(t).exits(0, advised)
 }
 

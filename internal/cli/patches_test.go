@@ -30,16 +30,16 @@ func inPatchedChart(t *testing.T, config string) {
 
 func TestPatchesWorkInEveryMode(t *testing.T) {
 	inPatchedChart(t, ownPatches+"failOn: advice\n")
-	const applied = "Pod/web: patch: applied: patches[0] (.chartshim.yaml:4)"
+	const entry = ":\n    [1] patches[0] (.chartshim.yaml:4)"
 	for _, c := range []call{
 		{args: "--report r.json", env: for134, stdin: plainPod},
 		{args: "template web .", env: for134},
 		{args: "argocd generate", env: "KUBE_VERSION=1.34 ARGOCD_APP_NAME=web ARGOCD_APP_NAMESPACE=shop ARGOCD_APP_SOURCE_PATH=."},
 	} {
-		wantIn(t, c.run(t).exits(0, applied).stdout, patchedPod)
+		wantIn(t, c.run(t).exits(0, "Pod/web: patch: applied"+entry).stdout, patchedPod)
 	}
 	wantIn(t, textOf(t, "r.json"), `"findings": []`, `"entry": "images[0]"`)
-	wantIn(t, call{args: "check .", env: for134}.run(t).exits(0).stdout, "templates/pod.yaml:1: "+applied, "no findings.")
+	wantIn(t, call{args: "check .", env: for134}.run(t).exits(0).stdout, "templates/pod.yaml:1: Pod/web: patch: would apply"+entry, "no findings.")
 
 	item := "- " + strings.ReplaceAll(strings.TrimSpace(plainPod), "\n", "\n  ")
 	request := "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n" + item + "\nfunctionConfig:\n  " +
@@ -50,7 +50,7 @@ func TestPatchesWorkInEveryMode(t *testing.T) {
 
 func TestAPatchThatMatchesNothingIsUnfixed(t *testing.T) {
 	const config = configHeader + "patches:\n- {target: {kind: Pod, name: server}, patch: 'spec: {}', release: web}\n"
-	const told = "Pod/server: patch: unfixed: patches[0] (.chartshim.yaml:4) matches nothing (of that kind there is: web)"
+	const told = "Pod/server: patch: unfixed:\n    [1] patches[0] (.chartshim.yaml:4) matches nothing (of that kind there is: web)"
 	inPatchedChart(t, config)
 	call{args: "template web . --fail-on unfixed", env: for134}.run(t).exits(1, told).prints("")
 	call{args: "template other . --fail-on unfixed", env: for134}.run(t).exits(0)
@@ -71,7 +71,7 @@ func TestCheckNeedsAPatchToMatchInOneChart(t *testing.T) {
 
 func TestNoFileIsRewrittenWithAPatch(t *testing.T) {
 	inFolder(t, map[string]string{"a.yaml": plainPod + "---\n" + oldCronJob, ".chartshim.yaml": ownPatches, "patches/priority.patch": priorityPatch})
-	wantIn(t, call{args: "check a.yaml", env: for134}.run(t).exits(1).stdout, "patch: applied")
+	wantIn(t, call{args: "check a.yaml", env: for134}.run(t).exits(1).stdout, "patch: would apply")
 	if diff := (call{args: "check --diff a.yaml", env: for134}).run(t).exits(1).stdout; strings.Contains(diff, "mirror") {
 		t.Errorf("the diff holds a patch:\n%s", diff)
 	}

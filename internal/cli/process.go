@@ -29,6 +29,8 @@ type process struct {
 	// reports says that the command takes --report.
 	reports bool
 	report  report.Report
+	// listing remembers the explanations that stderr has had.
+	listing report.Listing
 	// words is the command line. shares says that the report is one of several for its caller,
 	// and release which this one is about.
 	words   []string

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"fmt"
 	"slices"
 
@@ -30,15 +29,15 @@ func (s *settings) record(name string, target *capabilities.Target, result *engi
 	p := s.process
 	p.report.KubeVersion = target.KubeVersion()
 	p.report.Findings = slices.Grow(p.report.Findings, len(result.Findings))
-	lines := bufio.NewWriter(p.stderr) // as with tell, there is nobody to hear of its errors
+	told := make([]report.Finding, 0, len(result.Findings)+len(result.Patches)+len(result.Advice))
 	for _, list := range [][]engine.Finding{result.Findings, result.Patches, result.Advice} {
 		for _, f := range list {
 			finding := report.Finding{Finding: f, Accepted: s.gate.Accepts(f)}
-			_, _ = lines.WriteString(report.Line(name, finding))
+			told = append(told, finding)
 			p.report.Add(finding)
 		}
 	}
-	_ = lines.Flush()
+	_ = p.listing.WriteStream(p.stderr, name, told) // as with tell, there is nobody to hear of its errors
 	p.warn(result.Warnings...)
 }
 

@@ -142,11 +142,10 @@ func (f *scanFlags) print(p *process, summary string) error {
 		p.tell(summary + "\n")
 		return p.write(p.report.GitHub())
 	}
-	var text []byte
-	for _, part := range [][]byte{p.report.Table(p.colour(p.stdout)), p.report.Text(p.colour(p.stdout))} {
-		if len(part) > 0 {
-			text = append(append(text, part...), '\n')
-		}
+	colour := p.colour(p.stdout)
+	table := p.report.Table(colour)
+	if len(table) > 0 {
+		table = append(table, '\n')
 	}
-	return p.write(append(text, summary+"\n"...))
+	return p.write(slices.Concat(table, p.report.Text(colour), []byte(summary+"\n")))
 }

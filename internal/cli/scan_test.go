@@ -141,12 +141,12 @@ func TestScanVerdicts(t *testing.T) {
 func TestScanFormats(t *testing.T) {
 	scanned{records: []storedRevision{{namespace: "a", name: "fine"}, {namespace: "b", name: "web", manifest: strings.Replace(oldCronJob, "nightly", "a|<b>", 1)}}}.start(t)
 	for format, wanted := range map[string][]string{
-		"text": {"b          web      app-1.0.0  blocked  batch/v1beta1 CronJob is not served\n  $ chartshim scan --fix", "ready\n\napp/templates/cron.yaml: release b/web: CronJob/",
+		"text": {"b          web      app-1.0.0  blocked  batch/v1beta1 CronJob is not served\n  $ chartshim scan --fix", "ready\n\nRelease b/web\nIn app/templates/cron.yaml:\n  CronJob/a|<b>: api-version: would fix:\n",
 			"Scanned 2 releases for v1.34.0: 1 blocked, 0 attention, 1 ready."},
 		"json":     {`"release": "b/web"`, `"source": "app/templates/cron.yaml"`},
 		"sarif":    {`"release": "b/web"`, `"uri": "app/templates/cron.yaml"`, "release b/web: blocked"},
 		"github":   {"::error title=chartshim blocked::release b/web", "::warning title=chartshim api-version::app/templates/cron.yaml: release b/web: CronJob/"},
-		"markdown": {"| b | web | app-1.0.0 | blocked |", `| b/web | app/templates/cron.yaml | CronJob/a\|\<b\> | api-version | fixed |`},
+		"markdown": {"| b | web | app-1.0.0 | blocked |", `| b/web | app/templates/cron.yaml | CronJob/a\|\<b\> | api-version | would fix |`},
 	} {
 		wantIn(t, call{args: scanArgs + "--kube-version 1.34 -o " + format}.run(t).exits(1).stdout, wanted...)
 	}
@@ -192,6 +192,6 @@ func TestScanFindsObjectsOutsideHelm(t *testing.T) {
 		object("controlled", "", strings.Replace(old, "ci", "kube-controller-manager", 1)),
 	}}.start(t)
 	wantIn(t, call{args: scanArgs + "--kube-version 1.34"}.run(t).exits(1).stdout, "2 findings outside Helm",
-		"namespace a: CronJob/applied: api-version: unfixed: it is outside Helm, and by its last-applied annotation", "CronJob/managed", "field manager ci", "apply it as batch/v1;")
+		"In namespace a:\n  CronJob/applied: api-version: unfixed:\n    [1] it is outside Helm,\n        and by its last-applied annotation", "CronJob/managed", "field manager ci", "apply it as batch/v1;")
 	call{args: scanArgs}.run(t).exits(0)
 }

@@ -8,36 +8,21 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 )
 
-// Line is a finding as stderr shows it. It starts with the template that the
-// object came from, or else with its line in the stream of that name.
-func Line(stream string, finding Finding) string {
-	where := finding.Source
-	if where == "" {
-		where = place(stream, finding.Line)
-	}
-	return Escape(where+": "+finding.describe()) + "\n"
+// Describe is a finding on one line, without its place.
+func Describe(finding engine.Finding) string {
+	f := Finding{Finding: finding}
+	return Escape(f.object() + f.Rule + ": " + f.outcome() + ": " + f.Message)
 }
 
-// Describe is a finding without its place.
-func Describe(finding engine.Finding) string { return Escape(Finding{Finding: finding}.describe()) }
-
-func (f Finding) describe() string {
-	return f.object() + f.Rule + ": " + f.outcome() + ": " + f.Message
-}
-
-// object opens a line with the release and the object that the finding is about, if any.
+// object opens a line with the object that the finding is about, if any.
 func (f Finding) object() string {
-	release := ""
-	if f.Release != "" {
-		release = "release " + f.Release + ": "
-	}
 	switch {
 	case f.Kind+f.Name == "":
-		return release
+		return ""
 	case f.Name == "":
-		return release + f.Kind + ": "
+		return f.Kind + ": "
 	}
-	return release + f.Kind + "/" + f.Name + ": "
+	return f.Kind + "/" + f.Name + ": "
 }
 
 // where is the finding's file. What was found in a cluster has its template, or else its namespace.
@@ -51,13 +36,6 @@ func (f Finding) where() string {
 		return "namespace " + f.Namespace
 	}
 	return "cluster"
-}
-
-func (f Finding) outcome() string {
-	if f.Accepted {
-		return string(f.Outcome) + " (accepted)"
-	}
-	return string(f.Outcome)
 }
 
 func place(file string, line int) string {

@@ -29,7 +29,7 @@ func TestNoFormatLetsTextAct(t *testing.T) {
 	finding := engine.Finding{Rule: "api-version", Outcome: engine.Fixed, Message: text, Ref: engine.Ref{Kind: text, Name: text, Namespace: text}, Source: text}
 	r := &Report{Findings: []Finding{{Finding: finding, File: text}}, Warnings: []string{text}, Errors: []Error{{text, 1, text}}}
 	for format, output := range map[string]string{
-		"line": Line(text, Finding{Finding: finding}), "error": r.Errors[0].Text(), "text": string(r.Text(false)), "diff": string(ShowDiff([]byte(text), false)),
+		"line": streamed(t, &Listing{}, Finding{Finding: finding}), "error": r.Errors[0].Text(), "text": string(r.Text(false)), "diff": string(ShowDiff([]byte(text), false)),
 		"json": string(r.JSON()), "sarif": string(r.SARIF("v1")), "github": string(r.GitHub()),
 	} {
 		if strings.ContainsAny(output, "\r\x1b\u009b\u202e") || strings.Contains(output, "##[") {

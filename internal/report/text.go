@@ -34,33 +34,21 @@ func ShowDiff(patch []byte, colour Colour) []byte {
 	return []byte(shown.String())
 }
 
-// Text lists the findings, patches and advice for a person, a line each.
-func (r *Report) Text(colour Colour) []byte {
-	styles := map[engine.Outcome]style{engine.Fixed: green, engine.Lossy: yellow, engine.Unfixed: red, engine.Advised: cyan}
-	var text strings.Builder
-	for _, f := range r.Told() {
-		text.WriteString(strings.Join([]string{
-			colour.paint(bold, Escape(f.where()+":")),
-			Escape(f.object()) + f.Rule + ":",
-			colour.paint(styles[f.Outcome], f.outcome()+":"),
-			Escape(f.sourced()),
-		}, " ") + "\n")
-	}
-	return []byte(text.String())
-}
-
-// sourced is the message, with the template where File could not name it.
-func (f Finding) sourced() string {
+// hidesSource reports whether File cannot name the finding's template.
+func (f Finding) hidesSource() bool {
 	inRelease := f.Release != "" && f.File != "" && path.Base(filepath.ToSlash(f.File)) != path.Base(f.Source)
-	if f.Source != "" && (inRelease || strings.HasSuffix(f.File, "Chart.yaml") || strings.HasSuffix(f.File, ".tgz")) {
-		return f.Message + " (in " + f.Source + ")"
-	}
-	return f.Message
+	return f.Source != "" && (inRelease || strings.HasSuffix(f.File, "Chart.yaml") || strings.HasSuffix(f.File, ".tgz"))
 }
 
 // told is all that a finding says, for a format that shows its place and its rule.
 func (f Finding) told() string {
-	text := f.object() + f.outcome() + ": " + f.sourced()
+	text := f.object() + f.outcome() + ": " + f.Message
+	if f.hidesSource() {
+		text += " (in " + f.Source + ")"
+	}
+	if f.Release != "" {
+		text = "release " + f.Release + ": " + text
+	}
 	if f.File == "" {
 		text = f.where() + ": " + text
 	}
