@@ -18,11 +18,13 @@ func argocdCommand() command {
 	return command{
 		name:    "argocd",
 		args:    "generate",
-		summary: "the Argo CD config management plugin",
-		doc: `Print the repaired manifests of the chart or the plain manifests in this folder.
-Argo CD runs this, and gives the target, the release and the Application's
-parameters in its variables. No file outside the repository is read.`,
-		examples: `# What Argo CD would get, from the app's folder
+		summary: "print an app's repaired manifests, as Argo CD's plugin",
+		doc: `Print the repaired manifests of the working folder, which holds a chart or plain manifests.
+
+Argo CD runs this command as a config management plugin. It passes the target, the
+release and the Application's parameters in environment variables. No file outside the
+repository is read.`,
+		examples: `# Run this in the app's folder to see what Argo CD would get.
 KUBE_VERSION=1.34 ARGOCD_APP_NAME=web ARGOCD_APP_NAMESPACE=shop \
 ARGOCD_APP_SOURCE_PATH=apps/web chartshim argocd generate`,
 		words:  []string{"generate"},

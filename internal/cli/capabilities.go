@@ -13,10 +13,12 @@ import (
 func capabilitiesCommand() command {
 	return command{
 		name:    "capabilities",
-		summary: "print what a chart would see; saved, it is the --capabilities file",
+		summary: "print the target's version and APIs",
+		doc: `Print the Kubernetes version and the APIs that a chart would see on the target.
+Save the output to a file, and other commands can read it with --capabilities.`,
 		examples: `chartshim capabilities --kube-version v1.27.3-eks-a5565ad
 
-# Record a cluster once, for a pipeline that cannot reach it
+# Record a cluster once, for a pipeline that cannot reach it.
 chartshim capabilities --from-cluster --schemas > prod.yaml
 chartshim check --capabilities prod.yaml deploy/`,
 		shared: targetFlags,

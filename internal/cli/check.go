@@ -37,13 +37,16 @@ func checkCommand() command {
 	return command{
 		name:    "check",
 		args:    "[PATH...]",
-		summary: "report what that would do; --diff shows it, --fix writes it in place",
-		doc: `Report what needs repair in files, folders, charts or "-" (stdin). The default
-path is the working folder. Charts are rendered, and never edited: as each Flux,
-Argo CD, helmfile or kustomize release has them, or else with their own values.
+		summary: "find and repair faults in manifest files, and check charts",
+		doc: `Report what needs repair in files, folders and charts. The path "-" is stdin, and the
+default path is the working folder. No manifest is changed unless you give --fix.
 
-Exits 1 on any finding, unless --fail-on says otherwise. After --fix, only what
-is left counts. A broken file is reported, the others are checked, and the exit is 2.`,
+Charts are rendered, and are never edited. A chart is rendered with the values of each
+Flux, Argo CD, helmfile or kustomize release that uses it, or else with its own values.
+
+The exit code is 1 if there is any finding, unless --fail-on says otherwise. After --fix,
+only the findings that are left count. If a file is broken, it is reported, the other
+files are still checked, and the exit code is 2.`,
 		examples: `chartshim check --kube-version 1.34 deploy/ charts/
 chartshim check --kube-version 1.34 --diff deploy/ > repairs.patch
 chartshim check --kube-version 1.34 --fix deploy/
@@ -51,16 +54,16 @@ chartshim check --capabilities prod.yaml --output sarif > chartshim.sarif`,
 		shared: allFlags,
 		setup: func(flags *pflag.FlagSet) action {
 			var f checkFlags
-			flags.StringVarP(&f.output, "output", "o", outputText, "the findings' `FORMAT`: text, json, sarif or github")
-			flags.BoolVar(&f.diff, "diff", false, "print the repairs as a patch for git apply, Secrets and all")
-			flags.StringSliceVar(&f.exclude, "exclude", nil, "pass over files and folders that match a `PATTERN`")
-			flags.BoolVar(&f.fetch, "fetch", false, "fetch and cache the remote charts that releases name")
+			flags.StringVarP(&f.output, "output", "o", outputText, "print the findings in this `FORMAT`: text (the default), json, sarif or github")
+			flags.BoolVar(&f.diff, "diff", false, "print the repairs as a patch for git apply; the patch can show the values of Secrets")
+			flags.StringSliceVar(&f.exclude, "exclude", nil, "skip the files and folders that match this `PATTERN`")
+			flags.BoolVar(&f.fetch, "fetch", false, "download and cache the remote charts that releases use")
 			// An inherited CHARTSHIM_FIX would turn a CI gate into a pass.
 			flags.VisitAll(giveVariable)
 			flags.BoolVar(&f.fix, "fix", false, "write the repairs to the manifest files")
-			flags.BoolVar(&f.fluxPatches, "flux-patches", false, "with --diff or --fix, write a HelmRelease's repairs as its postRenderers")
-			flags.StringSliceVarP(&f.values.Files, "values", "f", nil, "render charts with this values `FILE`")
-			flags.StringArrayVar(&f.values.Set, "set", nil, "render charts with `KEY=VALUE`, as Helm's --set")
+			flags.BoolVar(&f.fluxPatches, "flux-patches", false, "write the repairs of a Flux HelmRelease as patches in its postRenderers; needs --diff or --fix")
+			flags.StringSliceVarP(&f.values.Files, "values", "f", nil, "render charts with the values in this `FILE`")
+			flags.StringArrayVar(&f.values.Set, "set", nil, "render charts with this `KEY=VALUE`, written as for Helm's --set")
 			return func(ctx context.Context, p *process, paths []string) error {
 				if err := p.readVariables(flags, func(name string) bool { return flags.Changed(name) || p.flags.declares(name) }); err != nil {
 					return err

@@ -142,21 +142,21 @@ func (p *process) parse(c command, flags *pflag.FlagSet, args []string) error {
 	var known []string
 	flags.VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
 	hint := suggest.Hint(given, known)
-	if owner := commandWithFlag(unknown.GetSpecifiedName()); c.name == "" && owner != "" {
-		hint = fmt.Sprintf(" here; it goes after `%s`", owner)
+	if owners := commandsWithFlag(unknown.GetSpecifiedName()); c.name == "" && len(owners) > 0 {
+		hint = fmt.Sprintf(" here; it goes after `%s`", strings.Join(owners, "` or `"))
 	} else if hint == "" {
 		hint = fmt.Sprintf("; `%s --help` lists the flags", c.path())
 	}
 	return fmt.Errorf("unknown flag %s%s", given, hint)
 }
 
-// commandWithFlag returns the first command that has a flag of its own by that name, or "".
-func commandWithFlag(name string) string {
+// commandsWithFlag returns the commands that have a flag of their own by that name.
+func commandsWithFlag(name string) (paths []string) {
 	for _, c := range commands() {
 		own := newFlagSet()
 		if c.setup(own); own.Lookup(name) != nil {
-			return c.path()
+			paths = append(paths, c.path())
 		}
 	}
-	return ""
+	return paths
 }

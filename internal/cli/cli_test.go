@@ -212,6 +212,29 @@ func TestEveryCommandHasHelp(t *testing.T) {
 	wantIn(t, call{args: "check -h"}.run(t).exits(0).stdout, "Examples:", "--fix", "--kube-version VERSION")
 }
 
+func TestHelpFitsItsWidthAndLosesNoWord(t *testing.T) {
+	for _, c := range append(commands(), filterCommand()) {
+		help := c.help()
+		for line := range strings.Lines(help) {
+			if len(line) > helpWidth+1 {
+				t.Errorf("%s: too long: %s", c.path(), line)
+			}
+		}
+		for _, flag := range c.forCompletion().Flags {
+			if flag.Name != "help" {
+				wantIn(t, strings.Join(strings.Fields(help), " "), flag.Summary)
+			}
+		}
+	}
+}
+
+func TestHelpLeadsWithScanAndHelm(t *testing.T) {
+	_, usage, _ := strings.Cut(filterCommand().help(), "Usage:\n")
+	if lines := strings.Split(usage, "\n"); !strings.Contains(lines[0], "chartshim scan") || !strings.Contains(lines[1], "chartshim helm") {
+		t.Error(usage)
+	}
+}
+
 func TestEveryRuleIsExplained(t *testing.T) {
 	list := call{args: "rules"}.run(t).exits(0).stdout
 	for _, rule := range rules.All() {

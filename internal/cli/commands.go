@@ -9,16 +9,11 @@ import (
 // commands lists every command but the filter, in the order of --help.
 func commands() []command {
 	return []command{
-		checkCommand(),
-
 		scanCommand(),
-
-		templateCommand(),
-
 		helmCommand(),
-
+		checkCommand(),
+		templateCommand(),
 		argocdCommand(),
-
 		capabilitiesCommand(),
 		rulesCommand(),
 		completionCommand(),

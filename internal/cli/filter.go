@@ -16,19 +16,29 @@ const stdinName = "stdin"
 
 func filterCommand() command {
 	return command{
-		summary: "repair a stream: Helm post-renderer, pipe, kustomize function",
+		summary: "repair the manifests on stdin, and print them",
 		doc: `chartshim makes a Helm chart install correctly on its cluster, without a fork.
-It converts removed APIs, merges duplicates, and keeps what each object means.`,
-		examples: `# Repair a stream
+It converts removed APIs and merges duplicates, and keeps what each object means.
+
+Run 'chartshim scan' to learn which releases a cluster upgrade will break. Then put
+'chartshim' in front of your Helm commands. With no command, chartshim is a filter
+that works in a pipe, as a Helm post-renderer, or as a kustomize function.`,
+		examples: `# Find the releases that will break on Kubernetes 1.34. This only reads.
+chartshim scan --kube-version 1.34
+
+# Install or upgrade with your own Helm, and repair the chart on the way.
+chartshim helm upgrade --install web ./chart
+
+# Show the repairs that a repository needs, and then write them.
+chartshim check --kube-version 1.34 --diff deploy/
+chartshim check --kube-version 1.34 --fix deploy/
+
+# Repair a stream of manifests.
 helm template web ./chart | chartshim --kube-version 1.34 | kubectl apply -f -
 
-# Install through it. Helm hides stderr, so ask for a report
+# Be Helm's post-renderer. Helm hides its messages, so ask for a report.
 export CHARTSHIM_KUBE_VERSION=1.34 CHARTSHIM_REPORT=report.json
-helm install web ./chart --post-renderer chartshim
-
-# See what a repository needs, then mend it
-chartshim check --kube-version 1.34 --diff deploy/
-chartshim check --kube-version 1.34 --fix deploy/`,
+helm install web ./chart --post-renderer chartshim`,
 		shared: allFlags,
 		setup:  plain(runFilter),
 	}

@@ -21,19 +21,23 @@ func helmCommand() command {
 	return command{
 		name:    "helm",
 		args:    "ARGS...",
-		summary: "run your own helm, with true capabilities and safe upgrades",
-		doc: `Runs your own Helm, 3 or 4 (HELM_BIN, else PATH), on the cluster that Helm's flags
-select. It repairs the chart with its crds/ and hooks, shows it a version that it can
-read, and repairs the stored release before an upgrade, a rollback or an uninstall.
+		summary: "run your own Helm, and repair the chart and the stored release",
+		doc: `Run your own Helm 3 or 4 on the cluster that Helm's flags select. HELM_BIN names the
+program; without it, helm is looked up on the PATH.
 
-Every argument is Helm's. Set chartshim's options before the word helm, in CHARTSHIM_
-variables or in the config file. A link named chartshim-helm runs this command.`,
+chartshim repairs the chart, including its crds/ and its hooks, and shows the chart the
+cluster's version in a form that it can read. Before an upgrade, a rollback or an
+uninstall, it also repairs the release that Helm has stored.
+
+Every argument after the word helm goes to Helm. Give chartshim's own flags before that
+word, in CHARTSHIM_ variables or in the config file. For a tool that asks for the path
+of Helm, a link to chartshim that is named chartshim-helm runs this command.`,
 		examples: `chartshim helm upgrade --install web ./chart --namespace prod
 
-# Stop rather than lose any meaning
+# Stop if a repair would change what an object means, or if there is no repair.
 CHARTSHIM_FAIL_ON=lossy chartshim helm upgrade web ./chart
 
-# Undo the repair of a stored revision
+# Undo the repair of the stored revision 3.
 chartshim helm restore-original web 3`,
 		words:  []string{"install", "upgrade", "rollback", "uninstall", "template", "diff", "test", "restore-original"},
 		shared: allFlags,

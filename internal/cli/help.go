@@ -34,12 +34,13 @@ func (c command) help() string {
 		section("Repair flags", flagTable(shared.repair, own))
 	}
 	if c.shared != 0 {
-		text.WriteString("\nTarget and repair flags have variables, such as CHARTSHIM_KUBE_VERSION.\n" +
-			"A flag beats its variable, and a variable beats the config file.\n")
+		text.WriteString("\nThe target is the cluster or the Kubernetes version that the manifests are meant for.\n" +
+			"Each target flag and repair flag has an environment variable, such as CHARTSHIM_KUBE_VERSION.\n" +
+			"A flag overrides its variable, and a variable overrides the config file.\n")
 	}
 	if c.name == "" {
-		text.WriteString("Exit codes: 0 done, 1 findings at --fail-on, 2 could not run.\n" +
-			"`chartshim help COMMAND` tells more of a command.\n")
+		text.WriteString("\nThe exit code is 0 on success, 1 if a finding reaches --fail-on, and 2 if chartshim could not run.\n" +
+			"Run 'chartshim help COMMAND' for a command's own flags and examples.\n")
 	}
 	return text.String()
 }
@@ -49,11 +50,11 @@ func (c command) usage() string {
 	if c.name != "" {
 		return typed(c)
 	}
-	rows := [][2]string{{"chartshim [flags] < in > out", c.summary}}
+	var rows [][2]string
 	for _, other := range commands() {
 		rows = append(rows, [2]string{typed(other), other.summary})
 	}
-	return table(rows)
+	return table(append(rows, [2]string{"chartshim [flags] < in > out", c.summary}))
 }
 
 // flagTable lists flags, but not those that except has too.
@@ -70,14 +71,37 @@ func flagTable(flags, except *pflag.FlagSet) string {
 		value, usage := pflag.UnquoteUsage(flag)
 		rows = append(rows, [2]string{short + "--" + flag.Name + " " + value, usage})
 	})
-	return table(rows)
+	return table(wrapped(rows))
 }
 
-func table(rows [][2]string) string {
-	width := 0
+// helpWidth is the most columns that a line of help takes.
+const helpWidth = 100
+
+// wrapped continues each long description on rows of its own.
+func wrapped(rows [][2]string) (short [][2]string) {
+	room := helpWidth - firstColumnWidth(rows) - len("    ") // the margin, and the gap between the columns
+	for _, row := range rows {
+		for len(row[1]) > room {
+			end := strings.LastIndexByte(row[1][:room+1], ' ')
+			if end < 0 {
+				break
+			}
+			short, row = append(short, [2]string{row[0], row[1][:end]}), [2]string{"", row[1][end+1:]}
+		}
+		short = append(short, row)
+	}
+	return short
+}
+
+func firstColumnWidth(rows [][2]string) (width int) {
 	for _, row := range rows {
 		width = max(width, len(row[0]))
 	}
+	return width
+}
+
+func table(rows [][2]string) string {
+	width := firstColumnWidth(rows)
 	var text strings.Builder
 	for _, row := range rows {
 		fmt.Fprintf(&text, "%-*s  %s\n", width, row[0], row[1])

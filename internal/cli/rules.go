@@ -15,9 +15,11 @@ import (
 
 func rulesCommand() command {
 	return command{
-		name:     "rules",
-		args:     "[NAME]",
-		summary:  "list the rules, or explain one with a before and after",
+		name:    "rules",
+		args:    "[NAME]",
+		summary: "list the rules, or explain one",
+		doc: `List the rules. With a name, explain that rule, and show an example before and after
+its repair where it has one.`,
 		examples: "chartshim rules\nchartshim rules duplicate-env",
 		words:    rules.Names(),
 		setup:    plain(runRules),

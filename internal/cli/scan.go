@@ -29,29 +29,35 @@ type scanFlags struct {
 func scanCommand() command {
 	return command{
 		name:    "scan",
-		summary: "judge a cluster's Helm releases for a coming version; --fix frees blocked ones",
-		doc: `Judge every Helm release of the cluster, or of --namespace, for --kube-version, with
-the cluster's own CRDs. With no version, judge for the cluster as it is.
+		summary: "find the Helm releases that a cluster upgrade will break",
+		doc: `Judge whether each Helm release in the cluster will work at --kube-version, using the
+cluster's own CRDs. With no version, judge the releases for the cluster as it is now.
+--namespace and --release narrow the scan. It only reads, unless you give --fix.
 
-  blocked    plain Helm cannot upgrade it there
-  attention  a repair is lossy, impossible or rolls pods, or Helm 4 would refuse it
-  ready      neither
+Each release gets one of three verdicts:
 
-It also finds objects outside Helm that were last applied through an API that goes.
-Exits 1 on any finding, unless --fail-on says otherwise, and 2 where a release could not be read.`,
+  blocked    Plain Helm cannot upgrade the release at that version.
+  attention  A repair is lossy, is impossible or restarts pods, or Helm 4 would refuse the release.
+  ready      The release is not blocked, and needs no attention.
+
+The scan also finds objects outside Helm that were last applied through an API which
+that version does not serve.
+
+The exit code is 1 if there is any finding, unless --fail-on says otherwise. It is 2 if
+a release could not be read.`,
 		examples: `chartshim scan --kube-version 1.34
 chartshim scan --kube-version 1.34 --output markdown > ticket.md
 
-# After the cluster's upgrade
+# After the cluster's upgrade, repair every blocked release, or only one.
 chartshim scan --fix
 chartshim scan --fix --namespace prod --release web`,
 		shared: allFlags,
 		setup: func(flags *pflag.FlagSet) action {
 			var f scanFlags
-			flags.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`: text, json, sarif, github or markdown")
+			flags.StringVarP(&f.output, "output", "o", outputText, "print the result in this `FORMAT`: text (the default), json, sarif, github or markdown")
 			// No inherited variable may cause a write.
 			flags.VisitAll(giveVariable)
-			flags.BoolVar(&f.fix, "fix", false, "repair the stored records that are blocked on the cluster as it is now")
+			flags.BoolVar(&f.fix, "fix", false, "repair the stored releases that are blocked on the cluster as it is now, whatever --kube-version says")
 			return func(ctx context.Context, p *process, _ []string) error {
 				if err := p.readVariables(flags, func(name string) bool { return flags.Changed(name) || p.flags.declares(name) }); err != nil {
 					return err

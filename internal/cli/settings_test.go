@@ -137,7 +137,7 @@ func TestAMisspeltSettingIsNotIgnoredInSilence(t *testing.T) {
 }
 
 func TestASlipIsToldItsWayOut(t *testing.T) {
-	call{args: "--fix check"}.run(t).exits(2, "it goes after `chartshim check`")
+	call{args: "--fix check"}.run(t).exits(2, "it goes after `chartshim scan` or `chartshim check`")
 	call{args: "rules env"}.run(t).exits(2, "`chartshim rules` lists")
 	call{env: for134 + " CHARTSHIM_DISABLE=abc"}.run(t).exits(2, `CHARTSHIM_DISABLE: unknown rule "abc"`)
 	wantIn(t, call{args: "help help"}.run(t).exits(0).stdout, "Usage:")

@@ -19,13 +19,14 @@ func templateCommand() command {
 	return command{
 		name:    "template",
 		args:    "[NAME] CHART",
-		summary: "render offline with true capabilities, then repair",
-		doc: `Render a chart as 'helm template' does, but show it the version and the APIs
-that the target really has. Then repair the result, hooks and CRDs included.
+		summary: "render a chart for a target without Helm, and repair it",
+		doc: `Render a chart as 'helm template' does, but show it the version and the APIs that the
+target really has. Then repair the result, including its hooks and CRDs.
+
 CHART is a folder, an archive, REPOSITORY/NAME, a URL or an oci:// reference.`,
 		examples: `chartshim template web ./chart --kube-version 1.34 -f prod.yaml
 
-# With a recorded cluster's APIs, CRDs among them
+# Record a cluster's APIs, including those of its CRDs, and render for them.
 chartshim capabilities --from-cluster > prod-cluster.yaml
 chartshim template web ./chart --capabilities prod-cluster.yaml --output-dir out`,
 		shared: allFlags,
