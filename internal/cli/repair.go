@@ -27,17 +27,17 @@ func (s *settings) repair(name string, stream []byte, target *capabilities.Targe
 // record prints a result's findings, patches, advice and warnings, and keeps them for the report.
 func (s *settings) record(name string, target *capabilities.Target, result *engine.Result) {
 	p := s.process
-	p.report.KubeVersion = target.KubeVersion()
-	p.report.Findings = slices.Grow(p.report.Findings, len(result.Findings))
-	told := make([]report.Finding, 0, len(result.Findings)+len(result.Patches)+len(result.Advice))
+	r := &p.report
+	r.KubeVersion = target.KubeVersion()
+	r.Findings = slices.Grow(r.Findings, len(result.Findings))
+	findings, patches, advice := len(r.Findings), len(r.Patches), len(r.Advice)
 	for _, list := range [][]engine.Finding{result.Findings, result.Patches, result.Advice} {
 		for _, f := range list {
-			finding := report.Finding{Finding: f, Accepted: s.gate.Accepts(f)}
-			told = append(told, finding)
-			p.report.Add(finding)
+			r.Add(report.Finding{Finding: f, Accepted: s.gate.Accepts(f)})
 		}
 	}
-	_ = p.listing.WriteStream(p.stderr, name, told) // as with tell, there is nobody to hear of its errors
+	// As with tell, there is nobody to hear of an error.
+	_ = p.listing.WriteStream(p.stderr, name, r.Findings[findings:], r.Patches[patches:], r.Advice[advice:])
 	p.warn(result.Warnings...)
 }
 

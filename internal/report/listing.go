@@ -29,9 +29,9 @@ type Listing struct {
 }
 
 // WriteStream lists what was found in the stream of that name, whose repairs are in the output.
-func (l *Listing) WriteStream(w io.Writer, stream string, findings []Finding) error {
+func (l *Listing) WriteStream(w io.Writer, stream string, lists ...[]Finding) error {
 	out := bufio.NewWriter(w)
-	for _, group := range groupBy(pointersTo(findings), func(f *Finding) string { return f.Source }) {
+	for _, group := range groupBy(pointersTo(lists...), func(f *Finding) string { return f.Source }) {
 		heading := group[0].Source
 		l.heading(out, heading)
 		for _, f := range group {
