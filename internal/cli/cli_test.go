@@ -100,7 +100,7 @@ func textOf(t *testing.T, path string) string {
 
 func TestFilterRepairsAndTells(t *testing.T) {
 	call{args: "--kube-version 1.34", stdin: oldCronJob}.run(t).
-		exits(0, "app/templates/cron.yaml: CronJob/nightly: api-version: fixed: ").prints(newCronJob)
+		exits(0, "In app/templates/cron.yaml:\n  CronJob/nightly: api-version: fixed:\n    [1] converted ").prints(newCronJob)
 }
 
 func TestFailOn(t *testing.T) {
@@ -210,6 +210,29 @@ func TestEveryCommandHasHelp(t *testing.T) {
 		wantIn(t, call{args: "help " + c.name}.run(t).exits(0).stdout, "Usage:\n  "+c.path())
 	}
 	wantIn(t, call{args: "check -h"}.run(t).exits(0).stdout, "Examples:", "--fix", "--kube-version VERSION")
+}
+
+func TestHelpFitsItsWidthAndLosesNoWord(t *testing.T) {
+	for _, c := range append(commands(), filterCommand()) {
+		help := c.help()
+		for line := range strings.Lines(help) {
+			if len(line) > helpWidth+1 {
+				t.Errorf("%s: too long: %s", c.path(), line)
+			}
+		}
+		for _, flag := range c.forCompletion().Flags {
+			if flag.Name != "help" {
+				wantIn(t, strings.Join(strings.Fields(help), " "), flag.Summary)
+			}
+		}
+	}
+}
+
+func TestHelpLeadsWithScanAndHelm(t *testing.T) {
+	_, usage, _ := strings.Cut(filterCommand().help(), "Usage:\n")
+	if lines := strings.Split(usage, "\n"); !strings.Contains(lines[0], "chartshim scan") || !strings.Contains(lines[1], "chartshim helm") {
+		t.Error(usage)
+	}
 }
 
 func TestEveryRuleIsExplained(t *testing.T) {

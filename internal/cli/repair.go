@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"fmt"
 	"slices"
 
@@ -28,17 +27,17 @@ func (s *settings) repair(name string, stream []byte, target *capabilities.Targe
 // record prints a result's findings, patches, advice and warnings, and keeps them for the report.
 func (s *settings) record(name string, target *capabilities.Target, result *engine.Result) {
 	p := s.process
-	p.report.KubeVersion = target.KubeVersion()
-	p.report.Findings = slices.Grow(p.report.Findings, len(result.Findings))
-	lines := bufio.NewWriter(p.stderr) // as with tell, there is nobody to hear of its errors
+	r := &p.report
+	r.KubeVersion = target.KubeVersion()
+	r.Findings = slices.Grow(r.Findings, len(result.Findings))
+	findings, patches, advice := len(r.Findings), len(r.Patches), len(r.Advice)
 	for _, list := range [][]engine.Finding{result.Findings, result.Patches, result.Advice} {
 		for _, f := range list {
-			finding := report.Finding{Finding: f, Accepted: s.gate.Accepts(f)}
-			_, _ = lines.WriteString(report.Line(name, finding))
-			p.report.Add(finding)
+			r.Add(report.Finding{Finding: f, Accepted: s.gate.Accepts(f)})
 		}
 	}
-	_ = lines.Flush()
+	// As with tell, there is nobody to hear of an error.
+	_ = p.listing.WriteStream(p.stderr, name, r.Findings[findings:], r.Patches[patches:], r.Advice[advice:])
 	p.warn(result.Warnings...)
 }
 
