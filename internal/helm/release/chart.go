@@ -16,8 +16,7 @@ type StoredChart struct {
 
 // Chart decodes the revision's chart.
 func (r *Record) Chart() (StoredChart, error) {
-	var record struct{ Chart StoredChart }
-	err := r.storage.decode(&record)
+	record, err := r.storage.decoded()
 	return record.Chart, err
 }
 

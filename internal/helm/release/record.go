@@ -82,11 +82,15 @@ func (r *Record) pending() bool { return strings.HasPrefix(r.Status, "pending-")
 
 // Content decodes the revision.
 func (r *Record) Content() (Content, error) {
-	var content Content
-	if err := r.storage.decode(&content); err != nil {
-		return Content{}, err
-	}
-	return content, nil
+	record, err := r.storage.decoded()
+	record.Hooks = slices.Clone(record.Hooks)
+	return record.Content, err
+}
+
+// decodedRecord is all that an upgrade reads of a record.
+type decodedRecord struct {
+	Content
+	Chart StoredChart
 }
 
 // withContent returns the record's Secret or ConfigMap with another manifest and other hooks.
@@ -114,6 +118,8 @@ type storage struct {
 
 	kind   string
 	fields fields
+	// record is nil until it has been decoded.
+	record *decodedRecord
 }
 
 type metadata struct {
@@ -149,6 +155,18 @@ func (s *storage) encodings() int {
 		return 2
 	}
 	return 1
+}
+
+// decoded unpacks the record only once, since that is much of the work on a large release.
+func (s *storage) decoded() (decodedRecord, error) {
+	if s.record == nil {
+		record := new(decodedRecord)
+		if err := s.decode(record); err != nil {
+			return decodedRecord{}, err
+		}
+		s.record = record
+	}
+	return *s.record, nil
 }
 
 func (s *storage) decode(into any) error {
