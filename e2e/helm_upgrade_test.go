@@ -209,11 +209,45 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: seed, image: 
 
 func TestWrapperRefusesToLoseWhatItCannotMerge(t *testing.T) {
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		const kept = "{name: b, containerPort: 80, hostPort: 82}"
+		withPorts := func(ports string) string { return envChart(t, "[]\n          ports: ["+ports+"]") }
+		for _, way := range [][]string{{"--force"}, nil} {
+			helm.Major3().Command("upgrade", "--install", "--force", "app", withPorts("{name: a, containerPort: 80, hostPort: 81}, "+kept)).OK()
+			helm.Wrapped("upgrade", "app", withPorts(kept)).Fails("ports 80", "--force")
+			upgrade, want := helm.Wrapped, "82"
+			if way == nil { // what the refusal is for
+				upgrade, want = helm.Command, ""
+			}
+			upgrade("upgrade", "app", withPorts(kept)).With(way...).OK()
+			if got := helm.Kubectl("get", "deployment/web", "-ojsonpath={..hostPort}").OK(); got != want {
+				t.Errorf("with %q the host ports are %q, want %q", way, got, want)
+			}
+		}
+	})
+}
+
+func TestWrapperLetsThroughAPatchThatSendsTheSurvivorAgain(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		const fallback = `[{name: LEVEL, value: info}, {name: LEVEL, valueFrom: {secretKeyRef: {name: s, key: k, optional: true}}}]`
 		helm.Major3().Command("install", "app", envChart(t, fallback)).OK()
-		helm.Wrapped("upgrade", "app", envChart(t, levelOnce)).Fails("env LEVEL", "--force")
-		helm.Wrapped("upgrade", "app", envChart(t, levelOnce), "--force").OK()
+		helm.Wrapped("upgrade", "app", envChart(t, levelOnce)).OK()
 		wantLevels(t, helm, "debug")
+		if left := helm.Kubectl("get", "deployment/web", "-ojsonpath={..valueFrom}").OK(); left != "" {
+			t.Errorf("the dropped entry left %s", left)
+		}
+	})
+}
+
+// Only Helm knows that it will refuse the whole manifest over a kind that it cannot find.
+func TestWrapperWritesNothingWhereOnlyHelmRefuses(t *testing.T) {
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		helm.Major3().Command("install", "app", envChart(t, levelTwice)).OK()
+		chart := appChart(t, map[string]string{
+			"values.yaml": "level: debug", "templates/web.yaml": webDeployment(levelOnce),
+			"templates/unknown.yaml": "{apiVersion: absent.example.com/v1, kind: Widget, metadata: {name: web}}",
+		})
+		helm.Wrapped("upgrade", "app", chart).Fails("no matches for kind")
+		wantLevels(t, helm, "info debug")
 	})
 }
 

@@ -100,7 +100,7 @@ func (x *examination) cede(refusal *metav1.Status) bool {
 	}
 	for _, c := range ceded {
 		_, stated := nodeAt(x.goal, c.path)
-		digest := x.digest(c, stated)
+		digest := cededDigest(x.o.ID, c.field, stated)
 		x.tell(liverules.FieldConflictName, engine.Lossy, fmt.Sprintf("left %s to the manager %s, which has set it otherwise, since the chart has not changed it; "+
 			"--force-conflicts puts the chart's value in force", c.field, c.manager), func(root *tree.Node) {
 			omit(root, c.path)
@@ -123,7 +123,7 @@ func (x *examination) chartKeeps(c conflict, stated *tree.Node) bool {
 		return tree.Equal(before, stated)
 	}
 	digest, wasCeded := cededDigests(old.root)[c.field]
-	return wasCeded && digest == x.digest(c, stated)
+	return wasCeded && digest == cededDigest(x.o.ID, c.field, stated)
 }
 
 func cededDigests(root *tree.Node) map[string]string {
@@ -134,10 +134,11 @@ func cededDigests(root *tree.Node) map[string]string {
 	return digests
 }
 
-// digest is slow to work out, since the value may be a password, and an annotation is widely shown.
-func (x *examination) digest(c conflict, value *tree.Node) string {
+// cededDigest is slow to work out, since the value may be a password, and an annotation is widely
+// shown. Releases store it, so it must never change.
+func cededDigest(id ID, field string, value *tree.Node) string {
 	const rounds, length = 50_000, 16
-	key, _ := pbkdf2.Key(sha256.New, value.Fingerprint(), []byte(cededAnnotation+x.o.String()+c.field), rounds, length) // the sizes are valid
+	key, _ := pbkdf2.Key(sha256.New, value.Fingerprint(), []byte(cededAnnotation+id.Kind+"/"+id.Name+field), rounds, length) // the sizes are valid
 	return hex.EncodeToString(key)
 }
 

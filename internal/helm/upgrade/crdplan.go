@@ -66,7 +66,7 @@ type crdPlanner struct {
 	next objects
 }
 
-// Plan is a pure function of the step and the answers, as Step.Plan is.
+// Plan is a pure function of the step and the answers, as a round of a Step's planner is.
 func (s *CRDStep) Plan(answers Answers) (*CRDPlan, []Question, error) {
 	p := &crdPlanner{CRDStep: s, inquiry: inquiry{answers: answers}}
 	if err := p.plan(); err != nil || len(p.open) > 0 {

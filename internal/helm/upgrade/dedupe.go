@@ -140,7 +140,7 @@ func (p *planner) planDedupes() ([]*dedupe, error) {
 		}
 	}
 	var dedupes []*dedupe
-	p.unmerged = map[ID]string{}
+	p.unmerged = map[ID][]string{}
 	for _, d := range candidates {
 		state := d.now
 		for _, key := range slices.Sorted(slices.Values(d.overridden)) {
@@ -151,7 +151,7 @@ func (p *planner) planDedupes() ([]*dedupe, error) {
 		}
 		risks := atRisk(d.ID, p.after.rootOf(d.ID), p.before.rootOf(d.ID), state)
 		if len(risks) > 0 && slices.Contains(suspects, d.ID) && !d.hasFixedPods() && p.Method == Patch {
-			p.unmerged[d.ID] = strings.Join(risks, ", ")
+			p.unmerged[d.ID] = risks
 		}
 	}
 	return dedupes, nil

@@ -95,15 +95,19 @@ func (x *examination) examine() error {
 		x.refuseOwnership()
 		return nil
 	}
-	if x.Offline && x.unmerged[x.o.ID] == "" || !x.mayChange() {
+	if x.Offline && x.unmerged[x.o.ID] == nil || !x.mayChange() {
 		return nil
 	}
 	x.goal = x.asSent(x.o)
 	if x.now == nil {
 		return x.examineCreation()
 	}
-	if risks := x.unmerged[x.o.ID]; risks != "" {
-		return x.replaceUnmerged(risks)
+	if risks := x.unmerged[x.o.ID]; risks != nil {
+		if safe, err := x.patchKeeps(risks); err != nil {
+			return err
+		} else if !safe {
+			return x.replaceUnmerged(risks)
+		}
 	}
 	if x.Method == Apply {
 		x.unseen = x.migrates() || x.needsHandover(x.o, x.now)
@@ -129,7 +133,7 @@ func (x *examination) examine() error {
 
 // mayChange is false where Helm would send nothing that the server could refuse.
 func (x *examination) mayChange() bool {
-	if x.now == nil || x.Method == Put || x.changes.has(x.o.ID) || x.unmerged[x.o.ID] != "" {
+	if x.now == nil || x.Method == Put || x.changes.has(x.o.ID) || x.unmerged[x.o.ID] != nil {
 		return true
 	}
 	if x.Method == Apply && x.migrates() {

@@ -24,7 +24,7 @@ func planWithFixedSelectors(stored, next string) *Plan {
 	step := upgradeOf(stored, next)
 	step.Target, step.Namespace, step.Release = must(capabilities.ForVersion("1.34")), "prod", "app"
 	for {
-		plan, open, err := step.Plan(answers)
+		plan, open, err := step.planner(answers).round()
 		if len(open) == 0 {
 			return must(plan, err)
 		}

@@ -52,12 +52,6 @@ func hasEdits(verdicts []verdict) bool {
 // DedupesLive reports whether a live object is to be deduped, which the unrepaired chart would undo.
 func (p *Plan) DedupesLive() bool { return len(p.deduped) > 0 }
 
-// Plan is a pure function of the step and the answers. While it lacks some, it
-// returns the questions, and no plan.
-func (s *Step) Plan(answers Answers) (*Plan, []Question, error) {
-	return s.planner(answers).round()
-}
-
 func (s *Step) planner(answers Answers) *planner {
 	return &planner{Step: s, inquiry: inquiry{answers: answers}, rulesOn: map[string]bool{}}
 }
@@ -81,13 +75,15 @@ type planner struct {
 	// lives holds the objects of after that exist.
 	lives   map[ID]*live
 	dedupes []*dedupe
-	// unmerged names, for an object, the duplicates that a patch would delete.
-	unmerged  map[ID]string
+	// unmerged names, for an object, the duplicates that a patch may delete.
+	unmerged  map[ID][]string
 	changes   *changes
 	warnings  []string
 	adoptions []verdict
 }
 
+// round is a pure function of the step and the answers. While it lacks some, it
+// returns the questions, and no plan.
 func (p *planner) round() (*Plan, []Question, error) {
 	p.open = nil
 	plan, err := p.plan()

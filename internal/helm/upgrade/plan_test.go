@@ -72,8 +72,9 @@ func (c planCase) plan() (*Plan, error) {
 		c.kubeVersion = "1.34"
 	}
 	step.Target, step.Namespace, step.Release = must(capabilities.ForVersion(c.kubeVersion)), "prod", "app"
-	for answers := (Answers{}); ; {
-		plan, open, err := step.Plan(answers)
+	answers := Answers{}
+	for p := step.planner(answers); ; {
+		plan, open, err := p.round()
 		if len(open) == 0 {
 			return plan, err
 		}

@@ -80,6 +80,9 @@ func (w *Writer) readReplaced(ctx context.Context) ([]*replaced, error) {
 	for i, item := range items {
 		var secret corev1.Secret
 		_ = json.Unmarshal(item, &secret) // then it has no data either
+		if secret.Type != replacedSecretType {
+			return nil, fmt.Errorf("the Secret %s is of type %s: a newer chartshim began to replace an object of this release, so run the command with that one", secret.Name, secret.Type)
+		}
 		unzipped, err := gzip.NewReader(bytes.NewReader(secret.Data[replacedKey]))
 		if err != nil || json.NewDecoder(unzipped).Decode(&all[i]) != nil || all[i] == nil {
 			return nil, fmt.Errorf("the Secret %s does not hold a replaced object: delete it", secret.Name)

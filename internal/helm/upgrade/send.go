@@ -51,9 +51,14 @@ func (p *planner) askPut(o *object, goal *tree.Node, now *live) (*metav1.Status,
 	return p.refusalOf(q)
 }
 
-// askPatch sends the difference from the stored manifest: three ways, with the live
-// object, for a kind that client-go knows, and else two ways.
 func (p *planner) askPatch(o *object, goal *tree.Node, now *live) (*metav1.Status, error) {
+	answer, err := p.patched(o, goal, now)
+	return answer.Refusal, err
+}
+
+// patched sends the difference from the stored manifest: three ways, with the live
+// object, for a kind that client-go knows, and else two ways.
+func (p *planner) patched(o *object, goal *tree.Node, now *live) (Answer, error) {
 	updated := goal.JSON()
 	stored := updated // of an object that Helm adopts
 	if old := p.before.byID[o.ID]; old != nil {
@@ -67,12 +72,12 @@ func (p *planner) askPatch(o *object, goal *tree.Node, now *live) (*metav1.Statu
 		patch, err = strategicpatch.CreateThreeWayMergePatch(stored, updated, now.text, meta, true)
 	}
 	if err != nil { // its words would quote values
-		return &metav1.Status{Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid, Message: cannotPatch}, nil //nolint:nilerr // it is Helm that will fail
+		return Answer{Refusal: &metav1.Status{Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid, Message: cannotPatch}}, nil //nolint:nilerr // it is Helm that will fail
 	}
 	if len(patch) == 0 || bytes.Equal(patch, []byte("{}")) {
-		return nil, nil
+		return Answer{Body: now.text}, nil
 	}
-	return p.refusalOf(o.dryRun(verb, patch))
+	return p.ask(o.dryRun(verb, patch))
 }
 
 const cannotPatch = "Helm cannot work out a patch for it, as an entry of a list lacks its key, or a field has changed its type"

@@ -1,5 +1,5 @@
 // Package upgrade makes Helm's step from one revision of a release to the next
-// safe, in three parts: Read gathers what the cluster holds, Step.Plan works out
+// safe, in three parts: Read gathers what the cluster holds, a planner works out
 // findings and writes from that alone, and Writer makes the writes.
 package upgrade
 

@@ -108,20 +108,10 @@ func (d *deployment) findBase(ctx context.Context) (func(string) cluster.Rewrite
 	return rel.Preview(rel.UpgradeBase(), readable.Content)
 }
 
-// dryRun shows what a line renders to.
+// dryRun shows what a line renders to. Helm is not given the objects: checking them would take
+// it half as long as the real run, and an install's would fail on CRDs that no dry run installs.
 func (d *deployment) dryRun(ctx context.Context, line exec.Line) (*exec.DryRun, error) {
-	if !d.upgrading() {
-		// A dry run installs no CRDs, so it would fail on their resources.
-		return d.helm.DryRun(ctx, line, withhold)
-	}
-	return d.helm.DryRun(ctx, line, func(stream []byte) ([]byte, error) {
-		// What Helm would refuse is refused here, before any write.
-		result, err := d.repairer.Chart(stream)
-		if err != nil {
-			return nil, err
-		}
-		return result.Stream, nil
-	})
+	return d.helm.DryRun(ctx, line, withhold)
 }
 
 // withhold is a post-renderer after which Helm has nothing to refuse.
@@ -173,6 +163,12 @@ func (d *deployment) prepare(ctx context.Context) error {
 
 	// Helm tells of its first refusal alone, so the plan is made all the same.
 	d.plan, err = d.readPlan(ctx, dry)
+	if failure == nil && (err != nil || len(d.plan.Writes)+len(d.plan.LateWrites) > 0) {
+		var unasked error
+		if failure, unasked = d.rehearse(ctx, dry); unasked != nil {
+			return unasked
+		}
+	}
 	switch {
 	case failure != nil && (err != nil || d.plan.Refused == 0):
 		d.outside.Tell(slices.DeleteFunc(result.Findings, engine.Finding.Repaired)...)
@@ -210,18 +206,10 @@ func (d *deployment) render(ctx context.Context) (*exec.DryRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch {
-	case d.mayInsistOnCRDs(dry):
+	if d.mayInsistOnCRDs(dry) {
 		if dry, err = d.installCRDsFirst(ctx, dry); err != nil {
 			return nil, err
 		}
-	case dry.Failure != nil && dry.Rendered:
-		// A plan for the CRDs may lift that failure, and needs what only a finished dry run shows.
-		finished, err := d.helm.DryRun(ctx, d.chart.Fetched(d.line), withhold)
-		if err != nil {
-			return nil, err
-		}
-		dry.Name, dry.Hooks, dry.Config = finished.Name, finished.Hooks, finished.Config
 	}
 	d.chart.Name = dry.Name
 	return dry, nil
@@ -248,6 +236,25 @@ func (d *deployment) failureOf(ctx context.Context, dry *exec.DryRun) (*exec.Qui
 		d.Note("Helm cannot hand this chart to a post-renderer, so its templates are not repaired")
 	}
 	return nil, nil
+}
+
+// rehearse has Helm check the objects of an upgrade, so that what it would refuse is refused before
+// any write of ours. Without such a write, the real run makes the same checks before its own first.
+func (d *deployment) rehearse(ctx context.Context, rendered *exec.DryRun) (*exec.QuietError, error) {
+	if !d.upgrading() || !rendered.Rendered || len(d.crds.Writes) > 0 || d.previews {
+		return nil, nil
+	}
+	dry, err := d.helm.DryRun(ctx, d.chart.Fetched(d.line), func(stream []byte) ([]byte, error) {
+		result, err := d.repairer.Chart(stream)
+		if err != nil {
+			return nil, err
+		}
+		return result.Stream, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return d.failureOf(ctx, dry)
 }
 
 // readPlan plans the step to what the chart renders to.

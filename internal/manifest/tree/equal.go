@@ -51,6 +51,7 @@ func equalFields(a, b *Node) bool {
 
 // Fingerprint returns a string that two nodes share exactly when they are
 // Equal, for use as a map key. It holds their values: never print it.
+// Digests of it are stored in clusters, so its form must not change.
 func (n *Node) Fingerprint() string { return string(n.appendFingerprint(nil)) }
 
 func (n *Node) appendFingerprint(out []byte) []byte {
