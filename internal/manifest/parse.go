@@ -24,7 +24,7 @@ func (d *Document) parse(text []byte, nodes *arena) (syntax *yaml.Node, borrows 
 		return nil, false, nil
 	}
 	if d.json {
-		syntax, err = d.parseJSON(text)
+		syntax, err = d.parseJSON(text, nodes)
 		return syntax, false, err
 	}
 	if syntax = parseQuickly(text, nodes); syntax != nil {

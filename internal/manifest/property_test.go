@@ -260,3 +260,30 @@ func FuzzSplice(f *testing.F) {
 		checkMeaning(t, draft.document.Text(), draft.Root)
 	})
 }
+
+// FuzzJSON holds the JSON parser to encoding/json.
+func FuzzJSON(f *testing.F) {
+	for _, text := range []string{`{"a": [1, -2.5e3, true, null, {}], "\u00e9\/": "\ud83d\ude42\\"}`, "# above\n{\r\n\t\"a\" : 1\n} # below", `{"a":1}{"b":`, `{"a":1} {"b":x}`} {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		stream, err := Split("fuzz", data, Limits{})
+		if err != nil {
+			return
+		}
+		for _, d := range stream.Documents {
+			draft, err := d.Parse()
+			if !d.json || err != nil && strings.Contains(err.Error(), "nests deeper") {
+				continue
+			}
+			var value json.RawMessage
+			if invalid := json.NewDecoder(bytes.NewReader(d.text[skipBlank(d.text, 0):])).Decode(&value); (invalid == nil) != (err == nil) {
+				t.Fatalf("%q gives %v, and in encoding/json %v", d.text, err, invalid)
+			}
+			// A number that is too large for a float equals nothing.
+			if err == nil && sameJSON(value, value) && !sameJSON(value, []byte(asJSON(draft.Root))) {
+				t.Fatalf("%s is read as %s", value, asJSON(draft.Root))
+			}
+		}
+	})
+}

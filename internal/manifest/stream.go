@@ -7,7 +7,6 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"sync"
 )
@@ -147,15 +146,14 @@ func splitJSON(body []byte) (parts [][]byte, isJSON bool) {
 		if start == len(rest) || rest[start] != '{' {
 			return [][]byte{body}, false
 		}
-		decoder := json.NewDecoder(bytes.NewReader(rest[start:]))
-		var syntaxOnly struct{}
-		if decoder.Decode(&syntaxOnly) != nil {
+		length, err := jsonLength(rest[start:])
+		if err != nil {
 			if len(parts) == 0 {
 				return [][]byte{body}, false
 			}
 			return append(parts, rest), true // parsing it will name the fault
 		}
-		end := start + int(decoder.InputOffset())
+		end := start + length
 		next := skipBlank(rest, end)
 		if next == len(rest) {
 			return append(parts, rest), true
