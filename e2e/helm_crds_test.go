@@ -234,3 +234,36 @@ func TestANewCRDExcusesNoOtherKindOfItsGroup(t *testing.T) {
 	helm.Wrapped("upgrade", "app", chart).Fails("nothing was written")
 	helm.Kubectl("get", "crd/gadgets."+api.group).Fails("NotFound")
 }
+
+func TestForceReplaceOverwritesNoCRDInUse(t *testing.T) {
+	helm := harness.NewHelm(t, 4, harness.Shared(t, "1.34"))
+	api := ownWidgets(helm)
+	helm.Command("install", "app", api.chart(t, "crds/widget.yaml", sizeAndColour, "size: 1, colour: red")).OK()
+	older := emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeOnly)})
+	helm.Wrapped("install", "other", older, "--force-replace").Env("CHARTSHIM_FAIL_ON=lossy").Fails("kept it from Helm 4")
+	wantField(t, helm, api.crdName(), "{..colour.type}", "string")
+}
+
+func TestHelm4UpgradesAcrossARenamedField(t *testing.T) {
+	cluster := harness.Shared(t, "1.34")
+	helm := harness.NewHelm(t, 4, cluster)
+	api := ownWidgets(helm)
+	chart := func(version, spec string) string {
+		return appChart(t, map[string]string{"templates/widget.yaml": api.object(version, spec)})
+	}
+	old := api.crd(sizeAndColour)
+	api.install(t, cluster, sizeAndColour)
+	helm.Command("install", "app", chart("v1", "size: 1, colour: red")).OK()
+
+	_, version, _ := strings.Cut(api.crd(sizeOnly+", shade: {type: string}"), "  versions:\n")
+	retired := strings.Replace(old, "served: true, storage: true", "served: false, storage: false", 1)
+	helm.Kubectl("apply", "-f-").Stdin(retired + strings.Replace(version, "name: v1", "name: v2", 1)).OK()
+	harness.Eventually(t, "v2 to take the place of v1", func() bool {
+		served := cluster.Command(t, harness.Chartshim(t), "capabilities", "--from-cluster").OK()
+		return strings.Contains(served, api.group+"/v2/Widget") && !strings.Contains(served, api.group+"/v1/Widget")
+	})
+	for range 2 {
+		helm.Wrapped("upgrade", "app", chart("v2", "size: 3, shade: blue")).OK()
+		wantField(t, helm, "widgets.v2."+api.group+"/web", "{.spec}", `{"shade":"blue","size":3}`)
+	}
+}

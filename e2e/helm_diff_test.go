@@ -35,6 +35,8 @@ func TestDiffShowsWhatTheUpgradeChanges(t *testing.T) {
 		if left := helm.Wrapped("diff", "upgrade", "app", chart, "--set", "level=warn").Env(plugin).OK(); left != "" {
 			t.Errorf("after the upgrade:\n%s", left)
 		}
+		withCRD := emptyChart(t, map[string]string{"crds/widget.yaml": ownWidgets(helm).crd(sizeOnly)})
+		wantText(t, helm.Wrapped("diff", "upgrade", "app", withCRD, "--include-crds").Env(plugin).OK(), "kind: CustomResourceDefinition")
 		unknown := appChart(t, map[string]string{"templates/widget.yaml": ownWidgets(helm).object("v1", "size: 1")})
 		helm.Wrapped("diff", "upgrade", "app", unknown).Env(plugin).Fails("Widget")
 	})

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/chartshim/chartshim/e2e/harness"
@@ -47,18 +48,49 @@ func TestTheWrapperRendersWhatAGoneAPIHides(t *testing.T) {
 
 func TestNoPatchIsDroppedUnseen(t *testing.T) {
 	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
-		config := func(patch string) string {
-			return harness.Files(t, map[string]string{".chartshim.yaml": "apiVersion: chartshim/v1\nkind: Config\nfailOn: unfixed\npatches: [" + patch + "]\n"})
-		}
 		const label = `patch: "[{\"op\": \"add\", \"path\": \"/metadata/labels\", \"value\": {\"mine\": \"yes\"}}]"`
 		chart := emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeOnly), "templates/hook.yaml": oldRoleHook("later", "pre-delete")})
-		helm.Wrapped("install", "app", chart, "--no-hooks").Dir(config("{release: app, target: {kind: Role}, " + label + "}")).OK()
+		helm.Wrapped("install", "app", chart, "--no-hooks").Dir(patchConfig(t, "{release: app, target: {kind: Role}, "+label+"}")).OK()
 		wantText(t, helm.Command("get", "hooks", "app").OK(), "mine")
 
-		onCRD := config("{target: {kind: CustomResourceDefinition}, " + label + "}")
+		onCRD := patchConfig(t, "{target: {kind: CustomResourceDefinition}, "+label+"}")
 		helm.Wrapped("upgrade", "app", chart).Dir(onCRD).Fails("patch: unfixed", "update-crds")
 		helm.Wrapped("upgrade", "app", chart).Dir(onCRD).Env(updateCRDs).OK()
 		wantField(t, helm, api.crdName(), "{.metadata.labels.mine}", "yes")
 		helm.Wrapped("upgrade", "app", chart).Dir(onCRD).OK()
+	})
+}
+
+func patchConfig(t *testing.T, patches string) (folder string) {
+	t.Helper()
+	return harness.Files(t, map[string]string{".chartshim.yaml": "apiVersion: chartshim/v1\nkind: Config\nfailOn: unfixed\npatches: [" + patches + "]\n"})
+}
+
+// Under Helm 3 it would reach the post-renderer as an ordinary object, and be patched again.
+func TestAHookThatAPatchWouldMakeOrdinaryIsNotPatchedTwice(t *testing.T) {
+	helm := harness.NewHelm(t, 3, harness.Shared(t, "1.34"))
+	config := patchConfig(t, `{target: {kind: Role}, patch: '[{"op": "add", "path": "/rules/0/verbs/-", "value": "list"}, {"op": "remove", "path": "/metadata/annotations"}]'}`)
+	chart := emptyChart(t, map[string]string{"templates/hook.yaml": strings.Replace(oldRoleHook("setup", "pre-install"), "v1beta1", "v1", 1)})
+	wantText(t, helm.Wrapped("install", "app", chart).Dir(config).Env("CHARTSHIM_FAIL_ON=never").Succeeds().Stderr, "Role/setup: patch: unfixed", "out of reach")
+	wantField(t, helm, "role/setup", "{.rules[0].verbs[*]}", "get")
+}
+
+func TestAPatchReachesACRDInstallHook(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		hook := strings.Replace(api.crd(sizeOnly), "metadata: {", "metadata: {annotations: {helm.sh/hook: crd-install}, ", 1)
+		chart := appChart(t, map[string]string{"templates/crd.yaml": hook, "templates/widget.yaml": api.object("v1", "size: 1")})
+		config := patchConfig(t, `{target: {kind: CustomResourceDefinition}, patch: '[{"op": "add", "path": "/metadata/annotations/team", "value": "shop"}]'}`)
+		helm.Wrapped("install", "app", chart).Dir(config).OK()
+		wantField(t, helm, api.crdName(), "{.metadata.annotations.team}", "shop")
+	})
+}
+
+func TestAPatchOfOneReleaseTakesOutWhatHelmWouldRefuse(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		helm.Major3().Command("install", "app", envChart(t, levelTwice)).OK()
+		chart := appChart(t, map[string]string{"values.yaml": "level: debug", "templates/web.yaml": webDeployment(levelTwice), "templates/widget.yaml": api.object("v1", "size: 1")})
+		config := patchConfig(t, `{release: app, target: {kind: Widget}, patch: "{$patch: delete, apiVersion: any/v1, kind: Widget, metadata: {name: web}}"}`)
+		helm.Wrapped("upgrade", "app", chart).Dir(config).OK()
+		wantLevels(t, helm, "debug")
 	})
 }

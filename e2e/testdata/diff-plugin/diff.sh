@@ -7,6 +7,7 @@ operands=() values=() changed=0
 while [ $# -gt 0 ]; do
   case $1 in
     --values | --set) values+=("$1" "$2"); shift ;;
+    --include-crds) values+=("$1") ;;
     --kube-version | --context) shift ;;
     --detailed-exitcode) changed=2 ;;
     -*) ;;
