@@ -36,7 +36,7 @@ func (g *Guard) Foresee(ctx context.Context, stream []byte) (*engine.Result, err
 	if err := g.findRelease(ctx, client, step, after, answers); err != nil {
 		return nil, fmt.Errorf("%s: %w", g.Connection, err)
 	}
-	plan, err := answers.plan(ctx, client, step)
+	plan, err := answers.Read(ctx, client, step)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", g.Connection, err)
 	}

@@ -52,10 +52,11 @@ func readOriginals(ctx context.Context, rel *release.Release, records release.Hi
 
 // Read asks the cluster a step's questions until it has none left, and returns its plan.
 func Read(ctx context.Context, client *cluster.Client, step *Step) (*Plan, error) {
-	return Answers{}.plan(ctx, client, step)
+	return Answers{}.Read(ctx, client, step)
 }
 
-func (a Answers) plan(ctx context.Context, client *cluster.Client, step *Step) (*Plan, error) {
+// Read is the function Read, but asks nothing that a holds, and keeps each new answer.
+func (a Answers) Read(ctx context.Context, client *cluster.Client, step *Step) (*Plan, error) {
 	for p := step.planner(a); ; {
 		plan, open, err := p.round()
 		if err != nil || len(open) == 0 {

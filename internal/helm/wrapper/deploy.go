@@ -1,8 +1,8 @@
 package wrapper
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/chartshim/chartshim/internal/engine"
@@ -26,6 +26,7 @@ type deployment struct {
 	crdFiles []crd.File
 	crds     *upgrade.CRDPlan
 	plan     *upgrade.Plan
+	answers  upgrade.Answers
 	// outside holds the findings that no post-renderer sees: in crds/ and in Helm 3's hooks.
 	outside engine.Result
 	// postRenders is false where Helm 4 can do without a post-renderer, and so
@@ -41,13 +42,12 @@ func (s *session) deploy(ctx context.Context) error {
 	if err := s.connect(ctx); err != nil {
 		return s.dryRunOffline(ctx, err)
 	}
-	d := &deployment{session: s}
+	d := &deployment{session: s, answers: upgrade.Answers{}}
 	s.repairer.Options.Unharmed = d.lookUpUnharmed
+	version := make(chan error)
+	go func() { version <- s.helm.ReadVersion(ctx) }()
 	preview, err := d.findBase(ctx)
-	if err != nil {
-		return err
-	}
-	if err := s.helm.ReadVersion(ctx); err != nil {
+	if err = cmp.Or(err, <-version); err != nil {
 		return err
 	}
 	if d.chart, err = chartcopy.Fetch(ctx, s.helm, s.line); err != nil {
@@ -107,15 +107,6 @@ func (d *deployment) findBase(ctx context.Context) (func(string) cluster.Rewrite
 	}
 	return rel.Preview(rel.UpgradeBase(), readable.Content)
 }
-
-// dryRun shows what a line renders to. Helm is not given the objects: checking them would take
-// it half as long as the real run, and an install's would fail on CRDs that no dry run installs.
-func (d *deployment) dryRun(ctx context.Context, line exec.Line) (*exec.DryRun, error) {
-	return d.helm.DryRun(ctx, line, withhold)
-}
-
-// withhold is a post-renderer after which Helm has nothing to refuse.
-func withhold([]byte) ([]byte, error) { return []byte("# dry run\n"), nil }
 
 func (d *deployment) upgrading() bool { return d.release != nil }
 
@@ -192,81 +183,26 @@ func (d *deployment) prepare(ctx context.Context) error {
 	return d.reportPlan(d.plan, &d.outside)
 }
 
-// render gets the chart as far as a post-renderer, in a dry run.
-func (d *deployment) render(ctx context.Context) (*exec.DryRun, error) {
-	dry, err := d.dryRun(ctx, d.chart.Fetched(d.line))
-	if err == nil && dry.Failure != nil && !dry.Rendered {
-		var passed bool
-		if passed, err = d.passKubeVersion(d.chart, dry.Failure.Stderr, &d.outside); passed {
-			dry, err = d.dryRun(ctx, d.chart.Fetched(d.line))
-		} else if err == nil {
-			dry.Failure.Stderr = withKubeVersionHint(dry.Failure.Stderr)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	if d.mayInsistOnCRDs(dry) {
-		if dry, err = d.installCRDsFirst(ctx, dry); err != nil {
-			return nil, err
-		}
-	}
-	d.chart.Name = dry.Name
-	return dry, nil
-}
-
-// failureOf returns the failure of a dry run, unless the real run will not meet it.
-func (d *deployment) failureOf(ctx context.Context, dry *exec.DryRun) (*exec.QuietError, error) {
-	if dry.Rendered && (len(d.crds.Writes) > 0 || d.previews) {
-		return nil, nil // Helm could not know those CRDs, nor a preview Helm's flags
-	}
-	if dry.Failure == nil || d.postRenders {
-		return dry.Failure, nil
-	}
-	// The post-renderer alone may have been in the way, as with a chart that renders to nothing.
-	if d.upgrading() {
-		_, err := d.helm.PlainDryRun(ctx, d.chart.Fetched(d.line))
-		if failure, failed := errors.AsType[*exec.QuietError](err); failed {
-			return failure, nil
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	if !dry.Rendered {
-		d.Note("Helm cannot hand this chart to a post-renderer, so its templates are not repaired")
-	}
-	return nil, nil
-}
-
-// rehearse has Helm check the objects of an upgrade, so that what it would refuse is refused before
-// any write of ours. Without such a write, the real run makes the same checks before its own first.
-func (d *deployment) rehearse(ctx context.Context, rendered *exec.DryRun) (*exec.QuietError, error) {
-	if !d.upgrading() || !rendered.Rendered || len(d.crds.Writes) > 0 || d.previews {
-		return nil, nil
-	}
-	dry, err := d.helm.DryRun(ctx, d.chart.Fetched(d.line), func(stream []byte) ([]byte, error) {
-		result, err := d.repairer.Chart(stream)
-		if err != nil {
-			return nil, err
-		}
-		return result.Stream, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return d.failureOf(ctx, dry)
-}
-
 // readPlan plans the step to what the chart renders to.
 func (d *deployment) readPlan(ctx context.Context, dry *exec.DryRun) (*upgrade.Plan, error) {
-	step := d.step(d.operation(), d.name())
-	step.Next, step.CRDs, step.Method = dry.Stream, *d.crds, d.method(true)
+	step, err := d.stepTo(ctx, dry.Stream)
+	if err != nil {
+		return nil, err
+	}
+	step.CRDs = *d.crds
 	for _, file := range d.crdFiles {
 		step.NextCRDs = append(step.NextCRDs, file.Text)
 	}
 	if d.helm.Major < 4 {
 		step.Hooks = dry.Hooks
 	}
+	return d.answers.Read(ctx, d.client, step)
+}
+
+// stepTo returns the step from the stored release, if any, to a stream.
+func (d *deployment) stepTo(ctx context.Context, stream []byte) (*upgrade.Step, error) {
+	step := d.step(d.operation(), d.name())
+	step.Next, step.Method = stream, d.method(true)
 	if d.upgrading() {
 		var fallback *release.Record
 		if d.line.On("atomic", "rollback-on-failure") {
@@ -277,7 +213,7 @@ func (d *deployment) readPlan(ctx context.Context, dry *exec.DryRun) (*upgrade.P
 		}
 		step.Method = d.method(step.From.ServerSide())
 	}
-	return upgrade.Read(ctx, d.client, step)
+	return step, nil
 }
 
 // name is the release's. One that Helm makes up is known after the dry run.
