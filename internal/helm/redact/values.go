@@ -30,7 +30,10 @@ func replaceWord(text, secret string) string {
 	if err != nil || len(secret) >= 12 {
 		return strings.ReplaceAll(text, secret, hidden)
 	}
-	return word.ReplaceAllString(text, "${1}"+hidden+"${2}")
+	for range 2 { // a match takes the character that the next one starts with
+		text = word.ReplaceAllString(text, "${1}"+hidden+"${2}")
+	}
+	return text
 }
 
 func sensitiveValues(value any, sensitive bool) []string {

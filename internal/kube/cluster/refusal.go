@@ -109,13 +109,15 @@ func Mask(text string, objects ...*tree.Node) string {
 	}
 	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
 	for _, value := range slices.DeleteFunc(values, func(value string) bool { return value == "" }) {
-		text = strings.NewReplacer(strconv.Quote(value), hidden, "'"+value+"'", hidden).Replace(text)
+		text = strings.NewReplacer(strconv.Quote(value), hidden, string(tree.String(value).JSON()), hidden, "'"+value+"'", hidden).Replace(text)
 		switch {
 		case len(value) >= 12:
 			text = strings.ReplaceAll(text, value, hidden)
 		case len(value) >= 4 && strings.Contains(text, value): // a shorter one would hide ordinary words
 			if word, err := regexp.Compile(`(^|\W)` + regexp.QuoteMeta(value) + `($|\W)`); err == nil {
-				text = word.ReplaceAllString(text, "${1}"+hidden+"${2}")
+				for range 2 { // a match takes the character that the next one starts with
+					text = word.ReplaceAllString(text, "${1}"+hidden+"${2}")
+				}
 			}
 		}
 	}
