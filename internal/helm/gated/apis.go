@@ -45,10 +45,9 @@ func templateFiles(root *chart.Chart) []*chart.File {
 func GoneAPIs(templates iter.Seq[[]byte], target *capabilities.Target) []string {
 	var asked []string
 	for text := range templates {
-		for action := range bytes.SplitSeq(text, []byte("{{")) {
+		for action := range actions(text) {
 			// The question may go through a variable, or through a library chart's helper.
-			action, _, closed := bytes.Cut(action, []byte("}}"))
-			if closed && (bytes.Contains(action, []byte("Versions")) || bytes.Contains(action, []byte(".Has"))) {
+			if bytes.Contains(action, []byte("Versions")) || bytes.Contains(action, []byte(".Has")) {
 				for _, match := range entryPattern().FindAllSubmatch(action, -1) {
 					asked = append(asked, string(match[1]))
 				}

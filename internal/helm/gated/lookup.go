@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	clusterWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{[^}]*(\blookup\s|\.Revision\b)`) })
+	clusterWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\blookup\s|\.Revision\b`) })
 	definition   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{-?\s*define\s+("[^"]+")`) })
 )
 
@@ -35,8 +35,10 @@ func ReadsCluster(root *chart.Chart, source string) bool {
 		}
 	}
 	for ; len(reached) > 0; reached = reached[1:] {
-		if clusterWords().Match(reached[0]) {
-			return true
+		for action := range actions(reached[0]) {
+			if clusterWords().Match(action) {
+				return true
+			}
 		}
 		for name, body := range helpers {
 			if bytes.Contains(reached[0], []byte(name)) {
