@@ -18,6 +18,7 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/gated"
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // Copy is the user's chart. Helm gets the copy only if something was edited.
@@ -123,7 +124,8 @@ func (c *Copy) DropKubeVersion() (name, constraint string, err error) {
 		if err != nil {
 			return "", "", err
 		}
-		draft.Root.Delete("kubeVersion")
+		// Helm reads the key in any case.
+		draft.Root.DeleteFields(func(key string, _ *tree.Node) bool { return strings.EqualFold(key, "kubeVersion") })
 		if file.Data, err = draft.Bytes(); err != nil {
 			return "", "", err
 		}
