@@ -54,7 +54,8 @@ func cutCRDs(name string, data []byte) (own []byte, crds string, err error) {
 			return nil, "", file{name, draft}.errorAt(draft.Root, "a second document that is no %s", crd.Kind)
 		default:
 			rest.WriteString("---\n")
-			rest.Write(document.Text())
+			rest.Write(bytes.TrimSuffix(document.Text(), []byte("\n"))) // JSON may end in mid-line
+			rest.WriteString("\n")
 		}
 		draft.Release()
 	}
