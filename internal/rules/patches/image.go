@@ -76,8 +76,8 @@ func (i Image) rewrite(image string) (string, bool) {
 		rest, ok := images.Under(image, i.Prefix)
 		return strings.TrimSuffix(i.NewPrefix, "/") + rest, ok
 	}
-	// The filter does not say whether it matched, but no image is called "?".
-	if !strings.HasPrefix(retag(image, types.Image{Name: i.Name, NewName: "?"}), "?") {
+	// The filter does not say whether it matched, but a longer name shows it.
+	if retag(image, types.Image{Name: i.Name, NewName: image + "-"}) == image {
 		return "", false
 	}
 	return retag(image, types.Image{Name: i.Name, NewName: i.NewName, NewTag: i.NewTag, TagSuffix: i.TagSuffix, Digest: i.Digest}), true
