@@ -16,7 +16,7 @@ func parse(text string) *big.Rat {
 	const longest, longestExponent = 40, 4
 	suffix := strings.TrimLeft(text, "+-.0123456789")
 	factor, known := suffixes[suffix]
-	if !known && len(suffix) <= longestExponent && strings.IndexAny(suffix, "eE") == 0 {
+	if !known && len(suffix) <= longestExponent && strings.IndexAny(suffix, "eE") == 0 && strings.Trim(suffix[1:], "+-0123456789") == "" {
 		factor = "1" + suffix
 	}
 	if len(text) > longest {
