@@ -2,8 +2,10 @@
 // and OCI registries. It shares Helm's settings, so what `helm repo add` and
 // `helm registry login` stored applies here too.
 //
-// Helm's own downloader would do this, but it imports kubectl, which adds 17 MB
-// to the binary and a quarter to the start-up time of every command.
+// Helm 4.3's LocateChart would do this, but it adds 9 MB to the binary and a third to
+// the allocations at every start. Its getter, on which its repo and downloader stand,
+// adds up to 5 MB and 1%, but cannot be cancelled, reads a download of any size, and
+// puts a URL's password or token in its errors.
 package chartsource
 
 import (
