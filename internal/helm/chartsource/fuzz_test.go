@@ -31,7 +31,7 @@ func FuzzLenientLoader(f *testing.F) {
 		for file := range strings.SplitSeq(listing, "|") {
 			name, text, _ := strings.Cut(file, "\n")
 			if writer.WriteHeader(&tar.Header{Name: name, Size: int64(len(text))}) == nil {
-				io.WriteString(writer, text)
+				_, _ = io.WriteString(writer, text)
 			}
 		}
 		writer.Close()

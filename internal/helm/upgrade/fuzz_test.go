@@ -112,11 +112,11 @@ func FuzzReplacedCopy(f *testing.F) {
 		switch {
 		case r.Method == http.MethodPost:
 			stored = must(io.ReadAll(r.Body))
-			w.Write(stored)
+			_, _ = w.Write(stored)
 		case strings.HasSuffix(r.URL.Path, "/secrets"):
 			fmt.Fprintf(w, `{"items":[%s]}`, stored)
 		default:
-			io.WriteString(w, `{"resources":[{"name":"secrets","kind":"Secret","namespaced":true}]}`)
+			_, _ = io.WriteString(w, `{"resources":[{"name":"secrets","kind":"Secret","namespaced":true}]}`)
 		}
 	}))
 	f.Cleanup(server.Close)
@@ -126,7 +126,7 @@ func FuzzReplacedCopy(f *testing.F) {
 		if zipped {
 			var packed bytes.Buffer
 			zipper := gzip.NewWriter(&packed)
-			zipper.Write(payload)
+			_, _ = zipper.Write(payload)
 			zipper.Close()
 			payload = packed.Bytes()
 		}
