@@ -98,6 +98,9 @@ func Renderer(given, repaired []*tree.Node, secrets, variables []string) (*tree.
 		if slices.ContainsFunc(variables, isWritten) {
 			return nil, fmt.Errorf("the patch for %s/%s would depend on a postBuild variable", kind, name)
 		}
+		if p.testsNullItem {
+			return nil, fmt.Errorf("the patch for %s/%s would test a list with an empty item, which kustomize cannot do", kind, name)
+		}
 		patches.Append(tree.Map(tree.F("target", target), tree.F("patch", tree.String(mark+strings.Join(slices.Concat(p.tests, p.changes), "")))))
 	}
 	if len(remaining) > 0 {
@@ -115,21 +118,39 @@ type patch struct {
 	// tested has the paths whose whole value is tested, and values the text of all that is written out.
 	tested []string
 	values string
+	// testsNullItem says that a tested value has a null in a list, at which kustomize's library panics.
+	testsNullItem bool
 }
 
 func (p *patch) operation(op, path string, value *tree.Node) string {
 	if value == nil {
-		return fmt.Sprintf("- {op: %s, path: %q}\n", op, path)
+		return escaped(fmt.Sprintf("- {op: %s, path: %q}\n", op, path))
 	}
 	value.Walk(func(n *tree.Node) { p.values += n.Text() + "\n" })
-	// Flux's postBuild would take ${NAME} for a variable of its own.
-	return fmt.Sprintf("- {op: %s, path: %q, value: %s}\n", op, path, strings.ReplaceAll(string(value.JSON()), "$", `\u0024`))
+	return escaped(fmt.Sprintf("- {op: %s, path: %q, value: %s}\n", op, path, value.JSON()))
+}
+
+// escaped spells out what would not arrive otherwise. Flux's postBuild would take ${NAME}
+// for a variable of its own, and YAML changes or refuses some characters that JSON allows.
+func escaped(operation string) string {
+	var text strings.Builder
+	for _, r := range operation {
+		if r == '$' || 0x7f <= r && r <= 0x9f || r == 0xfffe || r == 0xffff {
+			fmt.Fprintf(&text, `\u%04x`, r)
+		} else {
+			text.WriteRune(r)
+		}
+	}
+	return text.String()
 }
 
 // test has kustomize fail unless a value is as it was. To it, an absent one is null.
 func (p *patch) test(path string, value *tree.Node) {
 	if !slices.ContainsFunc(p.tested, func(above string) bool { return strings.HasPrefix(path+"/", above+"/") }) {
 		p.tested, p.tests = append(p.tested, path), append(p.tests, p.operation("test", path, cmp.Or(value, tree.Null())))
+		value.Walk(func(n *tree.Node) {
+			p.testsNullItem = p.testsNullItem || slices.ContainsFunc(n.Items(), (*tree.Node).IsNull)
+		})
 	}
 }
 
