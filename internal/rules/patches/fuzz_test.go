@@ -20,7 +20,7 @@ func FuzzPatch(f *testing.F) {
 		"- {op: copy, from: /spec, path: /spec/a}\n- {op: remove, path: /spec/containers/0/env/1}",
 		"spec:\n  containers:\n    - name: web\n      image: &i yes\n      ports: [{containerPort: 53, name: *i}]\n    - {name: old, $patch: delete}",
 		"metadata: {labels: {a: 0x10}, annotations: null}\nspec: {$patch: replace, containers: {}}",
-		"$patch: delete",
+		"$patch: delete", "spec: {a: !!int b}",
 	} {
 		f.Add(pod, patch)
 	}

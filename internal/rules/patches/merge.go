@@ -1,6 +1,7 @@
 package patches
 
 import (
+	"cmp"
 	"errors"
 
 	"sigs.k8s.io/kustomize/api/filters/patchstrategicmerge"
@@ -29,6 +30,7 @@ func readAsKustomize(text []byte) (*tree.Node, error) {
 	root.Walk(func(n *tree.Node) {
 		switch n.Tag = n.YAML().ShortTag(); n.Tag {
 		case yaml.NodeTagNull, yaml.NodeTagBool, yaml.NodeTagInt, yaml.NodeTagFloat:
+			err = cmp.Or(err, n.YAML().Decode(new(any))) // a tag may lie, as in !!int a
 		default:
 			n.SetText(n.Value)
 		}
@@ -36,7 +38,7 @@ func readAsKustomize(text []byte) (*tree.Node, error) {
 			n.Content[i].Tag = yaml.NodeTagString
 		}
 	})
-	return root, nil
+	return root, err
 }
 
 func (m strategicMerge) edit(root *tree.Node) (*tree.Node, error) {
