@@ -27,6 +27,7 @@ func FuzzRecord(f *testing.F) {
 	f.Add(widgets(v1, "scope: Cluster, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: "+richSchema+"}}, {name: v2beta1, deprecated: true}]"))
 	f.Add(widgets(v1beta1, `version: v1, conversion: {strategy: Webhook}, validation: {openAPIV3Schema: {properties: {"a\tb": {default: [1e3, 0x10, ~, yes, "é\N"]}}}}`))
 	f.Add("kind: ConfigMap\n---\n" + widgets(v1, "versions: []"))
+	f.Add(widgets(v1beta1, "version: v1, validation: {openAPIV3Schema: {properties: {? "+strings.Repeat("a", 1100)+" : {}}}}"))
 	f.Fuzz(func(t *testing.T, text string) {
 		read, err := File{Name: "crds.yaml", Text: []byte(text)}.All()
 		if err != nil {
@@ -34,6 +35,9 @@ func FuzzRecord(f *testing.F) {
 				t.Fatalf("the error has no place: %v", err)
 			}
 			return
+		}
+		if strings.Contains(text, "!!binary") {
+			return // it can make a string that is not UTF-8, which no server holds
 		}
 		recorded := Record(read...)
 		again, err := File{Name: "recorded", Text: recorded}.All()
@@ -59,6 +63,7 @@ func FuzzMisfits(f *testing.F) {
 		f.Add(richSchema, value)
 	}
 	f.Add(`{type: array, maxItems: 1, items: {type: string, anyOf: [{format: ipv6}, {format: hostname}], allOf: [{minLength: 2}]}}`, `["::1"]`)
+	f.Add(`{type: number, multipleOf: 2}`, `4.0000000001`)
 	f.Fuzz(func(t *testing.T, schemaText, valueText string) {
 		written, schemaErr := manifest.Open("schema", []byte(schemaText))
 		value, valueErr := manifest.Open("value", []byte(valueText))
@@ -72,6 +77,11 @@ func FuzzMisfits(f *testing.F) {
 		if !bytes.Equal(object.JSON(), given) {
 			t.Fatalf("%s became %s", given, object.JSON())
 		}
+		// That validator overlooks a list where a format is asked for, and takes 97 for an enum's "a".
+		misfits = slices.DeleteFunc(misfits, func(m Misfit) bool {
+			_, isNumber := number(m.At)
+			return m.At.IsList() && m.Fault == "must be text" || isNumber && strings.HasPrefix(m.Fault, "must be one of")
+		})
 		theirs, ok := asTheServerHolds(schema)
 		if len(misfits) == 0 || !ok {
 			return

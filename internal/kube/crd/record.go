@@ -38,7 +38,11 @@ func appendFlow(out []byte, n *tree.Node) []byte {
 	case n.IsMap():
 		out = append(out, '{')
 		for key, value := range n.Fields() {
-			out = appendFlow(append(strconv.AppendQuote(append(out, comma...), key), ": "...), value)
+			quoted := strconv.Quote(key)
+			if len(quoted) > 1000 { // YAML looks no further than 1024 characters for a key's colon
+				quoted = "? " + quoted
+			}
+			out = appendFlow(append(out, comma+quoted+": "...), value)
 			comma = ", "
 		}
 		return append(out, '}')

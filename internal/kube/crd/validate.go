@@ -153,8 +153,13 @@ func (v *validator) checkNumber(n *tree.Node, s *Schema, path Path) {
 	if most, ok := number(s.get("maximum")); ok && (value > most || value == most && s.get("exclusiveMaximum").IsTrue()) {
 		v.fail(n, path, "is too large: the limit is %s", s.get("maximum").Text())
 	}
-	if step, ok := s.get("multipleOf").Int(); ok && step > 0 && math.Mod(value, float64(step)) != 0 {
-		v.fail(n, path, "must be a multiple of %d", step)
+	if step, ok := s.get("multipleOf").Int(); ok && step > 0 {
+		// The server lets a fraction pass that is very near a multiple.
+		if off := math.Abs(math.Remainder(value, float64(step))); off > 0 && (value == math.Trunc(value) || off > 1e-8*max(math.Abs(value), float64(step))) {
+			v.fail(n, path, "must be a multiple of %d", step)
+		} else if off > 0 {
+			v.unsure = true
+		}
 	}
 }
 
