@@ -33,7 +33,7 @@ func FuzzHelmsErrorHoldsNoValue(f *testing.F) {
 	f.Add(uint8(1), "a: *", "\n")
 	f.Add(uint8(0), "? [", "]\n: b")
 	// A value that calls one of these words its own message, or names one of the chart's templates or values.
-	deliberate := regexp.MustCompile(`fail|required|\.(Values|Release|Chart|Capabilities|Template|Files)|/templates/`)
+	deliberate := regexp.MustCompile(`fail|required|HELM_ERR_START|\.(Values|Release|Chart|Capabilities|Template|Files)|/templates/`)
 	f.Fuzz(func(t *testing.T, choice uint8, before, after string) {
 		value := before + mark + after
 		if deliberate.MatchString(value) {
