@@ -113,8 +113,11 @@ func shortFlags(word string) []Argument {
 			return []Argument{{name: word, words: []string{word}}}
 		}
 		rest := word[i+2:]
-		if rest != "" && (takesValue(name) || rest[0] == '=') {
-			return append(flags, Flag(name, strings.TrimPrefix(rest, "=")))
+		if len(rest) > 1 && rest[0] == '=' { // to Helm, a bare -n= has the value "="
+			return append(flags, Flag(name, rest[1:]))
+		}
+		if rest != "" && takesValue(name) {
+			return append(flags, Flag(name, rest))
 		}
 		flags = append(flags, longFlag("--"+name))
 	}

@@ -40,7 +40,7 @@ func readAsHelm(words []string) (map[string][]string, error) {
 func FuzzParseLine(f *testing.F) {
 	for _, seed := range []string{
 		"web ./c -in prod -f a.yaml --values=b.yaml --set a=b,c=d --dry-run", "-nprod -n=a -i=false --wait web -- -c --debug",
-		"--description --install - --version  -gv 5", "--set",
+		"--description --install - --version  -gv 5", "--set", "-n= web",
 	} {
 		f.Add(seed)
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,8 +34,9 @@ type conflict struct {
 func (x *examination) conflicts(refusal *metav1.Status) []conflict {
 	var found []conflict
 	for _, cause := range causesOf(refusal) {
-		_, manager, _ := strings.Cut(cause.Message, `"`)
-		manager, _, _ = strings.Cut(manager, `"`)
+		_, rest, _ := strings.Cut(cause.Message, `"`)
+		quoted, _ := strconv.QuotedPrefix(`"` + rest)
+		manager, _ := strconv.Unquote(quoted) // empty where the message names none
 		c := conflict{field: cause.Field, manager: manager}
 		for _, entry := range x.now.managers() {
 			if managedBy(manager)(entry) {

@@ -49,6 +49,7 @@ func FuzzFieldSet(f *testing.F) {
 func FuzzConflict(f *testing.F) {
 	f.Add("kubectl-edit", "LOG_LEVEL", "example.com/guard")
 	f.Add("Go-http-client", "a.b", "80")
+	f.Add(`my "operator"`, `a<b>"c"`, `a\b`)
 	f.Fuzz(func(t *testing.T, manager, name, finalizer string) {
 		if !utf8.ValidString(manager) || !utf8.ValidString(name) || !utf8.ValidString(finalizer) {
 			return // JSON cannot hold it
@@ -78,6 +79,22 @@ func FuzzConflict(f *testing.F) {
 			if len(owners.entries(c.keyField, c.key).others) != 1 || len(owners.entries(c.keyField, c.key+"2").others) != 0 {
 				t.Errorf("the owner of %s is not told from its neighbour's", path)
 			}
+		}
+	})
+}
+
+// A policy may quote the live object, which the request did not hold.
+func FuzzRefusalOfALiveValue(f *testing.F) {
+	f.Add("first line\n", "\nlast  line")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		const mark = "Kq7Z"
+		secret := before + mark + after
+		if !utf8.ValidString(secret) {
+			return // JSON cannot hold it
+		}
+		x := &examination{planner: &planner{}, o: &object{}, now: &live{root: tree.Map(tree.F("stringData", tree.Map(tree.F("a", tree.String(secret)))))}}
+		if told := x.describe(&metav1.Status{Message: "denied: it was " + secret}); strings.Contains(told[0], mark) {
+			t.Errorf("%q is shown", told)
 		}
 	})
 }

@@ -61,7 +61,8 @@ func namesEntry(element, keyField, key string) bool {
 	if !isValue && json.Unmarshal([]byte(strings.TrimPrefix(element, "k:")), &fields) == nil {
 		value = string(fields[keyField])
 	}
-	return strings.Trim(value, `"`) == key
+	_ = json.Unmarshal([]byte(value), &value) // a number stays as it is
+	return value == key
 }
 
 func gather(nodes []*tree.Node, below func(*tree.Node) []*tree.Node) []*tree.Node {

@@ -147,7 +147,7 @@ func (x *examination) describe(refusal *metav1.Status) []string {
 	}
 	if !namesFields(refusal) {
 		// A typed patch lists several faults, a line each.
-		return []string{"the server refuses it: " + cluster.Mask(strings.Join(strings.Fields(refusal.Message), " "), known...)}
+		return []string{"the server refuses it: " + strings.Join(strings.Fields(cluster.Mask(refusal.Message, known...)), " ")}
 	}
 	var lines []string
 	for _, cause := range causesOf(refusal) {
