@@ -73,7 +73,7 @@ func (d *Document) framesList(list *cutList) bool {
 	if err != nil || draft.Borrows() || len(draft.RepeatedKeys()) > 0 || draft.Root.Get("kind").Text() != "List" {
 		return false
 	}
-	items := draft.Root.All("items[]")
+	items := draft.Root.Get("items").Items()
 	return len(items) == 1 && offset(items[0].YAML()) == len(above)
 }
 

@@ -109,6 +109,7 @@ var uncuttable = map[string]string{
 	"items in a string":        "kind: List\na: \"\nitems:\n- b: c\n\"\n",
 	"items twice":              "kind: List\nitems:\n- a: b\nitems:\n- c: d\n",
 	"an empty item":            "kind: List\nitems:\n- a: b\n-\n- {}\n",
+	"a last, bare dash":        "kind: List\nitems:\n- a: b\n-",
 	"a typed list":             "kind: PodList\nitems:\n- a: b\n",
 	"a flow list":              "kind: List\nitems: [\n  {a: b}]\n",
 	"a truncated list":         `{"kind": "List", "items": [{"a": "b"}, {"c"`,

@@ -147,7 +147,7 @@ func FuzzReplacedCopy(f *testing.F) {
 			zipper.Close()
 			payload = packed.Bytes()
 		}
-		stored = must(json.Marshal(corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "copy"}, Data: map[string][]byte{replacedKey: payload}}))
+		stored = must(json.Marshal(corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "copy"}, Type: replacedSecretType, Data: map[string][]byte{replacedKey: payload}}))
 		read, err := writer.readReplaced(t.Context())
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "the Secret copy does not hold a replaced object") {
