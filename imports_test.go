@@ -22,8 +22,8 @@ var layers = [][]string{
 	{"internal/rules/fields", "internal/rules/scheduler", "internal/rules/operators", "internal/rules/advice", "internal/rules/patches", "internal/rules/live"},
 	{"internal/rules"},
 	{"transforms", "internal/report", "internal/helm/chartsource", "internal/helm/gated", "internal/helm/redact", "internal/helm/release"},
-	{"render", "internal/config", "internal/rules/ruledoc", "internal/helm/exec"},
-	{"internal/helm/chartcopy", "internal/helm/upgrade", "internal/template"},
+	{"internal/helm/render", "internal/config", "internal/rules/ruledoc", "internal/helm/exec"},
+	{"render", "internal/helm/chartcopy", "internal/helm/upgrade", "internal/template"},
 	{"internal/helm/wrapper", "internal/check", "internal/scan", "internal/argocd", "internal/krm"},
 	{"internal/cli"},
 }
@@ -57,7 +57,7 @@ func TestImportsPointDown(t *testing.T) {
 		}
 		for _, imported := range paths[1:] {
 			below, other := layerOf(imported)
-			if other == "transforms" || other != "" && other != entry && below >= layer {
+			if other == "transforms" || other == "render" || other != "" && other != entry && below >= layer {
 				t.Errorf("%s imports %s", paths[0], imported)
 			}
 		}

@@ -28,7 +28,7 @@ func (t *Target) At(kubeVersion string) (*Target, error) {
 		entries = t.entriesAt(v.minor)
 	}
 	coming := newTarget(v, entries)
-	if coming.complete, coming.crds = t.complete, t.crds; coming.vendor == "" {
+	if coming.crds = t.crds; coming.vendor == "" {
 		coming.vendor = t.vendor
 	}
 	return coming, nil

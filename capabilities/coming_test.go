@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 )
 
 func TestADefaultServerBecomesADefaultServer(t *testing.T) {
@@ -26,8 +27,8 @@ func TestAClusterKeepsWhatIsItsOwn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	coming, err := present.AsComplete().WithCRDs("kind: x\n").At("1.34")
-	if err != nil || coming.KubeVersion() != "v1.34.0+build-eks-a5565ad" || !coming.Complete() || coming.CRDs() == "" {
+	coming, err := targetcrds.With(targetcrds.AsComplete(present), "kind: x\n").At("1.34")
+	if err != nil || coming.KubeVersion() != "v1.34.0+build-eks-a5565ad" || !targetcrds.Complete(coming) || targetcrds.Of(coming) == "" {
 		t.Fatalf("%+v, %v", coming, err)
 	}
 	for entry, want := range map[string]bool{

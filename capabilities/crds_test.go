@@ -3,6 +3,8 @@ package capabilities
 import (
 	"strings"
 	"testing"
+
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 )
 
 const widgetCRD = "---\napiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: widgets.example.com}\nspec: {}\n"
@@ -12,13 +14,13 @@ func TestAFileKeepsItsCRDsAndItsCompleteness(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []*Target{bare, bare.AsComplete(), bare.WithCRDs(widgetCRD + widgetCRD)} {
+	for _, want := range []*Target{bare, targetcrds.AsComplete(bare), targetcrds.With(bare, widgetCRD+widgetCRD)} {
 		got, err := Parse("prod.yaml", want.WithAPIVersions("example.com/v1").Marshal())
-		if err != nil || got.Complete() != want.Complete() || got.CRDs() != want.CRDs() {
+		if err != nil || targetcrds.Complete(got) != targetcrds.Complete(want) || targetcrds.Of(got) != targetcrds.Of(want) {
 			t.Errorf("got %v and %+v", err, got)
 		}
 	}
-	if bare.Complete() || bare.CRDs() != "" {
+	if targetcrds.Complete(bare) || targetcrds.Of(bare) != "" {
 		t.Error("the first target changed")
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 )
 
 const (
@@ -23,14 +25,14 @@ func (t *Target) Marshal() []byte {
 	if t.vendor != "" {
 		fmt.Fprintf(&out, "vendor: %s\n", quoteIfNeeded(t.vendor))
 	}
-	if t.complete {
+	if targetcrds.Complete(t) {
 		out.WriteString("complete: true\n")
 	}
 	out.WriteString("apiVersions:\n")
 	for _, entry := range t.apiVersions {
 		fmt.Fprintf(&out, "  - %s\n", quoteIfNeeded(entry))
 	}
-	out.WriteString(t.crds)
+	out.WriteString(targetcrds.Of(t))
 	return out.Bytes()
 }
 

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/suggest"
@@ -17,7 +18,7 @@ var fileKeys = []string{"apiVersion", "kind", "kubeVersion", "serverVersion", "v
 // Parse reads a capabilities file, in YAML or JSON, which its errors call name.
 // A file with no apiVersions key stands for a default server of its version.
 func Parse(name string, data []byte) (*Target, error) {
-	data, crds, err := cutCRDs(name, data)
+	data, definitions, err := cutCRDs(name, data)
 	if err != nil {
 		return nil, err
 	}
@@ -45,13 +46,15 @@ func Parse(name string, data []byte) (*Target, error) {
 		t.vendor = vendor.Text()
 	}
 	if complete := f.Root.Get("complete"); complete != nil {
-		var ok bool
-		if t.complete, ok = complete.Bool(); !ok {
+		isComplete, ok := complete.Bool()
+		if !ok {
 			return nil, f.errorAt(complete, "complete must be true or false")
 		}
+		if isComplete {
+			t = targetcrds.AsComplete(t)
+		}
 	}
-	t.crds = crds
-	return t, nil
+	return targetcrds.With(t, definitions), nil
 }
 
 type file struct {

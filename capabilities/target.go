@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 )
 
 // Target is a cluster. It never changes, so goroutines may share it. The zero
@@ -18,10 +19,12 @@ type Target struct {
 	vendor      string
 	apiVersions []string // sorted, with no repeats
 	// kinds holds the kinds that are listed for each group/version.
-	kinds    map[string][]string
-	complete bool
-	crds     string
+	kinds map[string][]string
+	crds
 }
+
+// crds is embedded under this name so that Target exports nothing of it.
+type crds = targetcrds.Knowledge
 
 // ForVersion returns a default server of a release. It takes the version in any
 // vendor's spelling, such as 1.34, 1.28+ or v1.27.3-eks-a5565ad.
@@ -92,7 +95,7 @@ func splitEntry(entry string) (apiVersion, kind string) {
 // or a group/version/Kind.
 func (t *Target) WithAPIVersions(extra ...string) *Target {
 	wider := newTarget(t.version, slices.Concat(t.apiVersions, extra))
-	wider.vendor, wider.complete, wider.crds = t.vendor, t.complete, t.crds
+	wider.vendor, wider.crds = t.vendor, t.crds
 	return wider
 }
 

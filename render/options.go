@@ -1,6 +1,11 @@
 package render
 
-import "io"
+import (
+	"io"
+
+	"github.com/chartshim/chartshim/internal/helm/chartsource"
+	"github.com/chartshim/chartshim/internal/helm/render"
+)
 
 // Options are those of `helm template`. The zero value renders a chart with its
 // own values as the release "release-name" in the namespace "default".
@@ -35,6 +40,16 @@ type Options struct {
 	// Root, if set, is a folder that no chart, dependency, values file or schema
 	// may lead out of, by a path or a symlink. Values cannot then come from a URL.
 	Root string
+}
+
+func (o Options) internal() render.Options {
+	return render.Options{
+		ReleaseName: o.ReleaseName, Namespace: o.Namespace, Values: render.Values(o.Values), Source: chartsource.Options(o.Source),
+		Dependencies: render.Dependencies(o.Dependencies), HelmVersion: o.HelmVersion,
+		IncludeCRDs: o.IncludeCRDs, NoHooks: o.NoHooks, SkipTests: o.SkipTests, IsUpgrade: o.IsUpgrade,
+		KeepKubeVersion: o.KeepKubeVersion, IgnoreKubeVersion: o.IgnoreKubeVersion,
+		SkipSchemaValidation: o.SkipSchemaValidation, FetchSchemas: o.FetchSchemas, EnableDNS: o.EnableDNS, Root: o.Root,
+	}
 }
 
 // Values override the chart's own. Later fields beat earlier ones, and within a

@@ -7,45 +7,24 @@
 package render
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/Masterminds/semver/v3"
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/files/confine"
-	"github.com/chartshim/chartshim/internal/helm/chartsource"
-	"github.com/chartshim/chartshim/internal/helm/gated"
-	"github.com/chartshim/chartshim/internal/helm/redact"
+	"github.com/chartshim/chartshim/internal/helm/render"
 )
 
 // Result is a rendered chart.
 type Result struct {
-	// Name is the chart's.
-	Name string
 	// Stream is what `helm template` prints: CRDs, objects in their order of
 	// installation, then hooks. It is not yet repaired.
 	Stream []byte
 	// Sources lists once each name that a "# Source:" comment in Stream gives,
 	// such as "app/charts/db/templates/service.yaml".
-	Sources []string
-	// CRDs has the files of crds/, of the chart and its subcharts, as one stream,
-	// whether or not Stream includes them.
-	CRDs     []byte
+	Sources  []string
 	Warnings []string
 	// UnmetKubeVersion is the chart's kubeVersion, if Options.IgnoreKubeVersion
 	// passed over it.
 	UnmetKubeVersion string
-	// GoneAPIs are those that the templates ask for and the target has lost. Where
-	// there are any, Ungated is Stream as it would be with them, or nil if that fails.
-	GoneAPIs []string
-	Ungated  []byte
 }
 
 // Chart renders a chart for target. The chart is the path of a folder or an
@@ -55,153 +34,9 @@ type Result struct {
 // Only a remote chart or dependency is fetched. For that, Helm's repositories,
 // credentials and downloader plugins are used, as its HELM_ variables locate them.
 func Chart(ctx context.Context, chart string, target *capabilities.Target, options Options) (*Result, error) {
-	if target == nil {
-		return nil, errors.New("a chart needs a target to be rendered for")
-	}
-	options.HelmVersion = cmp.Or(options.HelmVersion, 3)
-	library, known := libraries[options.HelmVersion]
-	if !known {
-		return nil, fmt.Errorf("cannot render as Helm %d: the Helm version must be 3 or 4", options.HelmVersion)
-	}
-	options.ReleaseName = cmp.Or(options.ReleaseName, "release-name")
-	options.Namespace = cmp.Or(options.Namespace, "default")
-	if err := chartutil.ValidateReleaseName(options.ReleaseName); err != nil {
-		return nil, fmt.Errorf("release name %q must be at most 53 lower-case letters, digits, '-' and '.'", options.ReleaseName)
-	}
-	files, err := confine.Open(options.Root)
+	rendered, err := render.Chart(ctx, chart, target, options.internal())
 	if err != nil {
 		return nil, err
 	}
-	defer files.Close()
-	source := chartsource.New(chartsource.Options(options.Source), files, options.HelmVersion)
-	r := &renderer{Options: options, helm: library, files: files, source: source}
-	result, err := r.render(ctx, chart, target)
-	if err != nil {
-		if text := redact.Message(err.Error(), r.values); text != err.Error() {
-			err = errors.New(text) // what it wraps holds the value too
-		}
-	}
-	return result, err
-}
-
-// renderer is the state of one call of Chart.
-type renderer struct {
-	Options
-	helm   library
-	files  *confine.Files
-	source *chartsource.Client
-
-	// values are those known so far, which no error may show.
-	values   table
-	warnings []string
-}
-
-func (r *renderer) render(ctx context.Context, ref string, target *capabilities.Target) (*Result, error) {
-	loaded, err := r.load(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	kubeVersion := target.KubeVersion()
-	if r.KeepKubeVersion {
-		kubeVersion = target.ServerVersion()
-	}
-	var unmet string
-	if required := loaded.Metadata.KubeVersion; required != "" && !r.helm.meets(required, kubeVersion) {
-		if !r.IgnoreKubeVersion {
-			return nil, fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s; to go on all the same, use --ignore-kube-version", required, kubeVersion)
-		}
-		unmet = required
-	}
-	if r.values, err = r.givenValues(ctx); err != nil {
-		return nil, err
-	}
-	prepared, err := r.helm.prepare(loaded, r.values, setting{
-		release:     chartutil.ReleaseOptions{Name: r.ReleaseName, Namespace: r.Namespace, Revision: 1, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade},
-		target:      target,
-		kubeVersion: kubeVersion,
-		enableDNS:   r.EnableDNS,
-	})
-	if err != nil {
-		return nil, err
-	}
-	r.values = prepared.values
-	if !r.SkipSchemaValidation {
-		if err := r.checkSchemas(ctx, prepared.chart, r.values); err != nil {
-			return nil, err
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	rendered, err := prepared.execute(ctx)
-	if err != nil {
-		return nil, err
-	}
-	result, err := r.assemble(prepared.chart, rendered)
-	if err != nil {
-		return nil, err
-	}
-	result.Name, result.CRDs, result.UnmetKubeVersion = prepared.chart.Name(), joinCRDs(prepared.chart), unmet
-	if result.GoneAPIs = gated.GoneAPIs(gated.Templates(prepared.chart), target); len(result.GoneAPIs) > 0 {
-		if rendered, err := prepared.again(ctx, target.WithAPIVersions(result.GoneAPIs...)); err == nil {
-			if ungated, err := r.assemble(prepared.chart, rendered); err == nil {
-				result.Ungated = ungated.Stream
-			}
-		}
-	}
-	return result, nil
-}
-
-func (r *renderer) load(ctx context.Context, ref string) (*chart.Chart, error) {
-	loaded, err := r.source.Load(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	if version := loaded.Metadata.APIVersion; r.HelmVersion == 4 && version != chart.APIVersionV1 && version != chart.APIVersionV2 {
-		return nil, fmt.Errorf("%s has apiVersion %q in Chart.yaml, and Helm 4 renders only v1 and v2", loaded.Name(), version)
-	}
-	if kind := loaded.Metadata.Type; kind != "" && kind != "application" {
-		return nil, fmt.Errorf("%s is a %s chart, which renders nothing of its own", loaded.Name(), kind)
-	}
-	if loaded.Metadata.Deprecated {
-		r.warn("chart %s is deprecated", loaded.Name())
-	}
-	if loaded.Dir != "" && r.Source.Repository != "" {
-		r.warn("%s is a folder here, so the repository was not asked", loaded.Dir)
-	}
-	switch missing := loaded.Missing(); {
-	case len(missing) == 0:
-	case r.Dependencies == BuildDependencies:
-		err = r.source.Build(ctx, loaded)
-	case r.Dependencies == UpdateDependencies:
-		loaded, err = r.source.Update(ctx, loaded)
-	default:
-		err = fmt.Errorf("dependencies of %s are %w: %s; run `helm dependency build`", loaded.Name(), chartsource.ErrMissing, strings.Join(missing, ", "))
-	}
-	if err != nil {
-		return nil, err
-	}
-	sortSubcharts(loaded.Chart)
-	return loaded.Chart, nil
-}
-
-// sortSubcharts settles what Helm's loader leaves to chance: the order of CRDs
-// for subcharts that Chart.yaml does not list, and which of several versions a
-// range takes. That is the newest, as in a lock file.
-func sortSubcharts(parent *chart.Chart) {
-	slices.SortFunc(parent.Dependencies(), func(a, b *chart.Chart) int {
-		return cmp.Or(cmp.Compare(a.Name(), b.Name()), versionOf(b).Compare(versionOf(a)))
-	})
-	for _, sub := range parent.Dependencies() {
-		sortSubcharts(sub)
-	}
-}
-
-func versionOf(loaded *chart.Chart) *semver.Version {
-	version, _ := semver.NewVersion(loaded.Metadata.Version) // the loader has checked it
-	return cmp.Or(version, &semver.Version{})
-}
-
-func (r *renderer) warn(format string, args ...any) {
-	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+	return &Result{Stream: rendered.Stream, Sources: rendered.Sources, Warnings: rendered.Warnings, UnmetKubeVersion: rendered.UnmetKubeVersion}, nil
 }

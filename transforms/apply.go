@@ -3,7 +3,7 @@
 // A repaired object means what the author's object meant, unless its finding
 // is [Lossy]. A document that no rule changes leaves byte for byte, and in one
 // that is changed, so do the lines outside the repair. A second run changes
-// nothing, but for applying the caller's own patches again.
+// nothing.
 package transforms
 
 import (
@@ -19,9 +19,8 @@ type Result struct {
 	Stream []byte
 	// Findings are in the order of the stream's objects.
 	Findings []Finding
-	// Advice is on what works today, but is deprecated or suspect, and Patches tells
-	// where Options.Patches and Options.Images applied. Neither has an Outcome.
-	Advice, Patches []Finding
+	// Advice is on what works today, but is deprecated or suspect. It has no Outcome.
+	Advice []Finding
 	// Warnings are about the run, not about a fault that a rule found.
 	Warnings []string
 }
@@ -45,13 +44,13 @@ func Apply(stream []byte, target *capabilities.Target, options Options) (*Result
 	}
 	return &Result{
 		Stream: repaired.Stream, Warnings: repaired.Warnings,
-		Findings: findingsOf(repaired.Findings), Advice: findingsOf(repaired.Advice), Patches: findingsOf(repaired.Patches),
+		Findings: findingsOf(repaired.Findings), Advice: findingsOf(repaired.Advice),
 	}, nil
 }
 
 func findingsOf(told []engine.Finding) (findings []Finding) {
 	for _, f := range told {
-		if f.Outcome == engine.Advised || f.Outcome == engine.Patched {
+		if f.Outcome == engine.Advised {
 			f.Outcome = ""
 		}
 		findings = append(findings, Finding{

@@ -5,7 +5,6 @@ import (
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
-	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
@@ -26,11 +25,6 @@ type Options struct {
 	Renames []Rename
 	// PodSpecs are further places where custom resources hold a pod spec.
 	PodSpecs []PodSpecPath
-
-	// Patches and Images are the caller's own changes, as kustomize takes them. They
-	// are made once, after the repairs, and their result is checked like any other object.
-	Patches []Patch
-	Images  []Image
 
 	// Partial says that the stream is one file of several, so an object that is
 	// absent from it may still exist.
@@ -84,18 +78,6 @@ func (o Options) internal() rules.Options {
 	}
 	for _, path := range o.PodSpecs {
 		options.PodSpecs = append(options.PodSpecs, podspecs.Path(path))
-	}
-	for _, patch := range o.Patches {
-		options.Patches = append(options.Patches, patches.Patch{
-			Patch: patch.Patch, Target: (*patches.Target)(patch.Target), Scope: patches.Scope{Optional: patch.Optional},
-			AllowNameChange: patch.AllowNameChange, AllowKindChange: patch.AllowKindChange,
-		})
-	}
-	for _, image := range o.Images {
-		options.Images = append(options.Images, patches.Image{
-			Name: image.Name, NewName: image.NewName, NewTag: image.NewTag, TagSuffix: image.TagSuffix, Digest: image.Digest,
-			Prefix: image.Prefix, NewPrefix: image.NewPrefix, Scope: patches.Scope{Optional: image.Optional},
-		})
 	}
 	return options
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
-	"github.com/chartshim/chartshim/render"
 )
 
 // App is the Application that manifests are asked for.

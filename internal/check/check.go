@@ -17,11 +17,11 @@ import (
 	"github.com/chartshim/chartshim/internal/check/releases"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
-	"github.com/chartshim/chartshim/render"
 )
 
 // Stdin is the path that stands for Options.Stdin, and stdinName what findings call it.

@@ -13,11 +13,11 @@ import (
 	"github.com/chartshim/chartshim/internal/check/releases"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
 	charttemplate "github.com/chartshim/chartshim/internal/template"
-	"github.com/chartshim/chartshim/render"
 )
 
 var errRemoteResource = errors.New("it is remote, and only charts are fetched")

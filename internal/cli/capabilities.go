@@ -8,6 +8,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/kube/crd"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 )
 
 func capabilitiesCommand() command {
@@ -50,21 +51,21 @@ func runCapabilities(ctx context.Context, p *process, schemas bool) error {
 			return err
 		}
 	}
-	return p.write(target.WithCRDs(crds).Marshal())
+	return p.write(targetcrds.With(target, crds).Marshal())
 }
 
 // allCRDs returns the cluster's CRDs, and then those from files, which count in their place.
 func (s *settings) allCRDs(ctx context.Context, target *capabilities.Target) (string, error) {
 	if s.connection == nil {
-		if target.CRDs() == "" {
+		if targetcrds.Of(target) == "" {
 			return "", errors.New("--schemas has no CRD to record: give --from-cluster or --crds PATH")
 		}
-		return target.CRDs(), nil
+		return targetcrds.Of(target), nil
 	}
 	client, err := s.connection.Client()
 	if err != nil {
 		return "", err
 	}
 	all, err := client.CRDs(ctx)
-	return string(crd.Record(all...)) + target.CRDs(), err
+	return string(crd.Record(all...)) + targetcrds.Of(target), err
 }

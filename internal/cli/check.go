@@ -14,10 +14,10 @@ import (
 
 	"github.com/chartshim/chartshim/internal/check"
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/suggest"
 	"github.com/chartshim/chartshim/internal/template"
-	"github.com/chartshim/chartshim/render"
 )
 
 const outputText, outputJSON, outputSARIF, outputGitHub = "text", "json", "sarif", "github"

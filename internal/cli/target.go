@@ -12,8 +12,8 @@ import (
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/kube/crd"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 	"github.com/chartshim/chartshim/internal/rules/custom"
-	"github.com/chartshim/chartshim/internal/rules/custom/live"
 )
 
 var errNoTarget = errors.New("no target: say which cluster this is for, with --kube-version 1.34, --capabilities FILE or --from-cluster" +
@@ -149,8 +149,8 @@ func (s *settings) askCluster(ctx context.Context) (*capabilities.Target, error)
 	if err != nil {
 		return nil, err
 	}
-	s.options.Schemas = live.Sources(ctx, client)
-	s.present = target.AsComplete()
+	s.options.Schemas.Cluster = client.CRDFinder(ctx)
+	s.present = target
 	return s.present, nil
 }
 
@@ -165,7 +165,7 @@ func withCRDFiles(target *capabilities.Target, paths []string) (*capabilities.Ta
 		for _, d := range definitions {
 			served = append(served, d.APIVersions()...)
 		}
-		target = target.WithAPIVersions(served...).WithCRDs(target.CRDs() + string(crd.Record(definitions...)))
+		target = targetcrds.With(target.WithAPIVersions(served...), targetcrds.Of(target)+string(crd.Record(definitions...)))
 	}
 	return target, nil
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/template"
-	"github.com/chartshim/chartshim/render"
 )
 
 func templateCommand() command {

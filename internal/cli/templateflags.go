@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/chartshim/chartshim/render"
+	"github.com/chartshim/chartshim/internal/helm/render"
 )
 
 // declareFlags gives the flags of `helm template` their names and types there.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 )
 
 var update = flag.Bool("update", false, "write out.yaml and findings into the cases")
@@ -84,9 +85,9 @@ func readCase(t *testing.T, path string) *testCase {
 		}
 	}
 	c.target, c.options, c.policy.Partial = targetFor(t, settings.KubeVersion), settings.Options, settings.Partial
-	c.target = c.target.WithAPIVersions(settings.APIVersions...).WithCRDs(string(c.files["crds.yaml"]))
+	c.target = targetcrds.With(c.target.WithAPIVersions(settings.APIVersions...), string(c.files["crds.yaml"]))
 	if settings.Complete {
-		c.target = c.target.AsComplete()
+		c.target = targetcrds.AsComplete(c.target)
 	}
 	return c
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 	"github.com/chartshim/chartshim/internal/rules/custom"
 )
 
@@ -30,7 +31,7 @@ spec:
 func TestWhichCRDCounts(t *testing.T) {
 	old, current, other := widgetCRD("v1beta1", "size"), widgetCRD("v1", "size"), widgetCRD("v1", "replicas")
 	cluster := func(files ...crd.File) custom.Sources {
-		return custom.Sources{Cluster: crd.In(files...), Complete: true}
+		return custom.Sources{Cluster: crd.In(files...)}
 	}
 	for name, c := range map[string]struct {
 		sources custom.Sources
@@ -47,7 +48,7 @@ func TestWhichCRDCounts(t *testing.T) {
 		"stored, with its own old CRD":  {sources: cluster(current).Stored(), inInput: old, want: "custom-version: fixed"},
 		"stored, and does not fit":      {sources: cluster(other).Stored(), want: "custom-version: lossy"},
 	} {
-		got := string(describe(mustApply(t, append([]byte(oldWidget), c.inInput.Text...), targetFor(t, "1.34"), Options{Schemas: c.sources})))
+		got := string(describe(mustApply(t, append([]byte(oldWidget), c.inInput.Text...), targetcrds.AsComplete(targetFor(t, "1.34")), Options{Schemas: c.sources})))
 		if !strings.Contains(got, c.want) || strings.Count(got, "\n") != min(len(c.want), 1) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
@@ -57,8 +58,8 @@ func TestWhichCRDCounts(t *testing.T) {
 func TestASchemaThatCannotBeReadIsNotAMissingCRD(t *testing.T) {
 	down := func(lifecycle.GroupKind) (*crd.Definition, error) { return nil, errors.New("the server is down") }
 	for listed, want := range map[string]string{"example.org/v1": "", "example.com/v1beta1/Widget": "", "example.com/v1/Widget": "custom-version: unfixed"} {
-		sources := custom.Sources{Cluster: down, Complete: true, Unchecked: &custom.Unchecked{}}.Offering(widgetCRD("v1", "size"))
-		result := mustApply(t, []byte(oldWidget), targetFor(t, "1.34").WithAPIVersions(listed), Options{Schemas: sources})
+		sources := custom.Sources{Cluster: down, Unchecked: &custom.Unchecked{}}.Offering(widgetCRD("v1", "size"))
+		result := mustApply(t, []byte(oldWidget), targetcrds.AsComplete(targetFor(t, "1.34")).WithAPIVersions(listed), Options{Schemas: sources})
 		got, notes := string(describe(result)), strings.Join(sources.Unchecked.Notes(), "\n")
 		if string(result.Stream) != oldWidget || !strings.Contains(got, want) || len(result.Findings) != min(len(want), 1) || !strings.Contains(notes, "the server is down") {
 			t.Errorf("with %s: got %q and %q", listed, got, notes)

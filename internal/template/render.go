@@ -6,10 +6,11 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/gated"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/advice"
 	"github.com/chartshim/chartshim/internal/rules/live"
-	"github.com/chartshim/chartshim/render"
 )
 
 // Chart is a rendered chart, ready to be repaired.
@@ -23,6 +24,7 @@ type Chart struct {
 
 // Render renders a chart, and carries out the rules that need one.
 func Render(ctx context.Context, reference string, target *capabilities.Target, how render.Options, options rules.Options) (*Chart, error) {
+	how.Ungate = options.Advises(advice.GatedObjectName)
 	rendered, err := render.Chart(ctx, reference, target, how)
 	if err != nil {
 		return nil, err

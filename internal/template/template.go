@@ -6,7 +6,7 @@ import (
 	"bytes"
 
 	"github.com/chartshim/chartshim/internal/engine"
-	"github.com/chartshim/chartshim/render"
+	"github.com/chartshim/chartshim/internal/helm/render"
 )
 
 // StreamName is what messages call a chart's stream.

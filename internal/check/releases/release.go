@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/files/safefile"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
-	"github.com/chartshim/chartshim/render"
 )
 
 const largestValues = 16 << 20

@@ -6,9 +6,9 @@ import (
 
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/gated"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/rules/advice"
 	"github.com/chartshim/chartshim/internal/template"
-	"github.com/chartshim/chartshim/render"
 )
 
 // revealGated carries out gated-object, on Helm's library: Helm itself cannot be shown an API that its cluster lacks.
@@ -31,7 +31,7 @@ func (d *deployment) revealGated(ctx context.Context, dry *exec.DryRun) error {
 	// In the values that Helm reports, an integer of --set has become a float.
 	values := render.Values{YAML: dry.Config, Set: d.line.Values("set"), SetString: d.line.Values("set-string"), SetLiteral: d.line.Values("set-literal")}
 	if rendered, err := render.Chart(ctx, d.chart.Path(), target, render.Options{
-		ReleaseName: d.name(), Namespace: d.repairer.Namespace, Values: values, HelmVersion: d.helm.Major,
+		ReleaseName: d.name(), Namespace: d.repairer.Namespace, Values: values, HelmVersion: d.helm.Major, Ungate: true,
 		IsUpgrade: d.upgrading(), KeepKubeVersion: d.KeepKubeVersion, IgnoreKubeVersion: true, SkipSchemaValidation: true,
 		NoHooks: d.helm.Major < 4, // which would apply one that a post-renderer adds as any other object
 	}); err == nil {

@@ -15,7 +15,6 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/report"
-	clusterschemas "github.com/chartshim/chartshim/internal/rules/custom/live"
 )
 
 // session is one wrapped command.
@@ -59,9 +58,8 @@ func (s *session) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.repairer.Target, s.repairer.Namespace = target.AsComplete(), connection.Namespace
-	s.repairer.Options.Schemas = clusterschemas.Sources(ctx, s.client)
-	s.repairer.Options.Schemas.Unchecked = s.Options.Schemas.Unchecked
+	s.repairer.Target, s.repairer.Namespace = target, connection.Namespace
+	s.repairer.Options.Schemas.Cluster = s.client.CRDFinder(ctx)
 	s.repairer.Options.Admission.Namespace = connection.Namespace
 	if s.line.Command != "get" {
 		s.Concerns(connection.Namespace + "/" + append(s.line.Operands(), "")[0])

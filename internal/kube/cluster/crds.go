@@ -126,3 +126,8 @@ func (c *Client) allPublished(ctx context.Context) ([]*crd.Definition, error) {
 	slices.SortFunc(all, func(a, b *crd.Definition) int { return strings.Compare(a.Name, b.Name) })
 	return all, nil
 }
+
+// CRDFinder sends no request until a CRD is asked for, and then reads that one, once.
+func (c *Client) CRDFinder(ctx context.Context) crd.Finder {
+	return crd.Finder(func(kind lifecycle.GroupKind) (*crd.Definition, error) { return c.CRD(ctx, kind) }).Once()
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 )
 
 // requestTimeout bounds each request, not the whole, so that an aggregated API
@@ -31,7 +32,7 @@ func (c *Connection) Discover(ctx context.Context) (*capabilities.Target, []stri
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", c, err)
 	}
-	return target, warnings, nil
+	return targetcrds.AsComplete(target), warnings, nil
 }
 
 func (c *Client) discover(ctx context.Context) (*capabilities.Target, []string, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 	"github.com/chartshim/chartshim/internal/rules/custom/known"
 )
 
@@ -49,7 +50,7 @@ func inInput(in engine.Input) crd.Finder {
 func (s *Schemas) inTarget(target *capabilities.Target) crd.Finder {
 	cached, found := s.recorded.Load(target)
 	if !found {
-		cached, _ = s.recorded.LoadOrStore(target, crd.In(crd.File{Name: "the target's recorded CRDs", Text: []byte(target.CRDs())}))
+		cached, _ = s.recorded.LoadOrStore(target, crd.In(crd.File{Name: "the target's recorded CRDs", Text: []byte(targetcrds.Of(target))}))
 	}
 	find, _ := cached.(crd.Finder)
 	return find
@@ -181,8 +182,6 @@ func versionOf(apiVersion string) string {
 	return version
 }
 
-func (s *Schemas) complete(p *engine.Pass) bool { return s.sources.Complete || p.Target.Complete() }
-
 // Served returns the schema by which the target will judge an object as it is, or nil.
 func (s *Schemas) Served(p *engine.Pass, apiVersion, kind string) *crd.Schema {
 	if !isCustom(apiVersion, kind) {
@@ -230,7 +229,7 @@ func (s *Schemas) Known(p *engine.Pass, apiVersion, kind string) []*crd.Schema {
 func (s *Schemas) routes(p *engine.Pass, from, kind string) []known.Route {
 	return slices.DeleteFunc(known.Routes(from, kind), func(route known.Route) bool {
 		// The input's CRDs tell nothing of whether the cluster still has the old group.
-		oldIsGone := lifecycle.SameGroup(from, route.To) || s.complete(p) || p.Target.Serves(route.To, route.Kind)
+		oldIsGone := lifecycle.SameGroup(from, route.To) || targetcrds.Complete(p.Target) || p.Target.Serves(route.To, route.Kind)
 		return !oldIsGone || !s.kind(p, route.To, route.Kind).serves(route.To)
 	})
 }

@@ -11,8 +11,6 @@ import (
 type Sources struct {
 	// Cluster, if set, reads the CRDs that the target has.
 	Cluster crd.Finder
-	// Complete says that the target lists every API that it serves.
-	Complete bool
 	// Unchecked, if set, collects the objects for which no schema was found.
 	Unchecked *Unchecked
 

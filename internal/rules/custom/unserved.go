@@ -6,6 +6,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
 
@@ -47,7 +48,7 @@ metadata:
 
 func (s *Schemas) checkKind(p *engine.Pass, o *engine.Object) {
 	if !isCustom(o.APIVersion, o.Kind) {
-		if s.complete(p) && !p.Target.Serves(o.APIVersion, o.Kind) && !isBuiltInOrGone(p, o) && !isLocal(o) {
+		if targetcrds.Complete(p.Target) && !p.Target.Serves(o.APIVersion, o.Kind) && !isBuiltInOrGone(p, o) && !isLocal(o) {
 			p.Unfixed(o, o.Root().Key("kind"), "the target has no kind %s in %s: correct it, or leave the object out%s", o.Kind, o.APIVersion, elsewhere(p, o))
 		}
 		return
@@ -61,7 +62,7 @@ func (s *Schemas) checkKind(p *engine.Pass, o *engine.Object) {
 		if k.definitionOf(o.APIVersion) == nil && len(lifecycle.Kinds(o.APIVersion)) == 0 {
 			s.sources.Unchecked.add(o, k.err)
 		}
-	case k.current == nil && (k.err != nil || !s.complete(p)):
+	case k.current == nil && (k.err != nil || !targetcrds.Complete(p.Target)):
 		s.sources.Unchecked.add(o, k.err)
 	case len(k.served()) > 0, len(s.routes(p, o.APIVersion, o.Kind)) > 0 && p.Runs(VersionName, o):
 		// That is custom-version's to tell.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/crd"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
@@ -107,7 +108,7 @@ func (s *Schemas) move(p *engine.Pass, o *engine.Object, k *kindState) {
 	ways := s.ways(p, o, k)
 	at := o.Root().Key("apiVersion")
 	if len(ways) == 0 {
-		if listed := k.served(); len(listed) > 0 && s.complete(p) {
+		if listed := k.served(); len(listed) > 0 && targetcrds.Complete(p.Target) {
 			why := "no schema shows whether the body fits: " + waysToSchemas + ", or list the move under renames"
 			if k.err != nil {
 				why = fmt.Sprintf("%v; give the CRD with --crds PATH, or list the move under renames", k.err)

@@ -1,0 +1,42 @@
+package render
+
+import (
+	"io"
+
+	"github.com/chartshim/chartshim/internal/helm/chartsource"
+)
+
+// Options are those of the public package, and Ungate.
+type Options struct {
+	ReleaseName, Namespace string
+	Values                 Values
+	Source                 chartsource.Options
+	Dependencies           Dependencies
+	HelmVersion            int
+
+	IncludeCRDs, NoHooks, SkipTests, IsUpgrade    bool
+	KeepKubeVersion, IgnoreKubeVersion            bool
+	SkipSchemaValidation, FetchSchemas, EnableDNS bool
+	Root                                          string
+
+	// Ungate renders a second time where the templates ask for an API that is gone.
+	Ungate bool
+}
+
+// Values override the chart's own.
+type Values struct {
+	Files                                        []string
+	YAML                                         []byte
+	SetJSON, Set, SetString, SetFile, SetLiteral []string
+	Stdin                                        io.Reader
+}
+
+// Dependencies is a way to treat a chart that lacks a dependency.
+type Dependencies int
+
+// These are in the public package's order.
+const (
+	RequireDependencies Dependencies = iota
+	BuildDependencies
+	UpdateDependencies
+)
