@@ -19,7 +19,7 @@ import (
 type scanReport struct {
 	Releases []struct {
 		Name, Namespace, Verdict, Command string
-		Repaired                          bool
+		Written                           bool
 	}
 	Findings []struct{ Name, Release, Source, Message string }
 }
@@ -177,7 +177,7 @@ func TestScanForetellsWhatPlainHelmCannotUpgrade(t *testing.T) {
 		}
 	}
 	for _, release := range scanCluster(t, cluster, "--fix").Releases {
-		if release.Verdict == "blocked" || release.Repaired != (foretold.verdicts()[release.Namespace] == "blocked" && release.Namespace != "stop-3") {
+		if release.Verdict == "blocked" || release.Written != (foretold.verdicts()[release.Namespace] == "blocked" && release.Namespace != "stop-3") {
 			t.Errorf("after --fix: %+v", release)
 		}
 	}

@@ -45,10 +45,11 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 // tellOfChart reports a chart's findings. of is its release, or nil. chart is
 // empty for a remote one, whose findings point at the release's file.
 func (c *checker) tellOfChart(chart string, rendered *charttemplate.Chart, result *engine.Result, of *release) {
-	var name string
+	var in report.InRelease
 	var planned *rewrite
 	if of != nil {
-		chart, name, planned = cmp.Or(chart, of.file), c.nameOf(of), of.rewrite
+		chart, planned = cmp.Or(chart, of.file), of.rewrite
+		in = report.InRelease{Release: of.Name, ReleaseNamespace: cmp.Or(of.Namespace, c.Render.Namespace), Overlay: of.overlay}
 	}
 	result.Add(&rendered.Told)
 	for _, warning := range result.Warnings {
@@ -82,7 +83,7 @@ func (c *checker) tellOfChart(chart string, rendered *charttemplate.Chart, resul
 			c.tally.InCharts++
 		}
 		finding.Line = source.lineOf(stream, finding.Line, finding.Kind)
-		c.report.Add(report.Finding{Finding: finding, File: source.path, Release: name, Written: planned.settles(finding) && planned.saved})
+		c.report.Add(report.Finding{Finding: finding, File: source.path, InRelease: in, Written: planned.settles(finding) && planned.saved})
 	}
 }
 

@@ -185,11 +185,3 @@ func (c *checker) checkRelease(r *release) error {
 	c.tellOfChart(chart, r.chart, result, r)
 	return nil
 }
-
-// nameOf tells a release from others of its name by its overlay.
-func (c *checker) nameOf(r *release) string {
-	if r.overlay != "" && slices.ContainsFunc(c.releases, func(other *release) bool { return other != r && other.Name == r.Name }) {
-		return r.Name + " in " + r.overlay
-	}
-	return r.Name
-}

@@ -51,6 +51,9 @@ func examine(t *testing.T, options Options) outcome {
 		t.Fatal(err)
 	}
 	for _, f := range o.Findings {
+		if f.Overlay != "" {
+			f.Release += " in " + f.Overlay
+		}
 		o.found = append(o.found, fmt.Sprintf("%s: %s: %s", f.Release, filepath.ToSlash(f.File), f.Name))
 	}
 	for _, e := range o.Errors {

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -177,4 +180,22 @@ func TestCheckOfReleases(t *testing.T) {
 	}
 	call{args: "check --fix --flux-patches", env: for134}.run(t).exits(0)
 	wantIn(t, call{args: "check", env: for134}.run(t).exits(0).stdout, "Checked 2 files and 1 release: no findings, 1 not checked")
+}
+
+func TestReleasesOfOneNameAreToldApart(t *testing.T) {
+	const release = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: web}\nspec: {destination: {namespace: c}, source: {path: app}}\n"
+	inFolder(t, map[string]string{
+		"app/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n", "app/templates/cron.yaml": oldCronJob,
+		"helmfile.yaml":         "releases: [{name: web, namespace: a, chart: ./app}, {name: web, namespace: b, chart: ./app}]",
+		"eu/kustomization.yaml": "resources: [web.yaml]", "eu/web.yaml": release,
+	})
+	var got struct {
+		Findings []struct{ Release, ReleaseNamespace, Overlay string }
+	}
+	overlay := filepath.FromSlash("eu/kustomization.yaml")
+	err := json.Unmarshal([]byte(call{args: "check -o json", env: for134}.run(t).exits(1).stdout), &got)
+	if want := "[{web a } {web b } {web c " + overlay + "}]"; err != nil || fmt.Sprint(got.Findings) != want {
+		t.Errorf("got %v, %v; want %s", got.Findings, err, want)
+	}
+	wantIn(t, call{args: "check", env: for134}.run(t).stdout, "Release a/web\n", "Release b/web\n", "Release c/web in "+overlay+"\n")
 }

@@ -116,7 +116,9 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 			s.record("chart", target, result)
 			return s.conclude()
 		},
-		Concerns: func(release string) { p.release = release },
-		Note:     p.note,
+		Concerns: func(release string) {
+			p.release.ReleaseNamespace, p.release.Release, _ = strings.Cut(release, "/")
+		},
+		Note: p.note,
 	}, nil
 }

@@ -34,9 +34,9 @@ func (p *process) withOtherReleases(path string) *report.Report {
 		stored.Findings, stored.Advice, stored.Patches, stored.Warnings, stored.Errors = nil, nil, nil, nil, nil
 	}
 	join := func(others, own []report.Finding) []report.Finding {
-		others = slices.DeleteFunc(others, func(f report.Finding) bool { return f.Release == p.release })
+		others = slices.DeleteFunc(others, func(f report.Finding) bool { return f.InRelease == p.release })
 		for _, f := range own {
-			f.Release = p.release
+			f.InRelease = p.release
 			others = append(others, f)
 		}
 		return others

@@ -35,7 +35,7 @@ type process struct {
 	// and release which this one is about.
 	words   []string
 	shares  bool
-	release string
+	release report.InRelease
 }
 
 // getenv returns a variable's value, or "".

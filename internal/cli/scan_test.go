@@ -143,8 +143,8 @@ func TestScanFormats(t *testing.T) {
 	for format, wanted := range map[string][]string{
 		"text": {"b          web      app-1.0.0  blocked  batch/v1beta1 CronJob is not served\n  $ chartshim scan --fix", "ready\n\nRelease b/web\nIn app/templates/cron.yaml:\n  CronJob/a|<b>: api-version: would fix:\n",
 			"Scanned 2 releases for v1.34.0: 1 blocked, 0 attention, 1 ready."},
-		"json":     {`"release": "b/web"`, `"source": "app/templates/cron.yaml"`},
-		"sarif":    {`"release": "b/web"`, `"uri": "app/templates/cron.yaml"`, "release b/web: blocked"},
+		"json":     {`"release": "web"`, `"releaseNamespace": "b"`, `"source": "app/templates/cron.yaml"`},
+		"sarif":    {`"release": "web"`, `"releaseNamespace": "b"`, `"uri": "app/templates/cron.yaml"`, "release b/web: blocked"},
 		"github":   {"::error title=chartshim blocked::release b/web", "::warning title=chartshim api-version::app/templates/cron.yaml: release b/web: CronJob/"},
 		"markdown": {"| b | web | app-1.0.0 | blocked |", `| b/web | app/templates/cron.yaml | CronJob/a\|\<b\> | api-version | would fix |`},
 	} {
@@ -172,6 +172,7 @@ func TestScanNamesWhatItMayNotReadOrWrite(t *testing.T) {
 	if got := end.verdicts(); got != "[{old blocked} {shut attention} {web ready}]" {
 		t.Error(got)
 	}
+	wantIn(t, end.stdout, `"not judged: its record could not be read"`, `"message": "release a/shut: cannot read revision 1`)
 	if end := (call{args: scanArgs + "--release old -n a", env: "CHARTSHIM_FIX=true"}).run(t).exits(1); end.stderr != "" {
 		t.Errorf("a variable led to a write: %s", end.stderr)
 	}

@@ -50,12 +50,12 @@ func (l *Listing) WriteStream(w io.Writer, stream string, lists ...[]Finding) er
 func (r *Report) Text(colour Colour) []byte {
 	var text bytes.Buffer
 	out, l := bufio.NewWriter(&text), &Listing{colour: colour}
-	releases := groupBy(pointersTo(r.Findings, r.Patches, r.Advice), func(f *Finding) string { return f.Release })
+	releases := groupBy(pointersTo(r.Findings, r.Patches, r.Advice), func(f *Finding) InRelease { return f.InRelease })
 	if i := slices.IndexFunc(releases, func(release []*Finding) bool { return release[0].Release == "" }); i >= 0 {
 		releases = slices.Concat(releases[:i], releases[i+1:], releases[i:i+1])
 	}
 	for _, release := range releases {
-		name := release[0].Release
+		name := release[0].label()
 		if name != "" {
 			writeLine(out, colour.paint(bold, "Release "+Escape(name)))
 		} else if len(releases) > 1 {

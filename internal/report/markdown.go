@@ -42,7 +42,7 @@ func (r *Report) Markdown(summary string) []byte {
 func findingRows(findings []Finding) [][]string {
 	rows := make([][]string, len(findings))
 	for i, f := range findings {
-		rows[i] = []string{inert(cmp.Or(f.Release, "-")), inert(f.where()), inert(strings.Trim(f.Kind+"/"+f.Name, "/")), f.Rule, f.prospect(), inert(f.Message)}
+		rows[i] = []string{inert(cmp.Or(f.label(), "-")), inert(f.where()), inert(strings.Trim(f.Kind+"/"+f.Name, "/")), f.Rule, f.prospect(), inert(f.Message)}
 	}
 	return rows
 }

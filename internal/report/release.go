@@ -36,11 +36,11 @@ type Release struct {
 	Reasons      []string `json:"reasons,omitempty"`
 	// Command repairs it, if any can.
 	Command string `json:"command,omitempty"`
-	// Repaired says that scan --fix rewrote its record.
-	Repaired bool `json:"repaired,omitempty"`
+	// Written says that scan --fix rewrote its record.
+	Written bool `json:"written,omitempty"`
 }
 
-// ID is what a Finding calls the release.
+// ID is what messages call the release.
 func (r Release) ID() string { return r.Namespace + "/" + r.Name }
 
 // Compare puts the worst release first.

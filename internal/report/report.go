@@ -32,12 +32,31 @@ type Finding struct {
 	engine.Finding
 	// File is the file that Line counts in. Where it is empty, that is the stream.
 	File string `json:"file,omitempty"`
-	// Release names the Helm release that the object belongs to, where there are several.
-	Release string `json:"release,omitempty"`
+	InRelease
 	// Written says that --fix wrote the repair to File, or to the release's record.
 	Written bool `json:"written,omitempty"`
 	// Accepted says that the user knows of it, so it fails no run.
 	Accepted bool `json:"accepted,omitempty"`
+}
+
+// InRelease is the Helm release that an object belongs to, where a report can cover several.
+type InRelease struct {
+	Release          string `json:"release,omitempty"`
+	ReleaseNamespace string `json:"releaseNamespace,omitempty"`
+	// Overlay is the file of the overlay that the release was built in, if any.
+	Overlay string `json:"overlay,omitempty"`
+}
+
+// label is what a person reads of it, as in "prod/web in eu/kustomization.yaml".
+func (r InRelease) label() string {
+	label := r.Release
+	if r.ReleaseNamespace != "" {
+		label = r.ReleaseNamespace + "/" + label
+	}
+	if r.Overlay != "" {
+		label += " in " + r.Overlay
+	}
+	return label
 }
 
 // Add keeps a finding, a piece of advice or an applied patch, each in its own list.

@@ -54,7 +54,7 @@ type (
 	}
 	sarifProperties struct {
 		Outcome engine.Outcome `json:"outcome"`
-		Release string         `json:"release,omitempty"`
+		InRelease
 	}
 	sarifMessage struct {
 		Text     string `json:"text"`
@@ -95,7 +95,7 @@ func (r *Report) SARIF(version string) []byte {
 	results := make([]sarifResult, len(alerts))
 	for i, f := range alerts {
 		results[i] = result(f.severity(), f.told(), f.File, f.Line)
-		results[i].RuleID, results[i].Properties = f.Rule, &sarifProperties{f.Outcome, f.Release}
+		results[i].RuleID, results[i].Properties = f.Rule, &sarifProperties{f.Outcome, f.InRelease}
 		if f.File == "" { // code scanning shows no result without a place
 			results[i].Locations = sarifLocations(f.where(), 0)
 		}

@@ -47,7 +47,7 @@ func (f Finding) told() string {
 		text += " (in " + f.Source + ")"
 	}
 	if f.Release != "" {
-		text = "release " + f.Release + ": " + text
+		text = "release " + f.label() + ": " + text
 	}
 	if f.File == "" {
 		text = f.where() + ": " + text

@@ -23,7 +23,7 @@ func (s *scanner) examine(ctx context.Context, entry *release.Entry) *judgement 
 	written, err := s.fix(ctx, entry)
 	if len(written) > 0 {
 		j = s.read(ctx, entry)
-		j.Repaired, j.told = true, append(written, j.told...)
+		j.Written, j.told = true, append(written, j.told...)
 		j.Reasons = slices.Insert(j.Reasons, 0, "its record was repaired")
 	}
 	if refusal, ok := errors.AsType[beyondRepairError](err); ok {

@@ -84,7 +84,7 @@ func Run(ctx context.Context, options Options, into *report.Report) (Tally, erro
 	for i, j := range judgements {
 		into.Releases[i] = j.Release
 		for _, f := range j.told {
-			f.Release = j.ID()
+			f.Release, f.ReleaseNamespace = j.Name, j.Namespace
 			into.Add(f)
 		}
 		for _, warning := range j.warnings {

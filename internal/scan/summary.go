@@ -11,7 +11,7 @@ import (
 func (t Tally) Summary(r *report.Report) string {
 	verdicts, repaired := map[report.Verdict]int{}, 0
 	for _, release := range r.Releases {
-		if verdicts[release.Verdict]++; release.Repaired {
+		if verdicts[release.Verdict]++; release.Written {
 			repaired++
 		}
 	}

@@ -14,15 +14,18 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
-// mark starts each patch. It is inside the text, where no tool drops it, and
-// repositories hold it, so it cannot change.
-const mark = "# Written by chartshim check --flux-patches\n"
+// mark starts each patch. It is inside the text, where no tool drops it. Only markKey
+// is read back, and repositories hold that, so it cannot change.
+const (
+	markKey = "# chartshim/flux-patch.v1:"
+	mark    = markKey + " written by chartshim check --flux-patches\n"
+)
 
 // IsOwn reports whether a post-renderer holds nothing but patches that Renderer wrote.
 func IsOwn(renderer *tree.Node) bool {
 	patches := renderer.All("kustomize.patches[]")
 	return len(patches) > 0 && renderer.Len() == 1 && renderer.Get("kustomize").Len() == 1 &&
-		!slices.ContainsFunc(patches, func(patch *tree.Node) bool { return !strings.HasPrefix(patch.Get("patch").Text(), mark) })
+		!slices.ContainsFunc(patches, func(patch *tree.Node) bool { return !strings.HasPrefix(patch.Get("patch").Text(), markKey) })
 }
 
 // Others returns the post-renderers that are the user's.
