@@ -63,7 +63,7 @@ func TestHelmfileDiffsAndApplies(t *testing.T) {
 				Findings []struct{ Release, Name string }
 			}
 			harness.Check(t, json.Unmarshal(text, &written))
-			if wantText(t, fmt.Sprint(written), "/first tidy}", "/first web}", "/second sweep}"); len(written.Findings) != 3 {
+			if wantText(t, fmt.Sprint(written), "{first tidy}", "{first web}", "{second sweep}"); len(written.Findings) != 3 {
 				t.Errorf("the report has %v", written)
 			}
 		}

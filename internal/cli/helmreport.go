@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"os"
@@ -8,11 +9,12 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/report"
 )
 
 // helmfile runs chartshim-helm once or more for each release, several at a time. All
-// the runs of one caller share the report, in which each replaces only its own release's findings.
+// the runs of one caller share the report, in which each replaces only what is about its own release.
 
 // callerVariable hands the caller on to a chartshim that a plugin of Helm calls.
 const callerVariable = "HELM_CHARTSHIM_CALLER"
@@ -21,34 +23,57 @@ func (p *process) caller() string {
 	return cmp.Or(p.getenv(callerVariable), strconv.Itoa(os.Getppid()))
 }
 
-// withOtherReleases returns the report, with what the caller's runs for other releases have put at path.
-func (p *process) withOtherReleases(path string) *report.Report {
-	var stored struct {
-		Caller                    string
-		Findings, Advice, Patches []report.Finding
-		Warnings                  []struct{ Message string }
-		Errors                    []report.Error
+// sharedRuns is what a shared report was made of. It lies beside the report, and is no stored format.
+type sharedRuns struct {
+	Caller string
+	Runs   []releaseRun
+}
+
+// releaseRun is the latest run for a release. One that failed early may lack the namespace, or the name too.
+type releaseRun struct {
+	Of     report.InRelease
+	Report report.Report
+}
+
+// saveSharedReport writes the report, with what the caller's runs for other releases have put at path.
+func (p *process) saveSharedReport(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return safefile.Write(path, p.report.JSON()) // a device or a pipe cannot be read back
 	}
-	all := &report.Report{KubeVersion: p.report.KubeVersion, Caller: p.caller()}
-	if data, err := readRegularFile(path); err != nil || json.Unmarshal(data, &stored) != nil || stored.Caller != all.Caller {
-		stored.Findings, stored.Advice, stored.Patches, stored.Warnings, stored.Errors = nil, nil, nil, nil, nil
+	defer lockReport(path)()
+	var shared sharedRuns
+	runsPath := path + ".runs"
+	stored, _ := safefile.ReadRegular(runsPath, maxSharedReport) // without either, the report starts anew
+	before, _ := safefile.ReadRegular(path, maxSharedReport)
+	if json.Unmarshal(stored, &shared) != nil || shared.Caller != p.caller() || !bytes.Equal(shared.report().JSON(), before) {
+		shared = sharedRuns{Caller: p.caller()}
 	}
-	join := func(others, own []report.Finding) []report.Finding {
-		others = slices.DeleteFunc(others, func(f report.Finding) bool { return f.InRelease == p.release })
-		for _, f := range own {
-			f.InRelease = p.release
-			others = append(others, f)
+	shared.Runs = slices.DeleteFunc(shared.Runs, func(run releaseRun) bool {
+		return run.Of == p.release || run.Of.Release == "" || run.Of == report.InRelease{Release: p.release.Release}
+	})
+	shared.Runs = append(shared.Runs, releaseRun{p.release, p.report})
+	stored, _ = json.Marshal(shared) // strings, numbers and booleans always encode
+	if err := safefile.Write(path, shared.report().JSON()); err != nil {
+		return err
+	}
+	return safefile.Write(runsPath, stored)
+}
+
+const maxSharedReport = 256 << 20
+
+func (s sharedRuns) report() *report.Report {
+	all := &report.Report{}
+	for _, run := range s.Runs {
+		all.KubeVersion = cmp.Or(run.Report.KubeVersion, all.KubeVersion)
+		for _, f := range run.Report.Told() {
+			f.InRelease = run.Of
+			all.Add(f)
 		}
-		return others
+		for _, warning := range run.Report.Warnings {
+			all.Warn(warning)
+		}
+		all.Errors = append(all.Errors, run.Report.Errors...)
 	}
-	all.Findings, all.Advice, all.Patches = join(stored.Findings, p.report.Findings), join(stored.Advice, p.report.Advice), join(stored.Patches, p.report.Patches)
-	for _, warning := range stored.Warnings {
-		all.Warn(warning.Message)
-	}
-	for _, warning := range p.report.Warnings {
-		all.Warn(warning)
-	}
-	all.Errors = append(slices.DeleteFunc(stored.Errors, func(e report.Error) bool { return slices.Contains(p.report.Errors, e) }), p.report.Errors...)
 	return all
 }
 

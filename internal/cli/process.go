@@ -96,12 +96,13 @@ func (p *process) saveReport() error {
 	if holdsManifest(path) {
 		return fmt.Errorf("%w %s: it holds a manifest, and --report needs a file of its own", errReport, path)
 	}
-	whole := &p.report
+	var err error
 	if p.shares {
-		defer lockReport(path)()
-		whole = p.withOtherReleases(path)
+		err = p.saveSharedReport(path)
+	} else {
+		err = safefile.Write(path, p.report.JSON())
 	}
-	if err := safefile.Write(path, whole.JSON()); err != nil {
+	if err != nil {
 		return fmt.Errorf("%w %s: %w", errReport, path, safefile.Cause(err))
 	}
 	return nil

@@ -13,7 +13,6 @@ type jsonReport struct {
 	APIVersion  string        `json:"apiVersion"`
 	Kind        string        `json:"kind"`
 	KubeVersion string        `json:"kubeVersion,omitempty"`
-	Caller      string        `json:"caller,omitempty"`
 	Summary     jsonSummary   `json:"summary"`
 	Releases    []Release     `json:"releases,omitzero"`
 	Findings    []Finding     `json:"findings"`
@@ -37,7 +36,7 @@ type jsonWarning struct {
 // JSON is the report as --report and --output json write it.
 func (r *Report) JSON() []byte {
 	stored := jsonReport{
-		APIVersion: "chartshim/v1", Kind: "Report", KubeVersion: r.KubeVersion, Caller: r.Caller,
+		APIVersion: "chartshim/v1", Kind: "Report", KubeVersion: r.KubeVersion,
 		Summary:  jsonSummary{r.Count(engine.Fixed), r.Count(engine.Lossy), r.Count(engine.Unfixed)},
 		Releases: r.Releases,
 		Findings: append([]Finding{}, r.Findings...),

@@ -14,9 +14,7 @@ import (
 type Report struct {
 	// KubeVersion is the target's, or empty where the run ended before it had one.
 	KubeVersion string
-	// Caller tells apart the programs, such as helmfile, whose runs of chartshim share one report.
-	Caller   string
-	Findings []Finding
+	Findings    []Finding
 	// Advice and Patches have the shape of findings, but are no faults.
 	Advice, Patches []Finding
 	Warnings        []string

@@ -30,9 +30,7 @@ func (s *session) template(ctx context.Context) error {
 	if err := s.chooseTemplateTarget(ctx, validates); err != nil {
 		return err
 	}
-	if s.client == nil {
-		s.Concerns(cmp.Or(s.line.Value("namespace", s.helm.Getenv("HELM_NAMESPACE")), "default") + "/" + s.line.Operands()[0])
-	}
+	s.Concerns(cmp.Or(s.repairer.Namespace, s.givenNamespace(), "default") + "/" + s.releaseName())
 	if s.repairer.Target == nil {
 		s.Note("nothing is repaired, since helm template asks no cluster: give it --kube-version, or set CHARTSHIM_FROM_CLUSTER=true")
 		return s.helm.Show(ctx, s.line.Words())

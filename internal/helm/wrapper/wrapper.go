@@ -33,7 +33,8 @@ type Settings struct {
 	Fails func(engine.Finding) bool
 	// Report shows a result, and returns an error if a finding Fails.
 	Report func(*capabilities.Target, *engine.Result) error
-	// Concerns is told of the release that the command is about, as NAMESPACE/NAME.
+	// Concerns is told of the release that the command is about, as NAMESPACE/NAME. It is
+	// told before anything can fail, and again once the namespace is certain.
 	Concerns func(release string)
 	// Note says what the wrapper itself has done.
 	Note func(string)
@@ -71,6 +72,18 @@ func PrintsProse(args []string) bool {
 	return !hasFormat && (line.Command == "diff" || (line.Command == "install" || line.Command == "upgrade") && !line.IsDryRun())
 }
 
+func (s *session) givenNamespace() string {
+	return s.line.Value("namespace", s.helm.Getenv("HELM_NAMESPACE"))
+}
+
+func (s *session) releaseName() string {
+	operands := s.line.Operands()
+	if s.line.Command == "template" && len(operands) == 1 {
+		return "release-name" // as Helm calls it
+	}
+	return append(operands, "")[0]
+}
+
 // Run runs a Helm command line. It calls load only for a subcommand that needs
 // the wrapper. Where Helm fails, the error is an *exec.ExitError.
 func Run(ctx context.Context, args []string, process exec.Process, load func() (Settings, error)) error {
@@ -106,6 +119,9 @@ func Run(ctx context.Context, args []string, process exec.Process, load func() (
 		return err
 	}
 	defer s.close()
+	if line.Command != "get" {
+		s.Concerns(s.givenNamespace() + "/" + s.releaseName())
+	}
 	helm.Limits = s.Options.Limits
 	s.repairer = upgrade.Repairer{Options: s.Options, NoHooks: line.On("no-hooks")}
 	if s.line, err = helm.SpoolInputs(ctx, line); err == nil {

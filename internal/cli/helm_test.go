@@ -1,0 +1,56 @@
+//go:build unix
+
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// withHelm makes a working folder with a stand-in for Helm 3 that prints stream.yaml,
+// and returns the variables that name it.
+func withHelm(t *testing.T, files map[string]string) (env string) {
+	t.Helper()
+	files["helm"] = "#!/bin/sh\nif [ \"$1\" = version ]; then echo v3.19.0; else /bin/cat stream.yaml; fi\n"
+	inFolder(t, files)
+	helm, _ := filepath.Abs("helm")
+	if err := os.Chmod(helm, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return "HELM_BIN=" + helm + " "
+}
+
+func TestEachRunReplacesItsOwnReleaseInASharedReport(t *testing.T) {
+	env := withHelm(t, map[string]string{"stream.yaml": "---\n" + oldCronJob}) + "CHARTSHIM_REPORT=report.json "
+	step := func(args, more, want string) {
+		t.Helper()
+		var output strings.Builder
+		p := &process{environ: strings.Fields(env + more), stdin: strings.NewReader(""), stdout: &output, stderr: &output}
+		p.run(t.Context(), p.commandLine(strings.Fields("chartshim-helm template "+args)))
+		var got struct {
+			Findings         []struct{ ReleaseNamespace, Release string }
+			Warnings, Errors []struct{ Message string }
+		}
+		text := textOf(t, "report.json")
+		if err := json.Unmarshal([]byte(text), &got); err != nil || strings.Contains(text, "caller") ||
+			fmt.Sprint(got.Findings, len(got.Warnings), len(got.Errors)) != want {
+			t.Errorf("%s %s: want %s, got\n%s%s", more, args, want, text, &output)
+		}
+	}
+	step("web c --kube-version bad", "", "[] 0 1")
+	step("web c --kube-version 1.99", "", "[{default web}] 1 0")
+	step("web c --kube-version 1.34", "", "[{default web}] 0 0")
+	step("web c --kube-version 1.34", "CHARTSHIM_ENABLE=bad", "[{default web}] 0 1")
+	step("web c -n b --kube-version bad", "", "[{default web}] 0 1")
+	step("db c --kube-version 1.34", "", "[{default web} {default db}] 0 1")
+	step("web c -n b --kube-version 1.34", "", "[{default web} {default db} {b web}] 0 0")
+	if err := os.Remove("report.json"); err != nil {
+		t.Fatal(err)
+	}
+	step("c --kube-version 1.34", "", "[{default release-name}] 0 0")
+	step("db c --kube-version 1.34", "HELM_CHARTSHIM_CALLER=another", "[{default db}] 0 0")
+}
