@@ -57,9 +57,10 @@ chartshim check --capabilities prod.yaml --output sarif > chartshim.sarif`,
 			flags.StringVarP(&f.output, "output", "o", outputText, "print the findings in this `FORMAT`: text (the default), json, sarif or github")
 			flags.BoolVar(&f.diff, "diff", false, "print the repairs as a patch for git apply; the patch can show the values of Secrets")
 			flags.StringSliceVar(&f.exclude, "exclude", nil, "skip the files and folders that match this `PATTERN`")
-			flags.BoolVar(&f.fetch, "fetch", false, "download and cache the remote charts that releases use")
-			// An inherited CHARTSHIM_FIX would turn a CI gate into a pass.
+			// An inherited CHARTSHIM_FIX would turn a CI gate into a pass, and a
+			// CHARTSHIM_FETCH would contact whatever address the files name.
 			flags.VisitAll(giveVariable)
+			flags.BoolVar(&f.fetch, "fetch", false, "download and cache the remote charts that releases use")
 			flags.BoolVar(&f.fix, "fix", false, "write the repairs to the manifest files")
 			flags.BoolVar(&f.fluxPatches, "flux-patches", false, "write the repairs of a Flux HelmRelease as patches in its postRenderers; needs --diff or --fix")
 			flags.StringSliceVarP(&f.values.Files, "values", "f", nil, "render charts with the values in this `FILE`")

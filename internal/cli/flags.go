@@ -24,6 +24,7 @@ const (
 
 const (
 	flagReport            = "report"
+	flagHelmRelease       = "helm-release"
 	flagKeepKubeVersion   = "keep-kube-version"
 	flagIgnoreKubeVersion = "ignore-kube-version"
 	// variableAnnotation marks a flag that has a CHARTSHIM_ variable.
@@ -65,7 +66,7 @@ func newSharedFlags() *sharedFlags {
 	f.StringVar(&s.kubeContext, "kube-context", "", "use the kubeconfig context of this `NAME`, for scan and --from-cluster")
 	f.StringVarP(&s.namespace, "namespace", "n", "", "work in the namespace of this `NAME`")
 	f.VarP((*listValue)(&s.APIVersions), "api-versions", "a", "add an `API` that the target serves, written as group/version or group/version/Kind")
-	f.StringArrayVar(&s.crds, "crds", nil, "add the CRDs in the file or folder at `PATH` to the target; can be repeated")
+	f.StringSliceVar(&s.crds, "crds", nil, "add the CRDs in the file or folder at `PATH` to the target; repeat the flag, or use commas, for several")
 	f.BoolVar(&s.KeepKubeVersion, flagKeepKubeVersion, false, "show charts the version exactly as the vendor spells it")
 	f.Var(&s.helmVersion, "helm-version", "render charts as this `MAJOR` version of Helm does: 3 (the default) or 4")
 	f.StringVar(&s.configFile, "config", "", "read settings from this `FILE` (by default "+config.FileName+", if the working folder has one)")
@@ -78,7 +79,7 @@ func newSharedFlags() *sharedFlags {
 	f.Var(&s.podSecurity, "pod-security", "report pods that do not meet this Pod Security `LEVEL`: privileged, baseline or restricted")
 	f.Var((*thresholdValue)(&s.FailOn), "fail-on", "exit with 1 on this `OUTCOME` or a worse one; from best to worst they are advice, fixed, lossy and unfixed, and 'never' lets them all pass")
 	f.Var((*acceptValue)(&s.Accept), "accept", "do not fail on the findings of this `RULE`; they are still repaired and shown")
-	f.StringVar(&s.release, "release", "", "give the release's `NAME`, for patches that apply to only one release; scan reads only that release")
+	f.StringVar(&s.release, flagHelmRelease, "", "give the release's `NAME`, for patches that apply to only one release; a chart is rendered under it, unless something else names its release")
 	f.StringVar(&s.report, flagReport, "", "also write the findings to this `FILE`, as JSON")
 	f.Var((*sizeValue)(&s.limits.StreamBytes), "max-stream-size", "allow a stream up to this `SIZE` (default 256MiB)")
 	f.Var((*sizeValue)(&s.limits.DocumentBytes), "max-document-size", "allow a YAML document up to this `SIZE` (default 16MiB)")

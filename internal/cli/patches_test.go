@@ -54,9 +54,9 @@ func TestAPatchThatMatchesNothingIsUnfixed(t *testing.T) {
 	inPatchedChart(t, config)
 	call{args: "template web . --fail-on unfixed", env: for134}.run(t).exits(1, told).prints("")
 	call{args: "template other . --fail-on unfixed", env: for134}.run(t).exits(0)
-	call{args: "--release web --fail-on unfixed", env: for134, stdin: plainPod}.run(t).exits(1, told)
-	call{args: "--fail-on unfixed", env: for134, stdin: plainPod}.run(t).exits(0, "warning: patches[0]", "--release gives it")
-	wantIn(t, call{args: "check --release web", env: for134}.run(t).exits(1).stdout, "Chart.yaml: "+told)
+	call{args: "--helm-release web --fail-on unfixed", env: for134, stdin: plainPod}.run(t).exits(1, told)
+	call{args: "--fail-on unfixed", env: for134, stdin: plainPod}.run(t).exits(0, "warning: patches[0]", "--helm-release gives it")
+	wantIn(t, call{args: "check --helm-release web", env: for134}.run(t).exits(1).stdout, "Chart.yaml: "+told)
 }
 
 func TestCheckNeedsAPatchToMatchInOneChart(t *testing.T) {

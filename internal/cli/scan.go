@@ -22,8 +22,8 @@ func scanFormats() []string { return append(outputFormats(), outputMarkdown) }
 
 // scanFlags are the flags that only scan has.
 type scanFlags struct {
-	output string
-	fix    bool
+	output, release string
+	fix             bool
 }
 
 func scanCommand() command {
@@ -55,8 +55,9 @@ chartshim scan --fix --namespace prod --release web`,
 		setup: func(flags *pflag.FlagSet) action {
 			var f scanFlags
 			flags.StringVarP(&f.output, "output", "o", outputText, "print the result in this `FORMAT`: text (the default), json, sarif, github or markdown")
-			// No inherited variable may cause a write.
+			// No inherited variable may hide a release, or cause a write.
 			flags.VisitAll(giveVariable)
+			flags.StringVar(&f.release, "release", "", "read only the release of this `NAME`")
 			flags.BoolVar(&f.fix, "fix", false, "repair the stored releases that are blocked on the cluster as it is now, whatever --kube-version says")
 			return func(ctx context.Context, p *process, _ []string) error {
 				if err := p.readVariables(flags, func(name string) bool { return flags.Changed(name) || p.flags.declares(name) }); err != nil {
@@ -76,7 +77,7 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
-	options, err := s.scanOptions(ctx)
+	options, err := s.scanOptions(ctx, f.release)
 	if err != nil {
 		return err
 	}
@@ -107,13 +108,14 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 }
 
 // scanOptions asks the cluster. Of the target that was given, only its version counts.
-func (s *settings) scanOptions(ctx context.Context) (options scan.Options, err error) {
+func (s *settings) scanOptions(ctx context.Context, release string) (options scan.Options, err error) {
 	p := s.process
-	// CHARTSHIM_RELEASE is for patches, and must not hide the other releases.
-	options = scan.Options{Namespace: s.namespace, Release: p.flags.release, Driver: p.getenv("HELM_DRIVER")}
+	options = scan.Options{Namespace: s.namespace, Release: release, Driver: p.getenv("HELM_DRIVER")}
 	switch {
 	case p.flags.Capabilities != "":
 		return options, errors.New("scan reads the cluster itself, so it takes no --capabilities; --kube-version gives the version to judge for")
+	case p.flags.has(flagHelmRelease):
+		return options, errors.New("scan takes no --helm-release; --release chooses the one release to read")
 	case len(validation.IsValidLabelValue(options.Release)) > 0:
 		return options, fmt.Errorf("--release: %q is not the name of a release", options.Release)
 	case options.Namespace != "" && len(validation.IsDNS1123Label(options.Namespace)) > 0:

@@ -150,12 +150,13 @@ func TestScanFormats(t *testing.T) {
 	} {
 		wantIn(t, call{args: scanArgs + "--kube-version 1.34 -o " + format}.run(t).exits(1).stdout, wanted...)
 	}
-	wantIn(t, call{args: scanArgs, env: "CHARTSHIM_RELEASE=web"}.run(t).exits(0).stdout, "for v1.21.2: 0 blocked, 0 attention, 2 ready")
+	wantIn(t, call{args: scanArgs, env: "CHARTSHIM_RELEASE=web CHARTSHIM_HELM_RELEASE=web"}.run(t).exits(0).stdout, "for v1.21.2: 0 blocked, 0 attention, 2 ready")
 	wantIn(t, call{args: scanArgs + "--release web"}.run(t).exits(0).stdout, "Scanned 1 release ")
 	wantIn(t, call{args: scanArgs + "-n empty -o json"}.run(t).exits(0).stdout, `"releases": []`)
 	for args, message := range map[string]string{
 		"--release absent": "there is no release absent", "-o markdwn": `did you mean "markdown"`, "--kube-version 1.20": "no coming version",
 		"--capabilities a.yaml": "takes no --capabilities", "-n a/b": "not the name of a namespace",
+		"--fix --helm-release web": "--release chooses",
 	} {
 		call{args: scanArgs + args}.run(t).exits(2, message).prints("")
 	}

@@ -104,7 +104,7 @@ func (r *reader) settingFields() fields {
 
 // flagOnly lists, as keys, the flags that a config file must not set.
 var flagOnly = []string{
-	"report", "fromCluster", "kubeconfig", "kubeContext", "namespace", "release", "config", "fix", "output", "outputDir",
+	"report", "fromCluster", "kubeconfig", "kubeContext", "namespace", "release", "helmRelease", "config", "fix", "output", "outputDir",
 	"maxStreamSize", "maxDocumentSize", "maxDepth", "maxAliasNodes",
 }
 

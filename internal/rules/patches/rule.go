@@ -101,7 +101,7 @@ func (c Config) entry(p *engine.Pass, name string, scope Scope, deleted map[*eng
 	}
 	if scope.Release != "" && scope.Release != c.Release {
 		if c.Release == "" && !scope.Optional {
-			p.Warn(fmt.Sprintf("%s is for the release %s, and was passed over, since no release's name is known here: --release gives it", e.label, scope.Release))
+			p.Warn(fmt.Sprintf("%s is for the release %s, and was passed over, since no release's name is known here: --helm-release gives it", e.label, scope.Release))
 		}
 		return nil
 	}
