@@ -178,3 +178,15 @@ func TestPluginShowsARemovedFieldOfAReplacedObject(t *testing.T) {
 		t.Errorf("the digest is %q with the field, and %q without", with, without)
 	}
 }
+
+func TestAnAppsConfigSaysHowToRenderAndJudge(t *testing.T) {
+	inApp(t, testfiles.Files{
+		"Chart.yaml":         "apiVersion: v2\nname: app\nversion: 1.0.0\nkubeVersion: <1.25.0\n",
+		"templates/pod.yaml": plainPod + "# by {{ .Capabilities.HelmVersion.Version }}\n",
+	})
+	generates(t, "", "").exits(2, "ignoreKubeVersion")
+	testfiles.WriteIn(t, ".", testfiles.Files{".chartshim.yaml": configHeader + "ignoreKubeVersion: true\nhelmVersion: 4\npodSecurity: restricted\n"})
+	wantIn(t, generates(t, "", "").exits(0, "kube-version: lossy", "pod-security: unfixed").stdout, "# by v4")
+	wantIn(t, generates(t, "", "CHARTSHIM_HELM_VERSION=3").exits(0).stdout, "# by v3")
+	generates(t, "", "CHARTSHIM_IGNORE_KUBE_VERSION=false").exits(2, "requires kubeVersion")
+}

@@ -41,9 +41,6 @@ type sharedFlags struct {
 	fromCluster                        bool
 	crds                               []string
 	kubeconfig, kubeContext, namespace string
-	ignoreKubeVersion                  bool
-	podSecurity                        levelValue
-	helmVersion                        helmVersionValue
 	limits                             manifest.Limits
 
 	target, repair *pflag.FlagSet
@@ -68,15 +65,15 @@ func newSharedFlags() *sharedFlags {
 	f.VarP((*listValue)(&s.APIVersions), "api-versions", "a", "add an `API` that the target serves, written as group/version or group/version/Kind")
 	f.StringSliceVar(&s.crds, "crds", nil, "add the CRDs in the file or folder at `PATH` to the target; repeat the flag, or use commas, for several")
 	f.BoolVar(&s.KeepKubeVersion, flagKeepKubeVersion, false, "show charts the version exactly as the vendor spells it")
-	f.Var(&s.helmVersion, "helm-version", "render charts as this `MAJOR` version of Helm does: 3 (the default) or 4")
+	f.Var((*helmVersionValue)(&s.HelmVersion), "helm-version", "render charts as this `MAJOR` version of Helm does: 3 (the default) or 4")
 	f.StringVar(&s.configFile, "config", "", "read settings from this `FILE` (by default "+config.FileName+", if the working folder has one)")
 
 	f = s.repair
 	f.Var((*listValue)(&s.Enable), "enable", "turn on this `RULE`; repeat the flag, or use commas, for several")
 	f.Var((*listValue)(&s.Disable), "disable", "turn off this `RULE`; 'all' turns off every rule that --enable does not name")
 	f.Var((*componentsValue)(&s.Components), "component", "give the version of kube-scheduler, spark-operator or dask-operator, as `NAME=VERSION`")
-	f.BoolVar(&s.ignoreKubeVersion, flagIgnoreKubeVersion, false, "render a chart even if its kubeVersion does not allow the target")
-	f.Var(&s.podSecurity, "pod-security", "report pods that do not meet this Pod Security `LEVEL`: privileged, baseline or restricted")
+	f.BoolVar(&s.IgnoreKubeVersion, flagIgnoreKubeVersion, false, "render a chart even if its kubeVersion does not allow the target")
+	f.Var((*levelValue)(&s.PodSecurity), "pod-security", "report pods that do not meet this Pod Security `LEVEL`: privileged, baseline or restricted")
 	f.Var((*thresholdValue)(&s.FailOn), "fail-on", "exit with 1 on this `OUTCOME` or a worse one; from best to worst they are advice, fixed, lossy and unfixed, and 'never' lets them all pass")
 	f.Var((*acceptValue)(&s.Accept), "accept", "do not fail on the findings of this `RULE`; they are still repaired and shown")
 	f.StringVar(&s.release, flagHelmRelease, "", "give the release's `NAME`, for patches that apply to only one release; a chart is rendered under it, unless something else names its release")

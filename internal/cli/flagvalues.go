@@ -91,12 +91,9 @@ type helmVersionValue int
 func (h *helmVersionValue) Type() string   { return "major" }
 func (h *helmVersionValue) String() string { return strconv.Itoa(int(*h)) }
 func (h *helmVersionValue) Set(text string) error {
-	major, known := map[string]helmVersionValue{"3": 3, "4": 4}[strings.TrimPrefix(text, "v")]
-	if !known {
-		return fmt.Errorf("%q is neither 3 nor 4", text)
-	}
-	*h = major
-	return nil
+	major, err := config.ParseHelmVersion(text)
+	*h = helmVersionValue(major)
+	return err
 }
 
 // levelValue is a Pod Security level.

@@ -85,8 +85,8 @@ func (p *process) settings(around surroundings) (*settings, error) {
 		gate:              report.Gate{FailOn: cmp.Or(all.FailOn, report.Never), Accept: all.Accept},
 		failOnGiven:       all.FailOn != "",
 		keepKubeVersion:   merged.KeepKubeVersion,
-		helmVersion:       int(cmp.Or(flags.helmVersion, variables.helmVersion)),
-		ignoreKubeVersion: flags.ignoreKubeVersion || variables.ignoreKubeVersion,
+		helmVersion:       all.HelmVersion,
+		ignoreKubeVersion: merged.IgnoreKubeVersion,
 		namespace:         cmp.Or(flags.namespace, variables.namespace),
 		options: rules.Options{
 			Enable:       all.Enable,
@@ -109,7 +109,10 @@ func (p *process) settings(around surroundings) (*settings, error) {
 	if flags.has(flagKeepKubeVersion) || variables.has(flagKeepKubeVersion) {
 		s.keepKubeVersion = flags.KeepKubeVersion || variables.KeepKubeVersion
 	}
-	s.options.Admission = live.Admission{Violations: podsecurity.Violations, Level: string(cmp.Or(flags.podSecurity, variables.podSecurity)), Namespace: s.namespace}
+	if flags.has(flagIgnoreKubeVersion) || variables.has(flagIgnoreKubeVersion) {
+		s.ignoreKubeVersion = flags.IgnoreKubeVersion || variables.IgnoreKubeVersion
+	}
+	s.options.Admission = live.Admission{Violations: podsecurity.Violations, Level: all.PodSecurity, Namespace: s.namespace}
 	if err := s.options.Validate(); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -34,6 +35,10 @@ type Config struct {
 	APIVersions     []string
 	KeepKubeVersion bool
 
+	IgnoreKubeVersion bool
+	HelmVersion       int
+	PodSecurity       string
+
 	Enable, Disable []string
 	Components      map[string]string
 	FailOn          report.Threshold
@@ -57,6 +62,8 @@ func (c Config) With(over Config) Config {
 	}
 	c.APIVersions = slices.Concat(c.APIVersions, over.APIVersions)
 	c.KeepKubeVersion = c.KeepKubeVersion || over.KeepKubeVersion
+	c.IgnoreKubeVersion = c.IgnoreKubeVersion || over.IgnoreKubeVersion
+	c.HelmVersion, c.PodSecurity = cmp.Or(over.HelmVersion, c.HelmVersion), cmp.Or(over.PodSecurity, c.PodSecurity)
 
 	stillEnabled := slices.DeleteFunc(slices.Clone(c.Enable), func(rule string) bool {
 		return slices.Contains(over.Disable, rule) || slices.Contains(over.Disable, engine.AllRules)
@@ -81,4 +88,13 @@ func (c Config) With(over Config) Config {
 // SplitList reads a list that is written as one string, with commas or blanks.
 func SplitList(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// ParseHelmVersion reads a major version of Helm.
+func ParseHelmVersion(text string) (int, error) {
+	major, known := map[string]int{"3": 3, "4": 4}[strings.TrimPrefix(text, "v")]
+	if !known {
+		return 0, fmt.Errorf("%q is neither 3 nor 4", text)
+	}
+	return major, nil
 }

@@ -28,6 +28,9 @@ const (
 	everything = header + `kubeVersion: 1.30
 apiVersions: [example.com/v1/Widget]
 keepKubeVersion: yes
+ignoreKubeVersion: true
+helmVersion: 4
+podSecurity: baseline
 enable:
   - stale-body
 disable: all, api-version
@@ -51,6 +54,7 @@ images:
 func TestParse(t *testing.T) {
 	want := &Config{
 		KubeVersion: "1.30", APIVersions: []string{"example.com/v1/Widget"}, KeepKubeVersion: true,
+		IgnoreKubeVersion: true, HelmVersion: 4, PodSecurity: "baseline",
 		Enable: []string{"stale-body"}, Disable: []string{"all", "api-version"},
 		Components: map[string]string{"kube-scheduler": "1.20"}, FailOn: "lossy", KeepFirstEnv: []string{"NO", "PATH"},
 		Accept:   []report.Acceptance{{Rule: "stale-body"}, {Rule: "removed-kind", Kind: "PodSecurityPolicy", Name: "web-*"}},
@@ -91,6 +95,9 @@ var misshapen = map[string]string{
 	header + "fail-on: lossy\n":                              `c.yaml:3: unknown key "fail-on"; did you mean "failOn"?`,
 	header + "report: /tmp/x\n":                              "only a flag or a variable",
 	header + "fromCluster: true\n":                           "only a flag or a variable",
+	header + "crds: a.yaml\n":                                "only a flag or a variable",
+	header + "helmVersion: 2\n":                              `c.yaml:3: helmVersion: "2" is neither 3 nor 4`,
+	header + "podSecurity: strict\n":                         "c.yaml:3: podSecurity: ",
 	header + "failOn: losy\n":                                `did you mean "lossy"?`,
 	header + "accept: [removed-knd]\n":                       `c.yaml:3: accept: unknown rule "removed-knd"`,
 	header + "accept:\n- {kind: Pod}\n":                      `c.yaml:4: accept: "rule" is missing`,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
+	"github.com/chartshim/chartshim/internal/kube/podsecurity"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
@@ -81,10 +82,16 @@ func (r *reader) settingFields() fields {
 			_, err := capabilities.ForVersion(version)
 			return err
 		}),
-		"capabilities":    r.capabilitiesPath,
-		"apiVersions":     r.list(&c.APIVersions, lifecycle.CheckEntry),
-		"keepKubeVersion": boolean(&c.KeepKubeVersion),
-		"enable":          r.list(&c.Enable, checkRule),
+		"capabilities":      r.capabilitiesPath,
+		"apiVersions":       r.list(&c.APIVersions, lifecycle.CheckEntry),
+		"keepKubeVersion":   boolean(&c.KeepKubeVersion),
+		"ignoreKubeVersion": boolean(&c.IgnoreKubeVersion),
+		"helmVersion": text(new(string), func(major string) (err error) {
+			c.HelmVersion, err = ParseHelmVersion(major)
+			return err
+		}),
+		"podSecurity": text(&c.PodSecurity, podsecurity.CheckLevel),
+		"enable":      r.list(&c.Enable, checkRule),
 		"disable": r.list(&c.Disable, func(name string) error {
 			return rules.Options{Disable: []string{name}}.Validate()
 		}),
@@ -104,7 +111,7 @@ func (r *reader) settingFields() fields {
 
 // flagOnly lists, as keys, the flags that a config file must not set.
 var flagOnly = []string{
-	"report", "fromCluster", "kubeconfig", "kubeContext", "namespace", "release", "helmRelease", "config", "fix", "output", "outputDir",
+	"report", "fromCluster", "kubeconfig", "kubeContext", "namespace", "release", "helmRelease", "config", "crds", "fetch", "fix", "output", "outputDir",
 	"maxStreamSize", "maxDocumentSize", "maxDepth", "maxAliasNodes",
 }
 

@@ -93,7 +93,7 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	var unmet string
 	if required := loaded.Metadata.KubeVersion; required != "" && !r.helm.meets(required, kubeVersion) {
 		if !r.IgnoreKubeVersion {
-			return nil, fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s; to go on all the same, use --ignore-kube-version", required, kubeVersion)
+			return nil, fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s; to go on all the same, use --ignore-kube-version, or ignoreKubeVersion in the config file", required, kubeVersion)
 		}
 		unmet = required
 	}
