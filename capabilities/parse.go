@@ -1,6 +1,7 @@
 package capabilities
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,7 +82,8 @@ func (f file) checkForm() error {
 	for i := 0; i < len(f.Root.Content); i += 2 {
 		key := (*tree.Node)(f.Root.Content[i])
 		if !slices.Contains(fileKeys, key.Value) {
-			return f.errorAt(key, "unknown key %.100q%s", key.Value, suggest.Hint(key.Value, fileKeys))
+			hint := cmp.Or(suggest.Hint(key.Value, fileKeys), "; if a newer chartshim wrote this file, upgrade this one")
+			return f.errorAt(key, "unknown key %.100q%s", key.Value, hint)
 		}
 	}
 	if repeated := f.RepeatedKeys(); len(repeated) > 0 {

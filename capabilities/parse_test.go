@@ -70,6 +70,7 @@ func TestParseNamesLineAndCause(t *testing.T) {
 		header + "kubeVersion: 1.3\n":               {":3:", "if you meant 1.30"},
 		start + "kubeVersion: 1.31\n":               {":4:", "twice"},
 		start + "serverVersion: v1.29.1\n":          {":4:", "not a spelling of kubeVersion"},
+		start + "featureGates: []\n":                {":4:", "if a newer chartshim wrote this file, upgrade this one"},
 		start + "vendor: [eks]\n":                   {":4:", "one word"},
 		start + "apiVersions: []\n":                 {":4:", "must list all"},
 		start + "apiVersions:\n":                    {":4:", "must list all"},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/rules/custom"
 )
 
 // Result is a repaired stream.
@@ -21,7 +22,8 @@ type Result struct {
 	Findings []Finding
 	// Advice is on what works today, but is deprecated or suspect. It has no Outcome.
 	Advice []Finding
-	// Warnings are about the run, not about a fault that a rule found.
+	// Warnings are about the run, not about a fault that a rule found. They count
+	// the custom resources that were passed over, for want of a schema.
 	Warnings []string
 }
 
@@ -38,12 +40,14 @@ func Apply(stream []byte, target *capabilities.Target, options Options) (*Result
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	repaired, err := options.internal().Engine(target).Repair(engine.Policy{Partial: options.Partial}, engine.File{Name: options.Name, Text: stream})
+	chosen := options.internal()
+	chosen.Schemas.Unchecked = &custom.Unchecked{}
+	repaired, err := chosen.Engine(target).Repair(engine.Policy{Partial: options.Partial}, engine.File{Name: options.Name, Text: stream})
 	if err != nil {
 		return nil, err
 	}
 	return &Result{
-		Stream: repaired.Stream, Warnings: repaired.Warnings,
+		Stream: repaired.Stream, Warnings: append(repaired.Warnings, chosen.Schemas.Unchecked.Notes()...),
 		Findings: findingsOf(repaired.Findings), Advice: findingsOf(repaired.Advice),
 	}, nil
 }

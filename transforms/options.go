@@ -5,6 +5,7 @@ import (
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
+	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
@@ -62,8 +63,11 @@ type Limits struct {
 	AliasNodes int
 }
 
-// Runs reports whether the rule of that name runs under these options.
-func (o Options) Runs(rule string) bool { return o.internal().Runs(rule) }
+// Runs reports whether Apply runs the rule of that name under these options. It runs
+// none that needs a cluster, a chart or the config file's patches.
+func (o Options) Runs(rule string) bool {
+	return rule != patches.Name && o.internal().RunsOnStream(rule)
+}
 
 // Validate returns the error that Apply would give for these options.
 func (o Options) Validate() error { return o.internal().Validate() }

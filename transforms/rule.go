@@ -1,6 +1,10 @@
 package transforms
 
-import "github.com/chartshim/chartshim/internal/rules"
+import (
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/patches"
+)
 
 // Rule is one kind of repair.
 type Rule struct {
@@ -15,7 +19,7 @@ type Rule struct {
 	// OptIn is true for a rule that runs only where Options.Enable names it.
 	OptIn bool
 	// Example is a small stream in which the rule finds something. It is empty for
-	// a rule that needs a cluster or a chart, which Apply does not run.
+	// a rule that needs a cluster, a chart or patches, which Apply does not run.
 	Example Example
 }
 
@@ -30,6 +34,9 @@ type Example struct {
 func Rules() []Rule {
 	var all []Rule
 	for _, r := range rules.All() {
+		if r.Name == patches.Name {
+			r.Example = engine.Example{}
+		}
 		all = append(all, Rule{Name: r.Name, Summary: r.Summary, Doc: r.Doc, Link: r.Link, OptIn: r.OptIn, Example: Example(r.Example)})
 	}
 	return all

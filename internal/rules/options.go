@@ -73,6 +73,13 @@ func (o Options) Runs(name string) bool {
 	return slices.ContainsFunc(All(), func(rule engine.Rule) bool { return rule.Name == name && o.runs(rule) })
 }
 
+// RunsOnStream is Runs for a run that has nothing but the engine.
+func (o Options) RunsOnStream(name string) bool {
+	return slices.ContainsFunc(o.list(), func(rule engine.Rule) bool {
+		return rule.Name == name && o.runs(rule) && (!rule.Needs.Cluster && !rule.Needs.Chart || rule.Each != nil || rule.Last != nil)
+	})
+}
+
 // Advises reports whether the rule of that name may give advice: all do but the disabled.
 func (o Options) Advises(name string) bool {
 	return slices.Contains(o.Enable, name) || !slices.Contains(o.Disable, name) && !slices.Contains(o.Disable, engine.AllRules)

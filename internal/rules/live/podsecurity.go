@@ -31,7 +31,7 @@ type Admission struct {
 
 // PodSecurity reports pods that their namespace will refuse.
 func PodSecurity(admission Admission) engine.Rule {
-	return engine.Rule{
+	rule := engine.Rule{
 		Name:    PodSecurityName,
 		Summary: "Reports pods that the namespace's Pod Security level will refuse",
 		Doc: "The server accepts a workload even if it will refuse that workload's pods. Helm then says `deployed`, but no pod is " +
@@ -43,12 +43,11 @@ func PodSecurity(admission Admission) engine.Rule {
 			"configuration.",
 		Link:  "https://kubernetes.io/docs/concepts/security/pod-security-standards/",
 		Needs: needsCluster,
-		Last: func(p *engine.Pass) {
-			if admission.Violations != nil {
-				admission.check(p)
-			}
-		},
 	}
+	if admission.Violations != nil {
+		rule.Last = admission.check
+	}
+	return rule
 }
 
 func (a Admission) check(p *engine.Pass) {
