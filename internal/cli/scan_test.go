@@ -110,6 +110,7 @@ func TestScanVerdicts(t *testing.T) {
 		"rule off":        {[]storedRevision{{manifest: oldCronJob}}, "--disable api-version", 1, "blocked", "batch/v1beta1 CronJob is not served"},
 		"no CRD":          {[]storedRevision{{manifest: "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}"}}, "--fix", 1, "blocked", "left as it is"},
 		"duplicate":       {[]storedRevision{{manifest: envTwice}}, "--fix", 1, "attention", "helm upgrade web CHART"},
+		"rolled":          {[]storedRevision{{manifest: envTwice}}, "", 1, "attention", "the repair rolls pods (duplicate-env)"},
 		"stray field":     {[]storedRevision{{manifest: soundAccount + "colour: red\n"}}, "", 1, "attention", "would refuse it (undeclared-field)"},
 		"hook":            {[]storedRevision{{extra: fmt.Sprintf(`,"hooks":[{"path":"app/hook.yaml","manifest":%q}]`, oldCronJob)}}, "", 1, "attention", "app/hook.yaml"},
 		"ceiling":         {[]storedRevision{{extra: `,"chart":{"metadata":{"kubeVersion":"<1.25"}}`}}, "", 1, "attention", "kube-version"},

@@ -15,6 +15,10 @@ type Rule struct {
 	// OfInput is true for a rule whose Each is about how the input came, and so
 	// must not see what Amend has made of it.
 	OfInput bool
+	// RefusedByApply is true where server-side apply refuses the faults that it finds.
+	RefusedByApply bool
+	// RollsPods is true where even its exact repair restarts pods.
+	RollsPods bool
 	// Example is a small stream in which the rule finds something.
 	Example Example
 	Needs   Needs

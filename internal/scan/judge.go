@@ -12,6 +12,7 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
@@ -94,11 +95,13 @@ func (s *scanner) judge(j *judgement, content release.Content, chart release.Cha
 // apiRules are those that move an object to a served API, or drop it.
 var apiRules = []string{apis.RemovedKindName, apis.VersionName, custom.VersionName}
 
-// These say what an exact repair by a rule means to a release. That of any other rule leaves it ready.
-var (
-	refusedByApply = []string{duplicates.EnvName, duplicates.EntryName, "duplicate-resource", custom.UndeclaredName, apis.StaleBodyName, "unquoted-string", "empty-value"}
-	rollsPods      = []string{duplicates.EnvName, "scheduler-config", "leader-election", "dask-env"}
-)
+var ruleNamed = sync.OnceValue(func() map[string]engine.Rule {
+	named := map[string]engine.Rule{}
+	for _, rule := range rules.All() {
+		named[rule.Name] = rule
+	}
+	return named
+})
 
 // take keeps what the rules found, with the reasons that it gives for attention.
 func (j *judgement) take(result *engine.Result) {
@@ -108,7 +111,8 @@ func (j *judgement) take(result *engine.Result) {
 	}
 	for _, f := range result.Findings {
 		j.mendedByUpgrade = j.mendedByUpgrade || f.Repaired() && f.Rule != custom.UndeclaredName && f.Rule != duplicates.KeyName
-		if slices.Contains(refusedByApply, f.Rule) {
+		rule := ruleNamed()[f.Rule]
+		if rule.RefusedByApply {
 			j.lower(report.Attention, "Helm 4's server-side apply would refuse it ("+f.Rule+")")
 		}
 		switch {
@@ -116,7 +120,7 @@ func (j *judgement) take(result *engine.Result) {
 			j.lower(report.Attention, "no safe repair ("+f.Rule+")")
 		case f.Outcome == engine.Lossy:
 			j.lower(report.Attention, "the repair is lossy ("+f.Rule+")")
-		case slices.Contains(rollsPods, f.Rule):
+		case rule.RollsPods:
 			j.lower(report.Attention, "the repair rolls pods ("+f.Rule+")")
 		}
 	}

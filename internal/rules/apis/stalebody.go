@@ -22,7 +22,8 @@ func StaleBody() engine.Rule {
 			"The rule changes nothing that the stated version accepts, so it does not write out an old default only because the new " +
 			"default differs. If an object has both the old and the new form of a field, the new form stays, and the repair is " +
 			"`lossy` if the two disagree. The rule does not look inside a v1 CustomResourceDefinition.",
-		Link: "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
+		Link:           "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
+		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

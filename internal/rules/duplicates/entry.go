@@ -25,7 +25,8 @@ func Entry(config Config) engine.Rule {
 			"them alone. Something outside these manifests may depend on either entry.\n\n" +
 			"Repeated tolerations, repeated `envFrom` sources, TCP and UDP on one port, and one volume mounted on two paths do not " +
 			"count as duplicates.",
-		Link: "https://kubernetes.io/docs/reference/using-api/server-side-apply/#merge-strategy",
+		Link:           "https://kubernetes.io/docs/reference/using-api/server-side-apply/#merge-strategy",
+		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: Pod
 metadata:

@@ -28,7 +28,9 @@ func Env(config Config) engine.Rule {
 			"first entry wins instead.\n\n" +
 			"If an object was installed with the duplicates, a client-side upgrade to the repaired manifest deletes the variable. " +
 			"Make that upgrade with `chartshim helm`.",
-		Link: "https://github.com/kubernetes/kubernetes/issues/58477",
+		Link:           "https://github.com/kubernetes/kubernetes/issues/58477",
+		RefusedByApply: true,
+		RollsPods:      true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: Pod
 metadata:

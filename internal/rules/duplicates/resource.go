@@ -14,7 +14,8 @@ func Resource() engine.Rule {
 			"the tool that you use decides which copy stays.\n\n" +
 			"This rule drops a copy that equals the one before it. It reports a copy that differs, because only the author knows " +
 			"which one is meant. It leaves hooks alone, because a hook may share its name with another object.",
-		Link: "https://kubernetes.io/docs/concepts/overview/working-with-objects/names/",
+		Link:           "https://kubernetes.io/docs/concepts/overview/working-with-objects/names/",
+		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `# Source: web/templates/account.yaml
 apiVersion: v1
 kind: ServiceAccount

@@ -20,7 +20,8 @@ func EmptyValue() engine.Rule {
 			"limit.\n\n" +
 			"It also drops a null request for a device or for huge pages, because such a request must equal its limit. A null that " +
 			"the server accepts stays as it is.",
-		Link: "https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/",
+		Link:           "https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/",
+		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: Pod
 metadata:

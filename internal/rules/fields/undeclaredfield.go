@@ -33,8 +33,9 @@ func Undeclared(finder podspecs.Finder) engine.Rule {
 			"undeclared field is `unfixed` if the target cluster is newer or older than the releases that chartshim has data for.\n\n" +
 			"The rule never drops a field that the target cluster declares. It leaves alone free-form fields, objects that the " +
 			"cluster does not serve, and custom resources whose schema is unknown.",
-		Link:  "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",
-		OptIn: true,
+		Link:           "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",
+		RefusedByApply: true,
+		OptIn:          true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: Pod
 metadata:

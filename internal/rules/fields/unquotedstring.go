@@ -34,7 +34,8 @@ func UnquotedString(finder podspecs.Finder) engine.Rule {
 			"because it may be meant as two arguments.\n\n" +
 			"A number in a Secret's `data`, or in another base64 field, is `unfixed`. It is most likely a value that was never " +
 			"encoded. If it were quoted, the server could accept it and decode it to other bytes.",
-		Link: "https://helm.sh/docs/chart_best_practices/values/#make-types-clear",
+		Link:           "https://helm.sh/docs/chart_best_practices/values/#make-types-clear",
+		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: ConfigMap
 metadata:

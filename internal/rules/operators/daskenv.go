@@ -25,7 +25,8 @@ func DaskEnv(given component.Versions) engine.Rule {
 			"your address as the worker's argument, which takes precedence over the variable. Your env entry always stays. The " +
 			"argument is harmless with a fixed operator, so the rule also adds it if the operator's version is unknown.\n\n" +
 			"If the container is a job runner, or runs a shell command or any other program, the rule only reports it.",
-		Link: "https://github.com/dask/dask-kubernetes/pull/874",
+		Link:      "https://github.com/dask/dask-kubernetes/pull/874",
+		RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: kubernetes.dask.org/v1
 kind: DaskWorkerGroup
 metadata:

@@ -24,7 +24,8 @@ func Config(given component.Versions) engine.Rule {
 			"from `--component kube-scheduler=VERSION`, or else from the image tag of the workload that mounts the config. If no " +
 			"workload mounts it, the rule uses the target cluster's version. It reports an image whose tag shows no version, and " +
 			"one that is too old or too new to work with the cluster.",
-		Link: "https://kubernetes.io/docs/reference/scheduling/config/#scheduler-configuration-migrations",
+		Link:      "https://kubernetes.io/docs/reference/scheduling/config/#scheduler-configuration-migrations",
+		RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: kubescheduler.config.k8s.io/v1beta1
 kind: KubeSchedulerConfiguration
 profiles:

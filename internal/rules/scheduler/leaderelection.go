@@ -24,7 +24,8 @@ func LeaderElection(given component.Versions) engine.Rule {
 			"update. If it has to go straight to `leases`, the finding warns that two leaders can run for a while.\n\n" +
 			"In any other component, the rule reports a removed lock type and changes nothing. It does not know that component's " +
 			"binary, so the old type may still work, and the component may have no rights on Leases.",
-		Link: "https://github.com/kubernetes/kubernetes/pull/106852",
+		Link:      "https://github.com/kubernetes/kubernetes/pull/106852",
+		RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.27", Input: `apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 leaderElection:
