@@ -12,6 +12,8 @@ import (
 	"github.com/chartshim/chartshim/internal/argocd"
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/files/confine"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/live"
 )
 
 func argocdCommand() command {
@@ -76,6 +78,7 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 	if err != nil {
 		return err
 	}
+	s.noteNotRun(rules.Reach{Chart: true, Also: []string{live.ChartCRDsName}})
 	stream, err := s.appManifests(ctx, app, repository, target)
 	if err != nil {
 		return err

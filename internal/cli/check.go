@@ -16,6 +16,7 @@ import (
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/suggest"
 	"github.com/chartshim/chartshim/internal/template"
 )
@@ -136,6 +137,7 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 	if err != nil {
 		return err
 	}
+	s.noteNotRun(rules.Reach{Chart: true})
 	s.noteUnchecked()
 	if tally.Files+tally.Charts+tally.Releases+tally.Unchecked+len(p.report.Errors) == 0 {
 		p.warn("found no manifest and no chart to check")

@@ -10,6 +10,7 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/krm"
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/rules"
 )
 
 const stdinName = "stdin"
@@ -75,6 +76,7 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 	if err != nil {
 		return err
 	}
+	s.noteNotRun(rules.Reach{DryRuns: s.connection != nil})
 	repaired, err := s.repair(stdinName, stream, target)
 	if err == nil {
 		err = s.guardLive(ctx, target, stream, repaired)

@@ -7,6 +7,8 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/live"
 )
 
 // repair is the step that every command shares: it repairs a stream, prints the
@@ -56,6 +58,18 @@ func (s *settings) conclude() error {
 // noteUnchecked tells of the custom resources that no schema was found for.
 func (s *settings) noteUnchecked() {
 	for _, note := range s.options.Schemas.Unchecked.Notes() {
+		s.process.note(note)
+	}
+}
+
+// noteNotRun tells of the rules that a mode leaves out. reach need not say whether a cluster was given.
+func (s *settings) noteNotRun(reach rules.Reach) {
+	reach.Cluster = s.connection != nil
+	// That rule lacks nothing but the levels of the cluster's namespaces.
+	if !reach.Cluster || s.options.Admission.Level != "" {
+		reach.Also = append(reach.Also, live.PodSecurityName)
+	}
+	if note := s.options.NotRun(reach); note != "" {
 		s.process.note(note)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/live"
 	"github.com/chartshim/chartshim/internal/scan"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
@@ -93,6 +95,7 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	s.noteNotRun(rules.Reach{Also: []string{live.KubeVersionName, live.PodSecurityName}})
 	s.noteUnchecked()
 	s.gate.Mark(&p.report)
 	for _, failure := range p.report.Errors {

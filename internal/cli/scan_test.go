@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/chartshim/chartshim/internal/files/testfiles"
 )
 
 type storedRevision struct {
@@ -38,6 +40,7 @@ type scanned struct {
 func (s scanned) start(t *testing.T) {
 	t.Helper()
 	cronJobs := `"resources":[{"name":"cronjobs","kind":"CronJob","namespaced":true}]}`
+	baseline := `{"metadata":{"name":"a","labels":{"pod-security.kubernetes.io/enforce":"baseline"}}}`
 	answers := map[string]string{
 		"/version":                `{"gitVersion":"v1.21.2"}`,
 		"/api":                    `{"versions":["v1"]}`,
@@ -45,7 +48,8 @@ func (s scanned) start(t *testing.T) {
 		"/apis":                   `{"groups":[{"name":"batch","versions":[{"groupVersion":"batch/v1","version":"v1"},{"groupVersion":"batch/v1beta1","version":"v1beta1"}]}]}`,
 		"/apis/batch/v1":          `{"groupVersion":"batch/v1",` + cronJobs,
 		"/apis/batch/v1beta1":     `{"groupVersion":"batch/v1beta1",` + cronJobs,
-		"/api/v1/namespaces":      `{"items":[{"metadata":{"name":"a"}},{"metadata":{"name":"b"}}]}`,
+		"/api/v1/namespaces":      `{"items":[` + baseline + `,{"metadata":{"name":"b"}}]}`,
+		"/api/v1/namespaces/a":    baseline,
 		"/apis/batch/v1/cronjobs": `{"items":[{"metadata":` + cmp.Or(strings.Join(s.cronJobs, `},{"metadata":`), "{}") + `}]}`,
 	}
 	for _, r := range s.records {
@@ -82,6 +86,8 @@ func (s scanned) start(t *testing.T) {
 }
 
 const (
+	notRunByScan = "chartshim: rules that do not run here: ownership, field-conflict, immutable-field, server-refusal, destructive-hook; " +
+		"`chartshim helm upgrade --dry-run=server` runs them\n"
 	scanArgs = "scan --kubeconfig kubeconfig "
 	envTwice = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {containers: [{name: web, image: web, env: [{name: A, value: hunter2}, {name: A, value: b}]}]}\n"
 )
@@ -175,7 +181,7 @@ func TestScanNamesWhatItMayNotReadOrWrite(t *testing.T) {
 		t.Error(got)
 	}
 	wantIn(t, end.stdout, `"not judged: its record could not be read"`, `"message": "release a/shut: cannot read revision 1`)
-	if end := (call{args: scanArgs + "--release old -n a", env: "CHARTSHIM_FIX=true"}).run(t).exits(1); end.stderr != "" {
+	if end := (call{args: scanArgs + "--release old -n a", env: "CHARTSHIM_FIX=true"}).run(t).exits(1); end.stderr != notRunByScan {
 		t.Errorf("a variable led to a write: %s", end.stderr)
 	}
 }
@@ -197,4 +203,39 @@ func TestScanFindsObjectsOutsideHelm(t *testing.T) {
 	wantIn(t, call{args: scanArgs + "--kube-version 1.34"}.run(t).exits(1).stdout, "2 findings outside Helm",
 		"In namespace a:\n  CronJob/applied: api-version: unfixed:\n    [1] it is outside Helm,\n        and by its last-applied annotation", "CronJob/managed", "field manager ci", "apply it as batch/v1;")
 	call{args: scanArgs}.run(t).exits(0)
+}
+
+func TestScanGoesByTheNamespacesLevel(t *testing.T) {
+	const privileged = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {containers: [{name: web, image: web, securityContext: {privileged: true}}]}\n"
+	records := []storedRevision{{namespace: "a", name: "guarded", manifest: privileged}, {namespace: "b", name: "free", manifest: privileged}}
+	for _, forbidden := range [][]string{nil, {"/api/v1/namespaces"}} {
+		scanned{records: records, forbidden: forbidden}.start(t)
+		end := call{args: scanArgs + "--kube-version 1.34 -o json"}.run(t).exits(1)
+		if wantIn(t, end.stdout, "level baseline will refuse"); end.verdicts() != "[{guarded attention} {free ready}]" || end.stderr != notRunByScan {
+			t.Errorf("without %v: %s\n%s", forbidden, end.verdicts(), end.stderr)
+		}
+	}
+	scanned{records: records, forbidden: []string{"/api/v1/namespaces", "/api/v1/namespaces/a"}}.start(t)
+	call{args: scanArgs + "--kube-version 1.34"}.run(t).exits(0, "warning: the Pod Security level of namespace a could not be read", "--pod-security")
+}
+
+func TestAModeNamesTheRulesThatItDoesNotRun(t *testing.T) {
+	scanned{}.start(t)
+	testfiles.WriteIn(t, "app", testfiles.Files{"Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n", "templates/a.yaml": soundAccount})
+	const cluster, live = " --from-cluster --kubeconfig kubeconfig", "ownership, field-conflict, immutable-field, server-refusal, destructive-hook, chart-crds;"
+	for args, want := range map[string]string{
+		"check app" + cluster:                            "pod-security, " + live,
+		"template app --pod-security baseline" + cluster: live,
+		"check app --disable all" + cluster:              "",
+		cluster:                                          "",
+		"--enable replace-immutable,ownership" + cluster: "replace-immutable;",
+		"--kube-version 1.34":                            "",
+		"--kube-version 1.34 --enable gated-object,pod-security,update-crds": "gated-object, update-crds;",
+		"template app --kube-version 1.34 --enable gated-object":             "",
+	} {
+		stderr := call{args: args, stdin: soundAccount}.run(t).exits(0).stderr
+		if _, got, noted := strings.Cut(stderr, "do not run here: "); noted != (want != "") || !strings.HasPrefix(got, want) {
+			t.Errorf("%s: want %q, got %s", args, want, stderr)
+		}
+	}
 }

@@ -56,7 +56,7 @@ func (s *scanner) inEachNamespace(ctx context.Context, resource string, list fun
 		return []string{cannotList(resource, s.Namespace, err)}
 	}
 	var namespaces []string
-	if cluster.EachMetadata(ctx, s.Client, "/api/v1/namespaces", "", func(m struct{ Name string }) { namespaces = append(namespaces, m.Name) }) != nil {
+	if cluster.EachMetadata(ctx, s.Client, namespacesPath, "", func(m struct{ Name string }) { namespaces = append(namespaces, m.Name) }) != nil {
 		return []string{cannotList(resource, "", err) + ", or give --namespace"}
 	}
 	var forbidden []string

@@ -54,7 +54,8 @@ func (j *judgement) fail(verdict report.Verdict, reason string, err error) {
 // judge is a pure function of a revision, but for the CRDs that the rules look up.
 func (s *scanner) judge(j *judgement, content release.Content, chart release.Chart) {
 	j.Chart, j.ChartVersion = chart.Name, chart.Version
-	result, objects, err := repair(s.engine, fmt.Sprintf("the manifest of revision %d", j.Revision), content.Manifest)
+	e := s.engineFor(j.Namespace)
+	result, objects, err := repair(e, fmt.Sprintf("the manifest of revision %d", j.Revision), content.Manifest)
 	if err != nil {
 		j.fail(report.Attention, "not judged: its manifest could not be read", err)
 		return
@@ -71,7 +72,7 @@ func (s *scanner) judge(j *judgement, content release.Content, chart release.Cha
 
 	// An upgrade reads no stored hook, but the same chart renders it again, and an uninstall runs it.
 	for _, hook := range content.Hooks {
-		result, err := s.engine.Repair(engine.Policy{MayEmpty: true, Partial: true}, engine.File{Name: hook.Path, Source: hook.Path, Text: []byte(hook.Manifest)})
+		result, err := e.Repair(engine.Policy{MayEmpty: true, Partial: true}, engine.File{Name: hook.Path, Source: hook.Path, Text: []byte(hook.Manifest)})
 		if err != nil {
 			j.fail(report.Attention, "not judged: a hook could not be read", err)
 			continue

@@ -17,6 +17,7 @@ import (
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/custom"
+	"github.com/chartshim/chartshim/internal/rules/live"
 )
 
 // Options say what to scan, and for which target.
@@ -61,6 +62,7 @@ func Run(ctx context.Context, options Options, into *report.Report) (Tally, erro
 	if err != nil {
 		return Tally{}, err
 	}
+	s.Rules.Admission.InCluster = s.guardedNamespaces(ctx, entries)
 	judgements, done := make([]*judgement, len(entries)), 0
 	var workers errgroup.Group
 	workers.SetLimit(min(2*runtime.GOMAXPROCS(0), mostAtOnce))
@@ -115,4 +117,16 @@ func newScanner(options Options) *scanner {
 		judging.Enable = append(slices.Clone(judging.Enable), custom.UndeclaredName)
 	}
 	return &scanner{Options: options, engine: judging.Engine(options.Target)}
+}
+
+// engineFor judges a release, whose objects are in its namespace unless they name
+// another. It shares all other rules, and so the schemas that they have read.
+func (s *scanner) engineFor(namespace string) engine.Engine {
+	e, admission := s.engine, s.Rules.Admission
+	admission.Namespace = namespace
+	if i := slices.IndexFunc(e.Rules, func(rule engine.Rule) bool { return rule.Name == live.PodSecurityName }); i >= 0 {
+		e.Rules = slices.Clone(e.Rules)
+		e.Rules[i] = live.PodSecurity(admission)
+	}
+	return e
 }

@@ -127,6 +127,10 @@ func Run(ctx context.Context, args []string, process exec.Process, load func() (
 	if s.line, err = helm.SpoolInputs(ctx, line); err == nil {
 		err = sub.run(s, ctx)
 	}
+	if deploys := line.Command == "install" || line.Command == "upgrade"; err == nil && deploys && !helm.StandsIn() &&
+		line.IsDryRun() && line.Value("dry-run", "") != "server" {
+		s.Note("this dry run did not ask the server what it would refuse; --dry-run=server does")
+	}
 	if failure, ok := errors.AsType[*exec.QuietError](err); ok {
 		_, _ = io.WriteString(process.Stderr, redact.Message(string(failure.Stderr), nil)) // there is nowhere else to tell
 		return failure.ExitError

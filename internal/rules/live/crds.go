@@ -25,7 +25,7 @@ func ChartCRDs(argoCD bool) engine.Rule {
 			"Argo CD applies `crds/` itself, but its client-side apply copies each object into an annotation, which holds at most " +
 			"256 KiB. Under Argo CD, this rule gives a larger CRD the sync option `ServerSideApply=true`.",
 		Link:  "https://github.com/helm/helm/issues/31027",
-		Needs: needsCluster,
+		Needs: engine.Needs{Cluster: true, Chart: true},
 	}
 	if argoCD {
 		rule.Each, rule.Needs.CRDBodies = syncLargeCRD, true

@@ -25,6 +25,8 @@ type Admission struct {
 	Violations func(level, version string, template *tree.Node) []string
 	// Level is for a namespace that the stream does not label.
 	Level string
+	// InCluster has the Namespaces of the cluster by name, for where neither of those gives a level.
+	InCluster map[string]*tree.Node
 	// Namespace is for objects that name none.
 	Namespace string
 }
@@ -38,8 +40,8 @@ func PodSecurity(admission Admission) engine.Rule {
 			"created. This rule runs Kubernetes' own Pod Security checks on each pod template, and names the checks that fail. It " +
 			"changes nothing, and it stops a run only if you set `--fail-on`.\n\n" +
 			"The rule takes the level from the label `pod-security.kubernetes.io/enforce` of a Namespace in the input, or else from " +
-			"`--pod-security`. Under `chartshim helm`, and under `chartshim --from-cluster`, it also reads the label of the " +
-			"namespace in the cluster. It cannot see a level or an exemption that is set in the server's own admission " +
+			"`--pod-security`. Under `chartshim helm`, `chartshim scan` and `chartshim --from-cluster`, it also reads the label " +
+			"of the namespace in the cluster. It cannot see a level or an exemption that is set in the server's own admission " +
 			"configuration.",
 		Link:  "https://kubernetes.io/docs/concepts/security/pod-security-standards/",
 		Needs: needsCluster,
@@ -62,7 +64,8 @@ func (a Admission) check(p *engine.Pass) {
 		byFlag = tree.Map(tree.F("metadata", tree.Map(tree.F("labels", tree.Map(tree.F(enforceLabel, tree.String(a.Level)))))))
 	}
 	for _, o := range p.Objects() {
-		namespace := cmp.Or(namespaces[cmp.Or(o.Namespace, a.Namespace)], byFlag)
+		name := cmp.Or(o.Namespace, a.Namespace)
+		namespace := cmp.Or(namespaces[name], byFlag, a.InCluster[name])
 		if namespace == nil || !pods.IsWorkload(o.GroupKind()) || o.Kind == "PodTemplate" {
 			continue
 		}
