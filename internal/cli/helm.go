@@ -103,8 +103,14 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 		KeepKubeVersion:   s.keepKubeVersion,
 		IgnoreKubeVersion: s.ignoreKubeVersion,
 		KubeVersion:       s.source.kubeVersion,
+		HelmVersion:       s.helmVersion,
+		OnlyOffline:       p.unused("this command goes by the cluster", "capabilities", "crds", "api-versions"),
 		FromCluster:       s.source.fromCluster,
-		Offline: func(ctx context.Context) (*capabilities.Target, error) {
+		Offline: func(ctx context.Context, kubeVersion string) (*capabilities.Target, error) {
+			if kubeVersion != "" {
+				p.warn(p.unused("Helm's own --kube-version gives the target", "capabilities")...)
+				s.source.kubeVersion, s.source.capabilities, s.source.fromCluster = kubeVersion, "", false
+			}
 			target, err := s.target(ctx)
 			if errors.Is(err, errNoTarget) {
 				return nil, nil
@@ -120,5 +126,18 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 			p.release.ReleaseNamespace, p.release.Release, _ = strings.Cut(release, "/")
 		},
 		Note: p.note,
+		Warn: p.warn,
 	}, nil
+}
+
+// unused has a warning for each of some flags that was given, as itself or as its variable.
+func (p *process) unused(because string, flags ...string) (warnings []string) {
+	for _, flag := range flags {
+		if p.flags.has(flag) {
+			warnings = append(warnings, "--"+flag+" is not used: "+because)
+		} else if p.getenv(variableOf(flag)) != "" {
+			warnings = append(warnings, variableOf(flag)+" is not used: "+because)
+		}
+	}
+	return warnings
 }

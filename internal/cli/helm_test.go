@@ -54,3 +54,26 @@ func TestEachRunReplacesItsOwnReleaseInASharedReport(t *testing.T) {
 	step("c --kube-version 1.34", "", "[{default release-name}] 0 0")
 	step("db c --kube-version 1.34", "HELM_CHARTSHIM_CALLER=another", "[{default db}] 0 0")
 }
+
+func TestHelmTemplateUsesWhatItIsGivenOrSaysSo(t *testing.T) {
+	env := withHelm(t, map[string]string{"crd.yaml": crdOf("Widget"), "stream.yaml": "---\napiVersion: example.com/v1\nkind: Widget\nmetadata: {name: web}\nsize: 3\n"})
+	const template = " helm template web c --kube-version 1.34"
+	wantIn(t, call{args: "--crds crd.yaml" + template, env: env}.run(t).exits(0).stdout, `size: "3"`)
+	for flags, want := range map[string]string{
+		"--enable gated-object":    "rules that do not run here: gated-object; `chartshim template`",
+		"--helm-version 4":         "warning: the Helm version 4 that chartshim was given is not used",
+		"--capabilities prod.yaml": "warning: --capabilities is not used",
+	} {
+		call{args: flags + template, env: env}.run(t).exits(0, want)
+	}
+	if end := (call{args: "--crds crd.yaml --helm-version 3" + template, env: env}).run(t).exits(0); strings.Contains(end.stderr, "not ") {
+		t.Error(end.stderr)
+	}
+	stream := textOf(t, "stream.yaml")
+	scanned{}.start(t)
+	if err := os.WriteFile("stream.yaml", []byte(stream), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	call{args: "--from-cluster -a example.com/v1 helm template web c --kubeconfig kubeconfig", env: env + "CHARTSHIM_CRDS=nowhere"}.run(t).
+		exits(0, "warning: CHARTSHIM_CRDS is not used: this command goes by the cluster", "warning: --api-versions is not used")
+}

@@ -8,7 +8,6 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
-	"github.com/chartshim/chartshim/internal/rules/live"
 )
 
 // repair is the step that every command shares: it repairs a stream, prints the
@@ -65,10 +64,6 @@ func (s *settings) noteUnchecked() {
 // noteNotRun tells of the rules that a mode leaves out. reach need not say whether a cluster was given.
 func (s *settings) noteNotRun(reach rules.Reach) {
 	reach.Cluster = s.connection != nil
-	// That rule lacks nothing but the levels of the cluster's namespaces.
-	if !reach.Cluster || s.options.Admission.Level != "" {
-		reach.Also = append(reach.Also, live.PodSecurityName)
-	}
 	if note := s.options.NotRun(reach); note != "" {
 		s.process.note(note)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/rules/live"
 )
 
 // Reach is what a mode has, of all that a rule may need.
@@ -25,6 +26,10 @@ func (r Reach) runs(rule engine.Rule) bool {
 // NotRun names the rules that a mode leaves out though the user would expect them: those that are
 // enabled by name, and those for a cluster that was given. It is empty if there are none.
 func (o Options) NotRun(reach Reach) string {
+	// That rule lacks nothing but the levels of the cluster's namespaces.
+	if !reach.Cluster || o.Admission.Level != "" {
+		reach.Also = append(slices.Clip(reach.Also), live.PodSecurityName)
+	}
 	var names []string
 	command := "chartshim template"
 	for _, rule := range All() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -69,7 +70,7 @@ func (s *session) connect(ctx context.Context) error {
 		warnings = append(warnings, fmt.Sprintf("the kube version 1.%d that chartshim was given is not used: this command goes by the cluster, which is at 1.%d",
 			given.Minor(), target.Minor()))
 	}
-	return s.report(&engine.Result{Warnings: append(warnings, target.Warnings()...)})
+	return s.report(&engine.Result{Warnings: slices.Concat(warnings, s.OnlyOffline, target.Warnings())})
 }
 
 func (s *session) report(result *engine.Result) error { return s.Report(s.repairer.Target, result) }

@@ -12,12 +12,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/helm/chartcopy"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/redact"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/live"
 )
 
 // template repairs what `helm template` prints or writes. That reaches hooks and
@@ -34,6 +35,12 @@ func (s *session) template(ctx context.Context) error {
 	if s.repairer.Target == nil {
 		s.Note("nothing is repaired, since helm template asks no cluster: give it --kube-version, or set CHARTSHIM_FROM_CLUSTER=true")
 		return s.helm.Show(ctx, s.line.Words())
+	}
+
+	// Helm renders, so the chart itself is never seen.
+	reach := rules.Reach{Cluster: s.client != nil, Also: []string{live.KubeVersionName}}
+	if note := s.Options.NotRun(reach); note != "" {
+		s.Note(note)
 	}
 
 	var output, complaints bytes.Buffer
@@ -115,14 +122,13 @@ func (s *session) chooseTemplateTarget(ctx context.Context, validates bool) (err
 			return err
 		}
 	case given != "":
-		if s.repairer.Target, err = capabilities.ForVersion(given); err == nil {
+		if s.repairer.Target, err = s.Offline(ctx, given); err == nil {
 			s.repairer.Target = s.repairer.Target.WithAPIVersions(strings.Split(strings.Join(s.line.Values("api-versions"), ","), ",")...)
-			err = s.report(&engine.Result{Warnings: s.repairer.Target.Warnings()})
 		}
 	case s.FromCluster:
 		err = s.connect(ctx)
 	default:
-		s.repairer.Target, err = s.Offline(ctx)
+		s.repairer.Target, err = s.Offline(ctx, "")
 	}
 	if err != nil || s.repairer.Target == nil {
 		return err

@@ -23,11 +23,15 @@ import (
 type Settings struct {
 	Options                            rules.Options
 	KeepKubeVersion, IgnoreKubeVersion bool
-	// KubeVersion is the one that the user gave, if any.
+	// KubeVersion and HelmVersion are those that the user gave, if any.
 	KubeVersion string
-	// FromCluster and Offline give `helm template` a target. Offline returns nil if none is set.
+	HelmVersion int
+	// FromCluster and Offline give `helm template` a target. Offline takes Helm's own
+	// --kube-version, which may be empty, and returns nil if no target is set.
 	FromCluster bool
-	Offline     func(context.Context) (*capabilities.Target, error)
+	Offline     func(ctx context.Context, kubeVersion string) (*capabilities.Target, error)
+	// OnlyOffline has a warning for each flag that was given, and that only Offline reads.
+	OnlyOffline []string
 
 	// Fails reports whether a finding is to stop the run.
 	Fails func(engine.Finding) bool
@@ -38,6 +42,7 @@ type Settings struct {
 	Concerns func(release string)
 	// Note says what the wrapper itself has done.
 	Note func(string)
+	Warn func(...string)
 }
 
 // subcommand is one that needs the wrapper.
@@ -70,6 +75,14 @@ func PrintsProse(args []string) bool {
 	line := exec.ParseLine(args, isWrapped)
 	hasFormat := slices.ContainsFunc(args, func(word string) bool { return strings.HasPrefix(word, "--output") || strings.HasPrefix(word, "-o") })
 	return !hasFormat && (line.Command == "diff" || (line.Command == "install" || line.Command == "upgrade") && !line.IsDryRun())
+}
+
+func (s *session) warnOfHelmVersion(ctx context.Context) {
+	// A Helm that cannot tell its version fails later, if that matters.
+	if s.HelmVersion != 0 && s.helm.ReadVersion(ctx) == nil && s.helm.Major != s.HelmVersion {
+		s.Warn(fmt.Sprintf("the Helm version %d that chartshim was given is not used: this command runs your own Helm %d; HELM_BIN can name another",
+			s.HelmVersion, s.helm.Major))
+	}
 }
 
 func (s *session) givenNamespace() string {
@@ -125,6 +138,7 @@ func Run(ctx context.Context, args []string, process exec.Process, load func() (
 	helm.Limits = s.Options.Limits
 	s.repairer = upgrade.Repairer{Options: s.Options, NoHooks: line.On("no-hooks")}
 	if s.line, err = helm.SpoolInputs(ctx, line); err == nil {
+		s.warnOfHelmVersion(ctx)
 		err = sub.run(s, ctx)
 	}
 	if deploys := line.Command == "install" || line.Command == "upgrade"; err == nil && deploys && !helm.StandsIn() &&
