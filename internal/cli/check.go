@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -17,13 +16,8 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
-	"github.com/chartshim/chartshim/internal/suggest"
 	"github.com/chartshim/chartshim/internal/template"
 )
-
-const outputText, outputJSON, outputSARIF, outputGitHub = "text", "json", "sarif", "github"
-
-func outputFormats() []string { return []string{outputText, outputJSON, outputSARIF, outputGitHub} }
 
 // checkFlags are the flags that only check has.
 type checkFlags struct {
@@ -83,9 +77,10 @@ chartshim check --capabilities prod.yaml --output sarif > chartshim.sarif`,
 }
 
 func (f *checkFlags) validate(paths []string) error {
-	switch known := outputFormats(); {
-	case !slices.Contains(known, f.output):
-		return fmt.Errorf("--output: %q is not one of %s%s", f.output, strings.Join(known, ", "), suggest.Hint(f.output, known))
+	if err := checkFormat(f.output, outputFormats()); err != nil {
+		return err
+	}
+	switch {
 	case f.diff && f.output != outputText:
 		return fmt.Errorf("--diff and --output %s both need stdout; --report FILE writes JSON beside a diff", f.output)
 	case f.fluxPatches && !f.fix && !f.diff:
@@ -167,20 +162,12 @@ func (p *process) warnOfUnreadConfigs(paths []string) {
 }
 
 func (f *checkFlags) print(p *process, tally check.Tally) error {
-	summary := tally.Summary(&p.report, f.fix) + "\n"
-	switch {
-	case f.diff:
-		p.tell(string(p.report.Text(p.colour(p.stderr))) + summary)
-		return nil
-	case f.output == outputJSON:
-		return p.write(p.report.JSON())
-	case f.output == outputSARIF:
-		return p.write(p.report.SARIF(ownVersion()))
-	case f.output == outputGitHub:
-		p.tell(summary)
-		return p.write(p.report.GitHub())
+	summary := tally.Summary(&p.report, f.fix)
+	if !f.diff {
+		return p.printReport(f.output, summary)
 	}
-	return p.write(append(p.report.Text(p.colour(p.stdout)), summary...))
+	p.tell(string(p.report.Text(p.colour(p.stderr))) + summary + "\n")
+	return nil
 }
 
 // verdict fails on whatever is still wrong. A --fail-on that the user gave

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -15,12 +13,7 @@ import (
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/live"
 	"github.com/chartshim/chartshim/internal/scan"
-	"github.com/chartshim/chartshim/internal/suggest"
 )
-
-const outputMarkdown = "markdown"
-
-func scanFormats() []string { return append(outputFormats(), outputMarkdown) }
 
 // scanFlags are the flags that only scan has.
 type scanFlags struct {
@@ -65,8 +58,8 @@ chartshim scan --fix --namespace prod --release web`,
 				if err := p.readVariables(flags, func(name string) bool { return flags.Changed(name) || p.flags.declares(name) }); err != nil {
 					return err
 				}
-				if known := scanFormats(); !slices.Contains(known, f.output) {
-					return fmt.Errorf("--output: %q is not one of %s%s", f.output, strings.Join(known, ", "), suggest.Hint(f.output, known))
+				if err := checkFormat(f.output, scanFormats()); err != nil {
+					return err
 				}
 				return f.run(ctx, p)
 			}
@@ -101,7 +94,7 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 	for _, failure := range p.report.Errors {
 		p.tell("chartshim: " + failure.Text())
 	}
-	if err := errors.Join(f.print(p, tally.Summary(&p.report)), p.saveReport()); err != nil {
+	if err := errors.Join(p.printReport(f.output, tally.Summary(&p.report)), p.saveReport()); err != nil {
 		return err
 	}
 	if err := verdict(s, &p.report); err != nil || tally.Stuck == 0 || s.failOnGiven && s.gate.FailOn == report.Never {
@@ -139,24 +132,4 @@ func (s *settings) scanOptions(ctx context.Context, release string) (options sca
 	options.Present, options.Rules = s.present, s.options
 	options.Client, err = s.connection.Client()
 	return options, err
-}
-
-func (f *scanFlags) print(p *process, summary string) error {
-	switch f.output {
-	case outputJSON:
-		return p.write(p.report.JSON())
-	case outputSARIF:
-		return p.write(p.report.SARIF(ownVersion()))
-	case outputMarkdown:
-		return p.write(p.report.Markdown(summary))
-	case outputGitHub:
-		p.tell(summary + "\n")
-		return p.write(p.report.GitHub())
-	}
-	colour := p.colour(p.stdout)
-	table := p.report.Table(colour)
-	if len(table) > 0 {
-		table = append(table, '\n')
-	}
-	return p.write(slices.Concat(table, p.report.Text(colour), []byte(summary+"\n")))
 }
