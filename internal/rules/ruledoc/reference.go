@@ -10,11 +10,13 @@ import (
 const introduction = "<!-- Generated from the rules in internal/rules/ by `make docs`. Edit them, not this page. -->\n" + `
 # Rules
 
-The rules run in this order. ` + "`--enable`, `--disable` and the `chartshim/skip` annotation" + ` take these
-names ([options](options.md)), and ` + "`chartshim rules NAME`" + ` prints a section of this page.
-Each "after" below is what that rule alone makes of its "before".
+A rule finds one kind of fault, and repairs it if it safely can. This page lists the rules in the order in which they run. ` +
+	"You can use their names with `--enable`, `--disable` and the `chartshim/skip` annotation, which are described under " +
+	"[options](options.md). To read about one rule in a terminal, run `chartshim rules NAME`." + `
 
-| Rule | Does |
+Each example shows a manifest before and after the repair, with no other rule turned on.
+
+| Rule | What it does |
 | --- | --- |
 `
 
