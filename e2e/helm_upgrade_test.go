@@ -129,7 +129,10 @@ func TestWrapperWritesNothingUnlessItGoesAhead(t *testing.T) {
 		before := objectVersions(helm)
 
 		for _, dry := range []string{"--dry-run", "--dry-run=client", "--dry-run=server"} {
-			wantText(t, helm.Wrapped("upgrade", dry, "app", chart).Succeeds().Stderr, "would dedupe", "would repair")
+			said := helm.Wrapped("upgrade", dry, "app", chart).Succeeds().Stderr
+			if wantText(t, said, "would dedupe", "would repair"); strings.Contains(said, "did not ask the server") == (dry == "--dry-run=server") {
+				t.Errorf("%s says\n%s", dry, said)
+			}
 		}
 		helm.Wrapped("rollback", "app", "1", "--dry-run").OK()
 		helm.Wrapped("upgrade", "app", envChart(t, `{{ fail "bad values" }}`)).Fails("bad values")
