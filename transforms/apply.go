@@ -3,7 +3,7 @@
 // A repaired object means what the author's object meant, unless its finding
 // is [Lossy]. A document that no rule changes leaves byte for byte, and in one
 // that is changed, so do the lines outside the repair. A second run changes
-// nothing, but for applying the caller's own patches again.
+// nothing.
 package transforms
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/rules/custom"
 )
 
 // Result is a repaired stream.
@@ -19,10 +20,10 @@ type Result struct {
 	Stream []byte
 	// Findings are in the order of the stream's objects.
 	Findings []Finding
-	// Advice is on what works today, but is deprecated or suspect, and Patches tells
-	// where Options.Patches and Options.Images applied. Neither has an Outcome.
-	Advice, Patches []Finding
-	// Warnings are about the run, not about a fault that a rule found.
+	// Advice is on what works today, but is deprecated or suspect. It has no Outcome.
+	Advice []Finding
+	// Warnings are about the run, not about a fault that a rule found. They count
+	// the custom resources that were passed over, for want of a schema.
 	Warnings []string
 }
 
@@ -39,19 +40,21 @@ func Apply(stream []byte, target *capabilities.Target, options Options) (*Result
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	repaired, err := options.internal().Engine(target).Repair(engine.Policy{Partial: options.Partial}, engine.File{Name: options.Name, Text: stream})
+	chosen := options.internal()
+	chosen.Schemas.Unchecked = &custom.Unchecked{}
+	repaired, err := chosen.Engine(target).Repair(engine.Policy{Partial: options.Partial}, engine.File{Name: options.Name, Text: stream})
 	if err != nil {
 		return nil, err
 	}
 	return &Result{
-		Stream: repaired.Stream, Warnings: repaired.Warnings,
-		Findings: findingsOf(repaired.Findings), Advice: findingsOf(repaired.Advice), Patches: findingsOf(repaired.Patches),
+		Stream: repaired.Stream, Warnings: append(repaired.Warnings, chosen.Schemas.Unchecked.Notes()...),
+		Findings: findingsOf(repaired.Findings), Advice: findingsOf(repaired.Advice),
 	}, nil
 }
 
 func findingsOf(told []engine.Finding) (findings []Finding) {
 	for _, f := range told {
-		if f.Outcome == engine.Advised || f.Outcome == engine.Patched {
+		if f.Outcome == engine.Advised {
 			f.Outcome = ""
 		}
 		findings = append(findings, Finding{

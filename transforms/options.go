@@ -27,11 +27,6 @@ type Options struct {
 	// PodSpecs are further places where custom resources hold a pod spec.
 	PodSpecs []PodSpecPath
 
-	// Patches and Images are the caller's own changes, as kustomize takes them. They
-	// are made once, after the repairs, and their result is checked like any other object.
-	Patches []Patch
-	Images  []Image
-
 	// Partial says that the stream is one file of several, so an object that is
 	// absent from it may still exist.
 	Partial bool
@@ -68,8 +63,11 @@ type Limits struct {
 	AliasNodes int
 }
 
-// Runs reports whether the rule of that name runs under these options.
-func (o Options) Runs(rule string) bool { return o.internal().Runs(rule) }
+// Runs reports whether Apply runs the rule of that name under these options. It runs
+// none that needs a cluster, a chart or the config file's patches.
+func (o Options) Runs(rule string) bool {
+	return rule != patches.Name && o.internal().RunsOnStream(rule)
+}
 
 // Validate returns the error that Apply would give for these options.
 func (o Options) Validate() error { return o.internal().Validate() }
@@ -84,18 +82,6 @@ func (o Options) internal() rules.Options {
 	}
 	for _, path := range o.PodSpecs {
 		options.PodSpecs = append(options.PodSpecs, podspecs.Path(path))
-	}
-	for _, patch := range o.Patches {
-		options.Patches = append(options.Patches, patches.Patch{
-			Patch: patch.Patch, Target: (*patches.Target)(patch.Target), Scope: patches.Scope{Optional: patch.Optional},
-			AllowNameChange: patch.AllowNameChange, AllowKindChange: patch.AllowKindChange,
-		})
-	}
-	for _, image := range o.Images {
-		options.Images = append(options.Images, patches.Image{
-			Name: image.Name, NewName: image.NewName, NewTag: image.NewTag, TagSuffix: image.TagSuffix, Digest: image.Digest,
-			Prefix: image.Prefix, NewPrefix: image.NewPrefix, Scope: patches.Scope{Optional: image.Optional},
-		})
 	}
 	return options
 }

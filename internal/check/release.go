@@ -13,11 +13,11 @@ import (
 	"github.com/chartshim/chartshim/internal/check/releases"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
 	charttemplate "github.com/chartshim/chartshim/internal/template"
-	"github.com/chartshim/chartshim/render"
 )
 
 var errRemoteResource = errors.New("it is remote, and only charts are fetched")
@@ -184,12 +184,4 @@ func (c *checker) checkRelease(r *release) error {
 	}
 	c.tellOfChart(chart, r.chart, result, r)
 	return nil
-}
-
-// nameOf tells a release from others of its name by its overlay.
-func (c *checker) nameOf(r *release) string {
-	if r.overlay != "" && slices.ContainsFunc(c.releases, func(other *release) bool { return other != r && other.Name == r.Name }) {
-		return r.Name + " in " + r.overlay
-	}
-	return r.Name
 }

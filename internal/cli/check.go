@@ -7,22 +7,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/chartshim/chartshim/internal/check"
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/suggest"
+	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/template"
-	"github.com/chartshim/chartshim/render"
 )
-
-const outputText, outputJSON, outputSARIF, outputGitHub = "text", "json", "sarif", "github"
-
-func outputFormats() []string { return []string{outputText, outputJSON, outputSARIF, outputGitHub} }
 
 // checkFlags are the flags that only check has.
 type checkFlags struct {
@@ -57,9 +52,10 @@ chartshim check --capabilities prod.yaml --output sarif > chartshim.sarif`,
 			flags.StringVarP(&f.output, "output", "o", outputText, "print the findings in this `FORMAT`: text (the default), json, sarif or github")
 			flags.BoolVar(&f.diff, "diff", false, "print the repairs as a patch for git apply; the patch can show the values of Secrets")
 			flags.StringSliceVar(&f.exclude, "exclude", nil, "skip the files and folders that match this `PATTERN`")
-			flags.BoolVar(&f.fetch, "fetch", false, "download and cache the remote charts that releases use")
-			// An inherited CHARTSHIM_FIX would turn a CI gate into a pass.
+			// An inherited CHARTSHIM_FIX would turn a CI gate into a pass, and a
+			// CHARTSHIM_FETCH would contact whatever address the files name.
 			flags.VisitAll(giveVariable)
+			flags.BoolVar(&f.fetch, "fetch", false, "download and cache the remote charts that releases use")
 			flags.BoolVar(&f.fix, "fix", false, "write the repairs to the manifest files")
 			flags.BoolVar(&f.fluxPatches, "flux-patches", false, "write the repairs of a Flux HelmRelease as patches in its postRenderers; needs --diff or --fix")
 			flags.StringSliceVarP(&f.values.Files, "values", "f", nil, "render charts with the values in this `FILE`")
@@ -81,9 +77,10 @@ chartshim check --capabilities prod.yaml --output sarif > chartshim.sarif`,
 }
 
 func (f *checkFlags) validate(paths []string) error {
-	switch known := outputFormats(); {
-	case !slices.Contains(known, f.output):
-		return fmt.Errorf("--output: %q is not one of %s%s", f.output, strings.Join(known, ", "), suggest.Hint(f.output, known))
+	if err := checkFormat(f.output, outputFormats()); err != nil {
+		return err
+	}
+	switch {
 	case f.diff && f.output != outputText:
 		return fmt.Errorf("--diff and --output %s both need stdout; --report FILE writes JSON beside a diff", f.output)
 	case f.fluxPatches && !f.fix && !f.diff:
@@ -135,6 +132,7 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 	if err != nil {
 		return err
 	}
+	s.noteNotRun(rules.Reach{Chart: true})
 	s.noteUnchecked()
 	if tally.Files+tally.Charts+tally.Releases+tally.Unchecked+len(p.report.Errors) == 0 {
 		p.warn("found no manifest and no chart to check")
@@ -164,20 +162,12 @@ func (p *process) warnOfUnreadConfigs(paths []string) {
 }
 
 func (f *checkFlags) print(p *process, tally check.Tally) error {
-	summary := tally.Summary(&p.report, f.fix) + "\n"
-	switch {
-	case f.diff:
-		p.tell(string(p.report.Text(p.colour(p.stderr))) + summary)
-		return nil
-	case f.output == outputJSON:
-		return p.write(p.report.JSON())
-	case f.output == outputSARIF:
-		return p.write(p.report.SARIF(ownVersion()))
-	case f.output == outputGitHub:
-		p.tell(summary)
-		return p.write(p.report.GitHub())
+	summary := tally.Summary(&p.report, f.fix)
+	if !f.diff {
+		return p.printReport(f.output, summary)
 	}
-	return p.write(append(p.report.Text(p.colour(p.stdout)), summary...))
+	p.tell(string(p.report.Text(p.colour(p.stderr))) + summary + "\n")
+	return nil
 }
 
 // verdict fails on whatever is still wrong. A --fail-on that the user gave

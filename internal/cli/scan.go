@@ -4,26 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/live"
 	"github.com/chartshim/chartshim/internal/scan"
-	"github.com/chartshim/chartshim/internal/suggest"
 )
-
-const outputMarkdown = "markdown"
-
-func scanFormats() []string { return append(outputFormats(), outputMarkdown) }
 
 // scanFlags are the flags that only scan has.
 type scanFlags struct {
-	output string
-	fix    bool
+	output, release string
+	fix             bool
 }
 
 func scanCommand() command {
@@ -55,15 +50,16 @@ chartshim scan --fix --namespace prod --release web`,
 		setup: func(flags *pflag.FlagSet) action {
 			var f scanFlags
 			flags.StringVarP(&f.output, "output", "o", outputText, "print the result in this `FORMAT`: text (the default), json, sarif, github or markdown")
-			// No inherited variable may cause a write.
+			// No inherited variable may hide a release, or cause a write.
 			flags.VisitAll(giveVariable)
+			flags.StringVar(&f.release, "release", "", "read only the release of this `NAME`")
 			flags.BoolVar(&f.fix, "fix", false, "repair the stored releases that are blocked on the cluster as it is now, whatever --kube-version says")
 			return func(ctx context.Context, p *process, _ []string) error {
 				if err := p.readVariables(flags, func(name string) bool { return flags.Changed(name) || p.flags.declares(name) }); err != nil {
 					return err
 				}
-				if known := scanFormats(); !slices.Contains(known, f.output) {
-					return fmt.Errorf("--output: %q is not one of %s%s", f.output, strings.Join(known, ", "), suggest.Hint(f.output, known))
+				if err := checkFormat(f.output, scanFormats()); err != nil {
+					return err
 				}
 				return f.run(ctx, p)
 			}
@@ -76,7 +72,7 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
-	options, err := s.scanOptions(ctx)
+	options, err := s.scanOptions(ctx, f.release)
 	if err != nil {
 		return err
 	}
@@ -92,12 +88,13 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
+	s.noteNotRun(rules.Reach{Also: []string{live.KubeVersionName, live.PodSecurityName}})
 	s.noteUnchecked()
 	s.gate.Mark(&p.report)
 	for _, failure := range p.report.Errors {
 		p.tell("chartshim: " + failure.Text())
 	}
-	if err := errors.Join(f.print(p, tally.Summary(&p.report)), p.saveReport()); err != nil {
+	if err := errors.Join(p.printReport(f.output, tally.Summary(&p.report)), p.saveReport()); err != nil {
 		return err
 	}
 	if err := verdict(s, &p.report); err != nil || tally.Stuck == 0 || s.failOnGiven && s.gate.FailOn == report.Never {
@@ -107,13 +104,14 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 }
 
 // scanOptions asks the cluster. Of the target that was given, only its version counts.
-func (s *settings) scanOptions(ctx context.Context) (options scan.Options, err error) {
+func (s *settings) scanOptions(ctx context.Context, release string) (options scan.Options, err error) {
 	p := s.process
-	// CHARTSHIM_RELEASE is for patches, and must not hide the other releases.
-	options = scan.Options{Namespace: s.namespace, Release: p.flags.release, Driver: p.getenv("HELM_DRIVER")}
+	options = scan.Options{Namespace: s.namespace, Release: release, Driver: p.getenv("HELM_DRIVER")}
 	switch {
 	case p.flags.Capabilities != "":
 		return options, errors.New("scan reads the cluster itself, so it takes no --capabilities; --kube-version gives the version to judge for")
+	case p.flags.has(flagHelmRelease):
+		return options, errors.New("scan takes no --helm-release; --release chooses the one release to read")
 	case len(validation.IsValidLabelValue(options.Release)) > 0:
 		return options, fmt.Errorf("--release: %q is not the name of a release", options.Release)
 	case options.Namespace != "" && len(validation.IsDNS1123Label(options.Namespace)) > 0:
@@ -134,24 +132,4 @@ func (s *settings) scanOptions(ctx context.Context) (options scan.Options, err e
 	options.Present, options.Rules = s.present, s.options
 	options.Client, err = s.connection.Client()
 	return options, err
-}
-
-func (f *scanFlags) print(p *process, summary string) error {
-	switch f.output {
-	case outputJSON:
-		return p.write(p.report.JSON())
-	case outputSARIF:
-		return p.write(p.report.SARIF(ownVersion()))
-	case outputMarkdown:
-		return p.write(p.report.Markdown(summary))
-	case outputGitHub:
-		p.tell(summary + "\n")
-		return p.write(p.report.GitHub())
-	}
-	colour := p.colour(p.stdout)
-	table := p.report.Table(colour)
-	if len(table) > 0 {
-		table = append(table, '\n')
-	}
-	return p.write(slices.Concat(table, p.report.Text(colour), []byte(summary+"\n")))
 }

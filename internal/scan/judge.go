@@ -12,6 +12,7 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
@@ -53,7 +54,8 @@ func (j *judgement) fail(verdict report.Verdict, reason string, err error) {
 // judge is a pure function of a revision, but for the CRDs that the rules look up.
 func (s *scanner) judge(j *judgement, content release.Content, chart release.Chart) {
 	j.Chart, j.ChartVersion = chart.Name, chart.Version
-	result, objects, err := repair(s.engine, fmt.Sprintf("the manifest of revision %d", j.Revision), content.Manifest)
+	e := s.engineFor(j.Namespace)
+	result, objects, err := repair(e, fmt.Sprintf("the manifest of revision %d", j.Revision), content.Manifest)
 	if err != nil {
 		j.fail(report.Attention, "not judged: its manifest could not be read", err)
 		return
@@ -70,7 +72,7 @@ func (s *scanner) judge(j *judgement, content release.Content, chart release.Cha
 
 	// An upgrade reads no stored hook, but the same chart renders it again, and an uninstall runs it.
 	for _, hook := range content.Hooks {
-		result, err := s.engine.Repair(engine.Policy{MayEmpty: true, Partial: true}, engine.File{Name: hook.Path, Source: hook.Path, Text: []byte(hook.Manifest)})
+		result, err := e.Repair(engine.Policy{MayEmpty: true, Partial: true}, engine.File{Name: hook.Path, Source: hook.Path, Text: []byte(hook.Manifest)})
 		if err != nil {
 			j.fail(report.Attention, "not judged: a hook could not be read", err)
 			continue
@@ -94,11 +96,13 @@ func (s *scanner) judge(j *judgement, content release.Content, chart release.Cha
 // apiRules are those that move an object to a served API, or drop it.
 var apiRules = []string{apis.RemovedKindName, apis.VersionName, custom.VersionName}
 
-// These say what an exact repair by a rule means to a release. That of any other rule leaves it ready.
-var (
-	refusedByApply = []string{duplicates.EnvName, duplicates.EntryName, "duplicate-resource", custom.UndeclaredName, apis.StaleBodyName, "unquoted-string", "empty-value"}
-	rollsPods      = []string{duplicates.EnvName, "scheduler-config", "leader-election", "dask-env"}
-)
+var ruleNamed = sync.OnceValue(func() map[string]engine.Rule {
+	named := map[string]engine.Rule{}
+	for _, rule := range rules.All() {
+		named[rule.Name] = rule
+	}
+	return named
+})
 
 // take keeps what the rules found, with the reasons that it gives for attention.
 func (j *judgement) take(result *engine.Result) {
@@ -108,7 +112,8 @@ func (j *judgement) take(result *engine.Result) {
 	}
 	for _, f := range result.Findings {
 		j.mendedByUpgrade = j.mendedByUpgrade || f.Repaired() && f.Rule != custom.UndeclaredName && f.Rule != duplicates.KeyName
-		if slices.Contains(refusedByApply, f.Rule) {
+		rule := ruleNamed()[f.Rule]
+		if rule.RefusedByApply {
 			j.lower(report.Attention, "Helm 4's server-side apply would refuse it ("+f.Rule+")")
 		}
 		switch {
@@ -116,7 +121,7 @@ func (j *judgement) take(result *engine.Result) {
 			j.lower(report.Attention, "no safe repair ("+f.Rule+")")
 		case f.Outcome == engine.Lossy:
 			j.lower(report.Attention, "the repair is lossy ("+f.Rule+")")
-		case slices.Contains(rollsPods, f.Rule):
+		case rule.RollsPods:
 			j.lower(report.Attention, "the repair rolls pods ("+f.Rule+")")
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,7 +16,6 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/report"
-	clusterschemas "github.com/chartshim/chartshim/internal/rules/custom/live"
 )
 
 // session is one wrapped command.
@@ -59,9 +59,8 @@ func (s *session) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.repairer.Target, s.repairer.Namespace = target.AsComplete(), connection.Namespace
-	s.repairer.Options.Schemas = clusterschemas.Sources(ctx, s.client)
-	s.repairer.Options.Schemas.Unchecked = s.Options.Schemas.Unchecked
+	s.repairer.Target, s.repairer.Namespace = target, connection.Namespace
+	s.repairer.Options.Schemas.Cluster = s.client.CRDFinder(ctx)
 	s.repairer.Options.Admission.Namespace = connection.Namespace
 	if s.line.Command != "get" {
 		s.Concerns(connection.Namespace + "/" + append(s.line.Operands(), "")[0])
@@ -71,7 +70,7 @@ func (s *session) connect(ctx context.Context) error {
 		warnings = append(warnings, fmt.Sprintf("the kube version 1.%d that chartshim was given is not used: this command goes by the cluster, which is at 1.%d",
 			given.Minor(), target.Minor()))
 	}
-	return s.report(&engine.Result{Warnings: append(warnings, target.Warnings()...)})
+	return s.report(&engine.Result{Warnings: slices.Concat(warnings, s.OnlyOffline, target.Warnings())})
 }
 
 func (s *session) report(result *engine.Result) error { return s.Report(s.repairer.Target, result) }

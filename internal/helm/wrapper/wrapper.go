@@ -23,20 +23,26 @@ import (
 type Settings struct {
 	Options                            rules.Options
 	KeepKubeVersion, IgnoreKubeVersion bool
-	// KubeVersion is the one that the user gave, if any.
+	// KubeVersion and HelmVersion are those that the user gave, if any.
 	KubeVersion string
-	// FromCluster and Offline give `helm template` a target. Offline returns nil if none is set.
+	HelmVersion int
+	// FromCluster and Offline give `helm template` a target. Offline takes Helm's own
+	// --kube-version, which may be empty, and returns nil if no target is set.
 	FromCluster bool
-	Offline     func(context.Context) (*capabilities.Target, error)
+	Offline     func(ctx context.Context, kubeVersion string) (*capabilities.Target, error)
+	// OnlyOffline has a warning for each flag that was given, and that only Offline reads.
+	OnlyOffline []string
 
 	// Fails reports whether a finding is to stop the run.
 	Fails func(engine.Finding) bool
 	// Report shows a result, and returns an error if a finding Fails.
 	Report func(*capabilities.Target, *engine.Result) error
-	// Concerns is told of the release that the command is about, as NAMESPACE/NAME.
+	// Concerns is told of the release that the command is about, as NAMESPACE/NAME. It is
+	// told before anything can fail, and again once the namespace is certain.
 	Concerns func(release string)
 	// Note says what the wrapper itself has done.
 	Note func(string)
+	Warn func(...string)
 }
 
 // subcommand is one that needs the wrapper.
@@ -69,6 +75,26 @@ func PrintsProse(args []string) bool {
 	line := exec.ParseLine(args, isWrapped)
 	hasFormat := slices.ContainsFunc(args, func(word string) bool { return strings.HasPrefix(word, "--output") || strings.HasPrefix(word, "-o") })
 	return !hasFormat && (line.Command == "diff" || (line.Command == "install" || line.Command == "upgrade") && !line.IsDryRun())
+}
+
+func (s *session) warnOfHelmVersion(ctx context.Context) {
+	// A Helm that cannot tell its version fails later, if that matters.
+	if s.HelmVersion != 0 && s.helm.ReadVersion(ctx) == nil && s.helm.Major != s.HelmVersion {
+		s.Warn(fmt.Sprintf("the Helm version %d that chartshim was given is not used: this command runs your own Helm %d; HELM_BIN can name another",
+			s.HelmVersion, s.helm.Major))
+	}
+}
+
+func (s *session) givenNamespace() string {
+	return s.line.Value("namespace", s.helm.Getenv("HELM_NAMESPACE"))
+}
+
+func (s *session) releaseName() string {
+	operands := s.line.Operands()
+	if s.line.Command == "template" && len(operands) == 1 {
+		return "release-name" // as Helm calls it
+	}
+	return append(operands, "")[0]
 }
 
 // Run runs a Helm command line. It calls load only for a subcommand that needs
@@ -106,10 +132,18 @@ func Run(ctx context.Context, args []string, process exec.Process, load func() (
 		return err
 	}
 	defer s.close()
+	if line.Command != "get" {
+		s.Concerns(s.givenNamespace() + "/" + s.releaseName())
+	}
 	helm.Limits = s.Options.Limits
 	s.repairer = upgrade.Repairer{Options: s.Options, NoHooks: line.On("no-hooks")}
 	if s.line, err = helm.SpoolInputs(ctx, line); err == nil {
+		s.warnOfHelmVersion(ctx)
 		err = sub.run(s, ctx)
+	}
+	if deploys := line.Command == "install" || line.Command == "upgrade"; err == nil && deploys && !helm.StandsIn() &&
+		line.IsDryRun() && line.Value("dry-run", "") != "server" {
+		s.Note("this dry run did not ask the server what it would refuse; --dry-run=server does")
 	}
 	if failure, ok := errors.AsType[*exec.QuietError](err); ok {
 		_, _ = io.WriteString(process.Stderr, redact.Message(string(failure.Stderr), nil)) // there is nowhere else to tell
