@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/chartshim/chartshim/internal/kube/crd"
+	"github.com/chartshim/chartshim/internal/kube/targetcrds"
 )
 
 // A file is refused by its name, or else is written so that it reads back alike, with its CRDs.
@@ -30,11 +31,11 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			t.Fatalf("%v in\n%s", err, written)
 		}
-		if again.version != target.version || again.vendor != target.vendor || again.complete != target.complete || !slices.Equal(again.apiVersions, target.apiVersions) {
+		if again.version != target.version || again.vendor != target.vendor || targetcrds.Complete(again) != targetcrds.Complete(target) || !slices.Equal(again.apiVersions, target.apiVersions) {
 			t.Fatalf("%s\nis read back as\n%s", written, again.Marshal())
 		}
 		if want, err := (crd.File{Text: data}).All(); err == nil {
-			if got, err := (crd.File{Text: []byte(again.CRDs())}).All(); err != nil || !bytes.Equal(crd.Record(got...), crd.Record(want...)) {
+			if got, err := (crd.File{Text: []byte(targetcrds.Of(again))}).All(); err != nil || !bytes.Equal(crd.Record(got...), crd.Record(want...)) {
 				t.Fatalf("the CRDs are\n%s\nwant\n%s\n%v", crd.Record(got...), crd.Record(want...), err)
 			}
 		}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,36 +13,42 @@ import (
 	"github.com/chartshim/chartshim/internal/report"
 )
 
-// Whatever is at the report's path, a run leaves its own findings there once, and a second run changes nothing.
+// Whatever runs lie beside the report, a run leaves its own findings in it once, and a second run changes nothing.
 func FuzzEarlierReport(f *testing.F) {
-	finding := func(release string) report.Finding {
-		return report.Finding{Finding: engine.Finding{Rule: "api-version", Outcome: engine.Fixed, Message: "moved <it>", Line: 3}, Release: release}
+	moved := report.Finding{Finding: engine.Finding{Rule: "api-version", Outcome: engine.Fixed, Message: "moved <it>", Line: 3}}
+	web, db := report.InRelease{Release: "web", ReleaseNamespace: "prod"}, report.InRelease{Release: "db", ReleaseNamespace: "prod"}
+	told := report.Report{Findings: []report.Finding{moved}, Warnings: []string{"a warning"}, Errors: []report.Error{{File: "a.yaml", Line: 2, Message: "an error"}}}
+	earlier, err := json.Marshal(sharedRuns{Caller: "7", Runs: []releaseRun{{web, told}, {db, told}}})
+	if err != nil {
+		f.Fatal(err)
 	}
-	earlier := report.Report{
-		Caller: "7", Findings: []report.Finding{finding("prod/db"), finding("prod/web")}, Advice: []report.Finding{finding("prod/db")},
-		Warnings: []string{"a warning"}, Errors: []report.Error{{File: "a.yaml", Line: 2, Message: "an error"}},
-	}
-	f.Add(earlier.JSON())
-	f.Add([]byte(`{"caller": "8", "findings": [null]}`))
-	f.Add([]byte(`{"caller": "7", "findings": [{"line": "1"}]`))
+	f.Add(earlier)
+	f.Add([]byte(`{"Caller": "8", "Runs": [null]}`))
+	f.Add([]byte(`{"Caller": "7", "Runs": [{"Of": "1"}]`))
 	path := filepath.Join(f.TempDir(), "report.json")
-	f.Fuzz(func(t *testing.T, stored []byte) {
-		p := &process{environ: []string{callerVariable + "=7"}, release: "prod/web"}
-		p.report.Add(finding(""))
+	f.Fuzz(func(t *testing.T, runs []byte) {
+		var before sharedRuns
+		_ = json.Unmarshal(runs, &before) // a report that fits them lets the runs count
+		if err := errors.Join(os.WriteFile(path, before.report().JSON(), 0o600), os.WriteFile(path+".runs", runs, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		p := &process{environ: []string{callerVariable + "=7"}, release: web}
+		p.report.Add(moved)
 		p.report.Warn("a warning")
-		over := func(stored []byte) *report.Report {
-			if err := os.WriteFile(path, stored, 0o600); err != nil {
+		save := func() []byte {
+			if err := p.saveSharedReport(path); err != nil {
 				t.Fatal(err)
 			}
-			return p.withOtherReleases(path)
+			return []byte(textOf(t, path))
 		}
-		first := over(stored)
-		own := slices.DeleteFunc(slices.Clone(first.Findings), func(f report.Finding) bool { return f.Release != p.release })
-		if len(own) != 1 || own[0].Message != "moved <it>" {
-			t.Errorf("its own findings are %+v", own)
+		first := save()
+		var got struct{ Findings []report.Finding }
+		err := json.Unmarshal(first, &got)
+		if own := slices.DeleteFunc(got.Findings, func(f report.Finding) bool { return f.InRelease != web }); err != nil || len(own) != 1 || own[0].Message != moved.Message {
+			t.Errorf("its own findings are %+v, %v", own, err)
 		}
-		if second := over(first.JSON()); !bytes.Equal(second.JSON(), first.JSON()) {
-			t.Errorf("a second run turns\n%s\ninto\n%s", first.JSON(), second.JSON())
+		if second := save(); !bytes.Equal(second, first) {
+			t.Errorf("a second run turns\n%s\ninto\n%s", first, second)
 		}
 	})
 }
