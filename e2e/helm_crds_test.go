@@ -43,7 +43,7 @@ func TestANewCRDIsCreatedOnAnUpgrade(t *testing.T) {
 		helm.Command("install", "app", emptyChart(t, map[string]string{})).OK()
 		chart := api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1")
 		helm.Wrapped("upgrade", "app", chart, "--skip-crds").Fails("Widget")
-		helm.Wrapped("upgrade", "app", chart, "--dry-run=server").Run()
+		wantText(t, helm.Wrapped("upgrade", "app", chart, "--dry-run=server").Run().Stderr, "chart-crds: would fix")
 		helm.Kubectl("get", api.crdName()).Fails("NotFound")
 
 		wantText(t, helm.Wrapped("upgrade", "app", chart).Succeeds().Stderr, "chart-crds: fixed")

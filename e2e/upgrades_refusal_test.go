@@ -129,5 +129,7 @@ var refusalStories = []upgradeStory{
 		for _, rule := range []string{"immutable-field", "ownership", "server-refusal", "pod-security"} {
 			r.wantFinding(rule + " unfixed")
 		}
+		asAnother := r.Program(harness.Chartshim(r.t), "--from-cluster", "--namespace="+r.Namespace, "--helm-release=another")
+		wantText(r.t, asAnother.Stdin(workloadOf("Deployment", "app: old", "web:1", "")).Succeeds().Stderr, "Deployment/web: ownership: unfixed")
 	}},
 }

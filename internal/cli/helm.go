@@ -75,7 +75,7 @@ func runHelm(ctx context.Context, p *process, args []string) error {
 	if p.shares && process.StandInLog() == "" && areSeparatePipes(p.stdout, p.stderr) && wrapper.PrintsProse(args) {
 		defer p.repeatOnStdout(&process)()
 	}
-	process.Findings = p.stderr
+	process.Findings, p.listing.DryRun = p.stderr, wrapper.IsDryRun(args)
 	err := wrapper.Run(ctx, args, process, p.wrapperSettings)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = &exitError{code: exit.Code}

@@ -118,6 +118,8 @@ func TestScanVerdicts(t *testing.T) {
 		"duplicate":       {[]storedRevision{{manifest: envTwice}}, "--fix", 1, "attention", "helm upgrade web CHART"},
 		"rolled":          {[]storedRevision{{manifest: envTwice}}, "", 1, "attention", "the repair rolls pods (duplicate-env)"},
 		"stray field":     {[]storedRevision{{manifest: soundAccount + "colour: red\n"}}, "", 1, "attention", "would refuse it (undeclared-field)"},
+		"stray, command":  {[]storedRevision{{manifest: soundAccount + "colour: red\n"}}, "", 1, "attention", `"CHARTSHIM_ENABLE=undeclared-field chartshim helm upgrade web CHART`},
+		"one reason":      {[]storedRevision{{manifest: envTwice + "---\n" + soundAccount + "colour: red\n"}}, "", 1, "attention", "would refuse it (duplicate-env, undeclared-field)\",\n        \"the repair rolls pods (duplicate-env)\"\n"},
 		"hook":            {[]storedRevision{{extra: fmt.Sprintf(`,"hooks":[{"path":"app/hook.yaml","manifest":%q}]`, oldCronJob)}}, "", 1, "attention", "app/hook.yaml"},
 		"ceiling":         {[]storedRevision{{extra: `,"chart":{"metadata":{"kubeVersion":"<1.25"}}`}}, "", 1, "attention", "kube-version"},
 		"old history":     {[]storedRevision{{revision: 10}, {revision: 9, status: "superseded", manifest: oldCronJob}}, "", 0, "ready", `"revision": 10`},

@@ -23,6 +23,9 @@ import (
 //
 // It numbers each explanation, and gives it only once. The zero value is ready for use.
 type Listing struct {
+	// DryRun has WriteStream say what would be done.
+	DryRun bool
+
 	colour Colour
 	// messages and rests give the number of each message so far, and of what follows its opening.
 	messages, rests map[string]int
@@ -39,7 +42,11 @@ func (l *Listing) WriteStream(w io.Writer, stream string, lists ...[]Finding) er
 			if heading == "" {
 				at = place(stream, f.Line)
 			}
-			l.finding(out, heading != "", at, f, f.outcome())
+			outcome := f.outcome()
+			if l.DryRun {
+				outcome = f.prospect()
+			}
+			l.finding(out, heading != "", at, f, outcome)
 		}
 	}
 	return out.Flush()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules/custom"
 )
 
 // examine reads a release and judges it. Under Fix it judges what the repair leaves.
@@ -80,6 +81,8 @@ func (s *scanner) read(ctx context.Context, entry *release.Entry) *judgement {
 		j.Command = fix
 	case j.Verdict == report.Blocked && j.repairable:
 		j.Command = fmt.Sprintf("%s  # once the cluster is at 1.%d", fix, s.Target.Minor())
+	case j.Verdict == report.Attention && j.hasStrayField:
+		j.Command = "CHARTSHIM_ENABLE=" + custom.UndeclaredName + " " + s.command(entry, "helm upgrade "+entry.Name+" CHART --reuse-values")
 	case j.Verdict == report.Attention && j.mendedByUpgrade:
 		j.Command = s.command(entry, "helm upgrade "+entry.Name+" CHART --reuse-values")
 	}

@@ -26,6 +26,10 @@ type judgement struct {
 	warnings []string
 	failures []error
 
+	// heeded holds the rules behind each reason for attention.
+	heeded map[string][]string
+	// hasStrayField says that only the opt-in rule undeclared-field repairs one of its faults.
+	hasStrayField bool
 	// blockedNow says that its manifest has an API which the cluster lacks already.
 	blockedNow bool
 	// repairable says that the rules move or drop each object that the target does not serve.
@@ -46,6 +50,19 @@ func (j *judgement) lower(to report.Verdict, reason string) {
 	}
 }
 
+// heed asks for attention because of a rule. Rules that give the same reason share it.
+func (j *judgement) heed(reason, rule string) {
+	if slices.Contains(j.heeded[reason], rule) {
+		return
+	}
+	told := func() string { return reason + " (" + joined(j.heeded[reason]) + ")" }
+	i := slices.Index(j.Reasons, told())
+	if j.heeded[reason] = append(j.heeded[reason], rule); i >= 0 {
+		j.Reasons[i] = told()
+	}
+	j.lower(report.Attention, told())
+}
+
 func (j *judgement) fail(verdict report.Verdict, reason string, err error) {
 	j.lower(verdict, reason)
 	j.failures = append(j.failures, err)
@@ -53,7 +70,7 @@ func (j *judgement) fail(verdict report.Verdict, reason string, err error) {
 
 // judge is a pure function of a revision, but for the CRDs that the rules look up.
 func (s *scanner) judge(j *judgement, content release.Content, chart release.Chart) {
-	j.Chart, j.ChartVersion = chart.Name, chart.Version
+	j.Chart, j.ChartVersion, j.heeded = chart.Name, chart.Version, map[string][]string{}
 	e := s.engineFor(j.Namespace)
 	result, objects, err := repair(e, fmt.Sprintf("the manifest of revision %d", j.Revision), content.Manifest)
 	if err != nil {
@@ -111,18 +128,19 @@ func (j *judgement) take(result *engine.Result) {
 		j.told = append(j.told, report.Finding{Finding: f})
 	}
 	for _, f := range result.Findings {
-		j.mendedByUpgrade = j.mendedByUpgrade || f.Repaired() && f.Rule != custom.UndeclaredName && f.Rule != duplicates.KeyName
+		j.mendedByUpgrade = j.mendedByUpgrade || f.Repaired() && f.Rule != duplicates.KeyName
+		j.hasStrayField = j.hasStrayField || f.Repaired() && f.Rule == custom.UndeclaredName
 		rule := ruleNamed()[f.Rule]
 		if rule.RefusedByApply {
-			j.lower(report.Attention, "Helm 4's server-side apply would refuse it ("+f.Rule+")")
+			j.heed("Helm 4's server-side apply would refuse it", f.Rule)
 		}
 		switch {
 		case f.Outcome == engine.Unfixed:
-			j.lower(report.Attention, "no safe repair ("+f.Rule+")")
+			j.heed("no safe repair", f.Rule)
 		case f.Outcome == engine.Lossy:
-			j.lower(report.Attention, "the repair is lossy ("+f.Rule+")")
+			j.heed("the repair is lossy", f.Rule)
 		case rule.RollsPods:
-			j.lower(report.Attention, "the repair rolls pods ("+f.Rule+")")
+			j.heed("the repair rolls pods", f.Rule)
 		}
 	}
 }

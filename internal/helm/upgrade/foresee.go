@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,7 +16,8 @@ import (
 )
 
 // Foresee returns what `chartshim helm` would find in the cluster for a repaired stream.
-// It takes the release from the marks on the live objects, and Helm's flags to be the default ones.
+// Unless the release is named, it takes that from the marks on the live objects, and
+// Helm's flags to be the default ones.
 func (g *Guard) Foresee(ctx context.Context, stream []byte) (*engine.Result, error) {
 	client, err := g.Connection.Client()
 	if err != nil {
@@ -69,7 +71,7 @@ func (g *Guard) findRelease(ctx context.Context, client *cluster.Client, step *S
 	counts, most := map[[2]string]int{}, [2]string{}
 	for _, o := range after.inOrder {
 		if now, _ := (&inquiry{answers: answers}).live(o); now != nil { // the plan tells of a refusal
-			if name, namespace := now.release(); name != "" && (g.Namespace == "" || namespace == g.Namespace) {
+			if name, namespace := now.release(); name != "" && cmp.Or(g.Namespace, namespace) == namespace && cmp.Or(g.Options.Release, name) == name {
 				if counts[[2]string{name, namespace}]++; counts[[2]string{name, namespace}] > counts[most] {
 					most = [2]string{name, namespace}
 				}

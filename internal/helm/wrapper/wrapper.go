@@ -97,6 +97,12 @@ func (s *session) releaseName() string {
 	return append(operands, "")[0]
 }
 
+// IsDryRun reports whether a line only tries a change to a release.
+func IsDryRun(args []string) bool {
+	line := exec.ParseLine(args, isWrapped)
+	return line.IsDryRun() && slices.Contains([]string{"install", "upgrade", "rollback"}, line.Command)
+}
+
 // Run runs a Helm command line. It calls load only for a subcommand that needs
 // the wrapper. Where Helm fails, the error is an *exec.ExitError.
 func Run(ctx context.Context, args []string, process exec.Process, load func() (Settings, error)) error {
