@@ -137,6 +137,27 @@ template:
 	wantText(t, reportedRules(t, report), "helm-reencoding")
 }
 
+func TestTheWrapperKeepsHowABlockEndsItsFile(t *testing.T) {
+	helm := harness.NewHelm(t, 4, harness.Shared(t, "1.34"))
+	files := map[string]string{}
+	for i, header := range []string{"|", "|+", "|-", ">", ">+"} {
+		for newlines := range 3 {
+			name := fmt.Sprint("text-", i, "-", newlines)
+			files["templates/"+name+".yaml"] = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}\ndata:\n  k: " + header + "\n    x" + strings.Repeat("\n", newlines)
+		}
+	}
+	values := func() string { return helm.Kubectl("get", "configmaps", "-o=jsonpath={..data}").OK() }
+	helm.Command("install", "app", appChart(t, files)).OK()
+	want := values()
+	for _, faulty := range []string{webDeployment(levelTwice), oldCronJob} {
+		files["templates/faulty.yaml"] = faulty
+		helm.Wrapped("upgrade", "app", appChart(t, files)).Env("CHARTSHIM_FAIL_ON=lossy").OK()
+		if got := values(); got != want || strings.Count(want, "x") != 15 {
+			t.Errorf("got %s\nand plain Helm %s", got, want)
+		}
+	}
+}
+
 func TestTheWrapperWaitsWhereHelmDoes(t *testing.T) {
 	cluster := harness.Shared(t, "1.34")
 	harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {

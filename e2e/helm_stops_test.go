@@ -34,7 +34,7 @@ func TestTheWrapperIsStoppedAtEachWrite(t *testing.T) {
 						if !stopped {
 							break
 						}
-						wantText(t, result.Stderr, "run it again", "plain Helm is unsafe", "Deployment/web")
+						wantText(t, result.Stderr, "run it again", "plain Helm can put the first of two values in force", "Deployment/web")
 						if got := levelInForce(helm); got != "debug" {
 							t.Fatalf("point %d: the stop itself leaves %q in force", point, got)
 						}

@@ -44,6 +44,57 @@ var conflictStories = []upgradeStory{
 		r.refused(r.upgrade(manifests("4", "bmV3")...))
 		r.wantFinding("field-conflict unfixed", "operator", "the chart changes it")
 	}},
+	{name: "a rollback takes back what was left to others", only: 4, play: func(r *releaseRig) {
+		web := func(image, replicas string) string {
+			return workloadOf("Deployment", "app: web", image, "replicas: "+replicas+",")
+		}
+		const state = "{.spec.replicas} " + imagePath
+		r.install(web("web:1", "2"))
+		cede := func() {
+			r.Kubectl("scale", "deployment/web", "--replicas=3").OK()
+			r.Kubectl("set", "image", "deployment/web", "web=web:1.1", "--field-manager=updater").OK()
+			r.upgrade(web("web:1", "2")).OK()
+			r.want("deployment/web", state, "3 web:1.1")
+		}
+		cede()
+		r.upgrade(web("web:2", "4")).With("--force-conflicts").OK()
+		r.shim("rollback", "app", "2").OK()
+		r.wantFinding("field-conflict fixed", "put back", ".spec.replicas")
+		r.want("deployment/web", state, "2 web:1")
+
+		cede()
+		r.upgrade(settingsOf("1")).OK()
+		r.shim("rollback", "app").OK()
+		r.want("deployment/web", state, "2 web:1")
+
+		cede()
+		failing := manifestOf("v1", "Pod", hookNamed("never", "post-upgrade"), "spec: {containers: [{name: c, image: c}]}")
+		r.upgrade(web("web:2", "4"), failing).With("--force-conflicts", "--rollback-on-failure", "--wait=legacy", "--timeout=6s").Fails("has been rolled back")
+		r.want("deployment/web", state, "2 web:1")
+
+		// With the chart's value gone from the history, the live one is the nearest.
+		cede()
+		r.upgrade(web("web:2", "4")).With("--force-conflicts", "--history-max=2").OK()
+		r.shim("rollback", "app").OK()
+		r.wantFinding("field-conflict lossy", "the live value stays")
+		r.want("deployment/web", state, "4 web:2")
+	}},
+	{name: "a person scales what has lost its managers", only: 4, play: func(r *releaseRig) {
+		web := func(image string) string { return workloadOf("Deployment", "app: web", image, "replicas: 2,") }
+		r.Major3().Command("install", "app", r.chart(web("web:1"))).OK()
+		r.Kubectl("patch", "deployment/web", "--type=merge", `--patch={"metadata":{"managedFields":[{}]}}`).OK()
+		r.Kubectl("scale", "deployment/web", "--replicas=3").OK()
+		for point := range 2 {
+			if _, stopped := r.Killed(r.t, point, nil, "upgrade", "app", r.chart(web("web:2")), "--server-side=true"); !stopped {
+				r.t.Fatalf("not stopped at point %d", point)
+			}
+		}
+		for _, image := range []string{"web:2", "web:3"} {
+			r.upgrade(web(image)).With("--server-side=true").OK()
+			r.wantFinding("field-conflict lossy", ".spec.replicas")
+			r.want("deployment/web", "{.spec.replicas} "+imagePath, "3 "+image)
+		}
+	}},
 	{name: "a person edits", only: 4, play: func(r *releaseRig) {
 		r.install(settingsOf("1"))
 		r.patchAs("kubectl-edit", "configmap/settings", `{"data":{"v":"edited"}}`)

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
@@ -49,7 +50,8 @@ func (s *settings) conclude() error {
 		return err
 	}
 	if count := s.gate.Count(&s.process.report); count > 0 {
-		return &exitError{exitFindings, fmt.Sprintf("stopped by --fail-on %s: %s", s.gate.FailOn, report.Plural(count, "finding"))}
+		return &exitError{exitFindings, fmt.Sprintf("stopped by --fail-on %s: %s; to let known ones pass, give --accept %s, or set CHARTSHIM_ACCEPT",
+			s.gate.FailOn, report.Plural(count, "finding"), strings.Join(s.gate.Rules(&s.process.report), ","))}
 	}
 	return nil
 }

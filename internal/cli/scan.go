@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -87,6 +88,9 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 	meter.clear()
 	if err != nil {
 		return err
+	}
+	if f.fix && !slices.ContainsFunc(p.report.Releases, func(r report.Release) bool { return r.Written }) {
+		p.note("--fix wrote nothing: it repairs only a release that is blocked on the cluster as it is now")
 	}
 	s.noteNotRun(rules.Reach{Also: []string{live.KubeVersionName, live.PodSecurityName}})
 	s.noteUnchecked()

@@ -160,6 +160,8 @@ func TestScanFormats(t *testing.T) {
 		wantIn(t, call{args: scanArgs + "--kube-version 1.34 -o " + format}.run(t).exits(1).stdout, wanted...)
 	}
 	wantIn(t, call{args: scanArgs, env: "CHARTSHIM_RELEASE=web CHARTSHIM_HELM_RELEASE=web"}.run(t).exits(0).stdout, "for v1.21.2: 0 blocked, 0 attention, 2 ready")
+	call{args: scanArgs + "--kube-version 1.34 --fix"}.run(t).exits(1, "--fix wrote nothing")
+	call{args: "--kube-version 1.34 --fail-on fixed", stdin: oldCronJob}.run(t).exits(1, "1 finding; to let known ones pass, give --accept api-version,")
 	wantIn(t, call{args: scanArgs + "--release web"}.run(t).exits(0).stdout, "Scanned 1 release ")
 	wantIn(t, call{args: scanArgs + "-n empty -o json"}.run(t).exits(0).stdout, `"releases": []`)
 	for args, message := range map[string]string{

@@ -88,7 +88,7 @@ func (w *writer) blockScalar(s step, own, origin *entry, indent int) bool {
 	}
 	value := s.value.Text()
 	wanted := written != nil || strings.Contains(value, "\n") && s.value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) == 0
-	if !s.value.IsString() || !wanted || !isPrintable(value) || strings.TrimSpace(value) == "" {
+	if !s.value.IsString() || !wanted || asksForQuotes(s.value) || !isPrintable(value) || strings.TrimSpace(value) == "" {
 		return false
 	}
 
@@ -164,3 +164,6 @@ func (l *layout) scalarLines(n *yaml.Node) (column int, empty [][]byte) {
 	}
 	return column, empty
 }
+
+// asksForQuotes reports whether a new text is not to take the form of a block that it replaces.
+func asksForQuotes(n *tree.Node) bool { return n.Column == 0 && n.Style == yaml.DoubleQuotedStyle }

@@ -129,6 +129,9 @@ func (w *writer) same(written *yaml.Node, want *tree.Node, undo *[]func()) bool 
 		if !tree.Equal((*tree.Node)(written), want) && (!isMerge(written) || want.Text() != written.Value) {
 			return false
 		}
+		if isBlockScalar(written) && asksForQuotes(want) {
+			return false
+		}
 		if w.care == closeLastScalar && isBlockScalar(written) && w.end(written) == len(w.text) {
 			return false
 		}

@@ -37,6 +37,17 @@ func (g Gate) Mark(r *Report) {
 	}
 }
 
+// Rules names the rules whose findings fail a run.
+func (g Gate) Rules(r *Report) []string {
+	var names []string
+	for _, f := range slices.Concat(r.Findings, r.Advice) {
+		if g.Fails(f.Finding) && !slices.Contains(names, f.Rule) {
+			names = append(names, f.Rule)
+		}
+	}
+	return names
+}
+
 // Count returns how much of a report fails a run.
 func (g Gate) Count(r *Report) int {
 	count := 0

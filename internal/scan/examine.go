@@ -25,7 +25,7 @@ func (s *scanner) examine(ctx context.Context, entry *release.Entry) *judgement 
 	if len(written) > 0 {
 		j = s.read(ctx, entry)
 		j.Written, j.told = true, append(written, j.told...)
-		j.Reasons = slices.Insert(j.Reasons, 0, "its record was repaired")
+		j.Reasons = slices.Insert(j.Reasons, 0, "its record was repaired, but an old chart still needs chartshim helm")
 	}
 	if refusal, ok := errors.AsType[beyondRepairError](err); ok {
 		j.warnings = append(j.warnings, "its record was left as it is: "+string(refusal))

@@ -1,10 +1,6 @@
 package upgrade
 
 import (
-	"crypto/pbkdf2"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -19,11 +15,6 @@ import (
 	liverules "github.com/chartshim/chartshim/internal/rules/live"
 )
 
-// cededAnnotation holds, as a JSON object, a digest of the chart's value for each
-// field that was left to another manager. The stored manifest no longer has the
-// field, and a later upgrade must tell whether the chart changes it. The v1 is this format's version.
-const cededAnnotation = "chartshim/ceded.v1"
-
 // conflict is a field that the chart states, and that another manager has set otherwise.
 type conflict struct {
 	field, manager string
@@ -37,17 +28,21 @@ func (x *examination) conflicts(refusal *metav1.Status) []conflict {
 		_, rest, _ := strings.Cut(cause.Message, `"`)
 		quoted, _ := strconv.QuotedPrefix(`"` + rest)
 		manager, _ := strconv.Unquote(quoted) // empty where the message names none
-		c := conflict{field: cause.Field, manager: manager}
-		for _, entry := range x.now.managers() {
-			if managedBy(manager)(entry) {
-				for path := range fieldSet(entry).All() {
-					if path.String() == c.field {
-						c.path = path.Copy()
-					}
+		found = append(found, conflict{field: cause.Field, manager: manager, path: pathOf(cause.Field, x.now.managers(), managedBy(manager))})
+	}
+	return found
+}
+
+// pathOf finds a field, as a server's message spells it, in the sets of some managers. It may be nil.
+func pathOf(field string, managers []*tree.Node, isAmong func(entry *tree.Node) bool) (found fieldpath.Path) {
+	for _, entry := range managers {
+		if isAmong(entry) {
+			for path := range fieldSet(entry).All() {
+				if path.String() == field {
+					found = path.Copy()
 				}
 			}
 		}
-		found = append(found, c)
 	}
 	return found
 }
@@ -101,47 +96,9 @@ func (x *examination) cede(refusal *metav1.Status) bool {
 		return false
 	}
 	for _, c := range ceded {
-		_, stated := nodeAt(x.goal, c.path)
-		digest := cededDigest(x.o.ID, c.field, stated)
-		x.tell(liverules.FieldConflictName, engine.Lossy, fmt.Sprintf("left %s to the manager %s, which has set it otherwise, since the chart has not changed it; "+
-			"--force-conflicts puts the chart's value in force", c.field, c.manager), func(root *tree.Node) {
-			omit(root, c.path)
-			digests := cededDigests(root)
-			digests[c.field] = digest
-			text, _ := json.Marshal(digests) // they are strings
-			root.Ensure("metadata", "annotations").Set(cededAnnotation, tree.String(string(text)))
-		})
+		x.leave(c, fmt.Sprintf("left %s to the manager %s, which has set it otherwise, since the chart has not changed it", c.field, c.manager))
 	}
 	return true
-}
-
-// chartKeeps reports whether the chart says of a field what it said in the stored revision.
-func (x *examination) chartKeeps(c conflict, stated *tree.Node) bool {
-	old := x.before.byID[x.o.ID]
-	if old == nil {
-		return false
-	}
-	if _, before := nodeAt(old.whole(), c.path); before != nil {
-		return tree.Equal(before, stated)
-	}
-	digest, wasCeded := cededDigests(old.root)[c.field]
-	return wasCeded && digest == cededDigest(x.o.ID, c.field, stated)
-}
-
-func cededDigests(root *tree.Node) map[string]string {
-	var digests map[string]string
-	if json.Unmarshal([]byte(root.Get("metadata", "annotations", cededAnnotation).Text()), &digests) != nil || digests == nil {
-		return map[string]string{}
-	}
-	return digests
-}
-
-// cededDigest is slow to work out, since the value may be a password, and an annotation is widely
-// shown. Releases store it, so it must never change.
-func cededDigest(id ID, field string, value *tree.Node) string {
-	const rounds, length = 50_000, 16
-	key, _ := pbkdf2.Key(sha256.New, value.Fingerprint(), []byte(cededAnnotation+id.Kind+"/"+id.Name+field), rounds, length) // the sizes are valid
-	return hex.EncodeToString(key)
 }
 
 // dropContainers takes a container that the chart drops from its other managers, so that Helm prunes all of it.

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/chartshim/chartshim/internal/engine"
@@ -36,6 +38,8 @@ type judgement struct {
 	verdicts    []verdict
 	edits       []*Edit
 	replacement *Replacement
+	// setByHand are the fields that a handover must not give to Helm.
+	setByHand []fieldpath.Path
 	// doubt is a refusal that may not hold in the real run.
 	doubt string
 }
@@ -161,6 +165,13 @@ func (x *examination) askUpdate() (*metav1.Status, error) {
 		verb = forcedApply
 	}
 	refusal, err := x.refusalOf(x.application(x.o, x.goal, verb))
+	if err == nil && isConflict(refusal) && x.needsHandover(x.o, x.now) {
+		if left, err := x.spareSetByHand(refusal); err != nil {
+			return nil, err
+		} else if left {
+			return x.askUpdate()
+		}
+	}
 	if err == nil && isConflict(refusal) && !x.conflictsWithOthers(refusal) {
 		refusal, err = x.refusalOf(x.application(x.o, x.goal, forcedApply))
 	}

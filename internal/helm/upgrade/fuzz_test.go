@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -101,18 +101,21 @@ func FuzzRefusalOfALiveValue(f *testing.F) {
 
 // Whatever the annotation held, a further field can be ceded, and the stored manifest tells of both.
 func FuzzCededAnnotation(f *testing.F) {
-	f.Add(`{".spec.replicas":"0a1b"}`, `.spec.containers[name="web"].image`)
+	f.Add(`{".spec.replicas":{"path":["f:spec","k:{\"a\":1}"],"digest":"0a1b"}}`, `.spec.containers[name="web"].image`)
 	f.Add("null", ".a")
 	f.Add(`{"a":1,"b":"c"}`, ".data.a\u0085: #b")
 	f.Fuzz(func(t *testing.T, annotation, field string) {
 		if !utf8.ValidString(field) {
 			return
 		}
-		digests := cededDigests(tree.Map(tree.F("metadata", tree.Map(tree.F("annotations", tree.Map(tree.F(cededAnnotation, tree.String(annotation))))))))
-		digests[field] = "2c3d"
+		digests := cededFields(tree.Map(tree.F("metadata", tree.Map(tree.F("annotations", tree.Map(tree.F(cededAnnotation, tree.String(annotation))))))))
+		for _, ceded := range digests {
+			ceded.path()
+		}
+		digests[field] = cededField{Path: []string{"f:" + field}, Digest: "2c3d"}
 		draft := must(manifest.Open("stored", []byte("kind: Deployment\nmetadata:\n  name: web\n")))
-		draft.Root.Ensure("metadata", "annotations").Set(cededAnnotation, tree.String(string(must(json.Marshal(digests)))))
-		if got := cededDigests(must(manifest.Open("stored", must(draft.Bytes()))).Root); !maps.Equal(got, digests) {
+		setCededFields(draft.Root, digests)
+		if got := cededFields(must(manifest.Open("stored", must(draft.Bytes()))).Root); !reflect.DeepEqual(got, digests) {
 			t.Errorf("%q is read back as %q", digests, got)
 		}
 	})

@@ -3,6 +3,11 @@ package upgrade
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	liverules "github.com/chartshim/chartshim/internal/rules/live"
+
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
@@ -20,9 +25,44 @@ func (r Repairer) usableManagers(o *object, now *live) []*tree.Node {
 	})
 }
 
+// spareSetByHand keeps from the handover each field that the chart has not changed, and whose
+// live value is another. It reports whether it has left any out of what Helm sends.
+func (x *examination) spareSetByHand(refusal *metav1.Status) (left bool, err error) {
+	// The live object names no manager's fields, but the result of an apply does.
+	answer, err := x.ask(x.application(x.o, x.goal, forcedApply))
+	if err != nil || answer.Body == nil {
+		return false, err
+	}
+	result, err := parseLive(x.o.ID, answer.Body)
+	if err != nil {
+		return false, err
+	}
+	state := x.now.root
+	if i := slices.IndexFunc(x.dedupes, func(d *dedupe) bool { return d.ID == x.o.ID }); i >= 0 {
+		state = x.dedupes[i].deduped
+	}
+	for _, c := range x.conflicts(refusal) {
+		if c.path = pathOf(c.field, result.managers(), isHelmsApply); c.manager != beforeFirstApply || c.path == nil {
+			continue
+		}
+		_, stated := nodeAt(x.goal, c.path)
+		_, value := nodeAt(state, c.path)
+		// The defaults in an atomic list make a conflict too.
+		if stated == nil || value == nil || states(stated, value) || !x.chartKeeps(c, stated) {
+			continue
+		}
+		if x.setByHand = append(x.setByHand, c.path); x.runs(liverules.FieldConflictName, x.o) {
+			x.leave(c, "kept the live value of "+c.field+", which someone has set otherwise, since the chart has not changed it")
+			left = true
+		}
+	}
+	return left, nil
+}
+
 // planHandover gives Helm the fields that its stored manifest states, and no others:
-// it would prune those. The server works out which they are, in a dry run.
-func (p *planner) planHandover(o *object, now *live) (*Edit, error) {
+// it would prune those. The server works out which they are, in a dry run. Those that
+// were set by hand get a manager too, or the next upgrade would overwrite them unseen.
+func (p *planner) planHandover(o *object, now *live, setByHand []fieldpath.Path) (*Edit, error) {
 	var applied *tree.Node
 	for _, stated := range []*object{p.before.byID[o.ID], o} {
 		if applied != nil || slices.ContainsFunc(p.usableManagers(o, now), managedBy(helmManager)) {
@@ -43,14 +83,21 @@ func (p *planner) planHandover(o *object, now *live) (*Edit, error) {
 		applied = now.managers()[i].Clone()
 		applied.Set("apiVersion", tree.String(o.apiVersion))
 	}
-	if applied == nil && !slices.ContainsFunc(now.managers(), managedBy(beforeFirstApply)) {
+	if applied == nil && len(setByHand) == 0 && !slices.ContainsFunc(now.managers(), managedBy(beforeFirstApply)) {
 		return nil, nil
 	}
 	repairer := p.Repairer
-	return managersEdit(o, "hand", "handed", "the fields of the live "+o.String()+" to Helm, for server-side apply", func(now *live) []*tree.Node {
-		managers := repairer.usableManagers(o, now)
+	what := "Helm the field manager of the live " + o.String() + " for server-side apply, which changes no value"
+	return managersEdit(o, "make", "made", what, func(now *live) []*tree.Node {
+		managers, spared := repairer.usableManagers(o, now), fieldpath.NewSet(setByHand...)
 		if applied != nil && !slices.ContainsFunc(managers, isHelmsApply) {
-			managers = append(managers, applied)
+			managers = append(managers, withFieldSet(applied, fieldSet(applied).RecursiveDifference(spared)))
+		}
+		if !spared.Empty() {
+			managers = append(managers, withFieldSet(tree.Map(
+				tree.F("manager", tree.String(scaleManager)), tree.F("operation", tree.String("Update")),
+				tree.F("apiVersion", tree.String(o.apiVersion)), tree.F("fieldsType", tree.String("FieldsV1")),
+			), spared))
 		}
 		return managers
 	}), nil

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/exec"
@@ -80,6 +83,8 @@ type planner struct {
 	changes   *changes
 	warnings  []string
 	adoptions []verdict
+	// takenBack tells what completeTarget has done.
+	takenBack []verdict
 }
 
 // round is a pure function of the step and the answers. While it lacks some, it
@@ -120,6 +125,9 @@ func (p *planner) plan() (*Plan, error) {
 		}
 	}
 	for _, v := range plan.verdicts {
+		if v.stops && p.To != nil && strings.Contains(v.message, "chart's values") {
+			v.message += "; a rollback takes no values, so to change them, upgrade to the old chart instead"
+		}
 		plan.Live.Findings = append(plan.Live.Findings, v.finding())
 	}
 	if plan.Refused > 0 {
@@ -137,6 +145,9 @@ func (p *planner) plan() (*Plan, error) {
 // compare repairs both sides, reads the live objects, and finds what differs.
 func (p *planner) compare() (err error) {
 	if p.next == nil {
+		if err := p.completeTarget(); err != nil {
+			return err
+		}
 		if err := p.repairSides(nil); err != nil {
 			return err
 		}
@@ -157,6 +168,21 @@ func (p *planner) compare() (err error) {
 	}
 	p.hooks, p.adoptions = p.findHooks(), p.adoptCRDs()
 	p.changes = p.findChanges()
+	return nil
+}
+
+// completeTarget gives a rollback the fields that its revision had left to managers who no longer hold them.
+func (p *planner) completeTarget() error {
+	if p.To == nil || p.To.Number == p.From.Number {
+		return nil
+	}
+	manifest, verdicts, err := p.takeBack(p.To.Number, p.To.Manifest, func(ID) bool { return true })
+	if err != nil {
+		return err
+	}
+	p.Step = new(*p.Step)
+	p.To = new(*p.To)
+	p.To.Manifest, p.Next, p.takenBack = manifest, []byte(manifest), verdicts
 	return nil
 }
 
@@ -221,8 +247,18 @@ func (p *planner) planRewrites(plan *Plan) error {
 		}
 		rewrites = append(rewrites, repaired)
 	}
+	repaired, takenBack := rewrites[len(rewrites)-1], p.takenBack
+	if p.To == nil && goal != nil {
+		var err error
+		stays := func(id ID) bool { return p.after.byID[id] != nil }
+		if repaired.Content.Manifest, takenBack, err = p.takeBack(goal.Number, repaired.Content.Manifest, stays); err != nil {
+			return err
+		}
+	}
+	for _, v := range takenBack {
+		repaired.Findings, repaired.Needed = append(slices.Clip(repaired.Findings), v.finding()), repaired.Needed || v.edit != nil
+	}
 	if p.To != nil {
-		repaired := rewrites[len(rewrites)-1]
 		plan.Repairs = engine.Result{Findings: repaired.Findings}
 		edited, err := p.edited([]byte(repaired.Content.Manifest), plan.verdicts)
 		if err != nil {
@@ -240,7 +276,7 @@ func (p *planner) planRewrites(plan *Plan) error {
 }
 
 func (p *planner) planLiveWrites(plan *Plan, judgements []judgement) {
-	late, replaced := map[ID]bool{}, map[ID]bool{}
+	late, replaced, setByHand := map[ID]bool{}, map[ID]bool{}, map[ID][]fieldpath.Path{}
 	add := func(id ID, write Write) {
 		if late[id] && p.To == nil {
 			plan.LateWrites = append(plan.LateWrites, write)
@@ -248,7 +284,10 @@ func (p *planner) planLiveWrites(plan *Plan, judgements []judgement) {
 			plan.Writes = append(plan.Writes, write)
 		}
 	}
-	for _, j := range judgements {
+	for i, j := range judgements {
+		if len(j.setByHand) > 0 {
+			setByHand[p.after.inOrder[i].ID] = j.setByHand
+		}
 		if j.replacement != nil {
 			replaced[j.replacement.ID] = true
 		}
@@ -265,7 +304,7 @@ func (p *planner) planLiveWrites(plan *Plan, judgements []judgement) {
 	}
 	for _, o := range p.after.inOrder {
 		if now := p.lives[o.ID]; now != nil && !replaced[o.ID] && p.needsHandover(o, now) {
-			if edit, err := p.planHandover(o, now); err == nil && edit != nil {
+			if edit, err := p.planHandover(o, now, setByHand[o.ID]); err == nil && edit != nil {
 				add(o.ID, edit)
 			}
 		}

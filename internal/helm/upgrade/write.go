@@ -74,8 +74,8 @@ func (w *Writer) Begin(ctx context.Context, plan *Plan) error {
 	}
 	// A process that is killed can say nothing, so this is said beforehand.
 	if len(plan.deduped) > 0 && !w.DryRun {
-		w.Note("if this run stops, run it again: from now on plain Helm is unsafe with any revision or chart that has the duplicates of " +
-			strings.Join(plan.deduped, ", ") + ", as it can put a shadowed value in force")
+		w.Note("merging the duplicates of " + strings.Join(plan.deduped, ", ") + "; if this run stops, run it again")
+		w.Note("from now on, use chartshim for any upgrade or rollback that still has those duplicates: plain Helm can put the first of two values in force, not the last")
 	}
 	return w.Write(ctx, plan.Writes...)
 }

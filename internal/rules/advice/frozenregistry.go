@@ -37,7 +37,7 @@ spec:
 			for _, image := range images.Of(p, o, finder) {
 				if m := moveOf(image.Value); m != nil && !slices.Contains(told, m.prefix) {
 					told = append(told, m.prefix)
-					p.Advise(o, image, "%s %s: add `{prefix: %s, newPrefix: %s}` to images in the config file", m.prefix, m.fate, m.prefix, m.newPrefix)
+					p.Advise(o, image, "%s %s: add `{prefix: %s, newPrefix: %s, optional: true}` to images in the config file", m.prefix, m.fate, m.prefix, m.newPrefix)
 				}
 			}
 		},

@@ -103,17 +103,19 @@ func restoreBlock(p *engine.Pass, o *engine.Object, n, original *tree.Node) {
 	atRisk := folded && (strings.Contains(n.Value, "\n ") || strings.Contains(n.Value, "\n\t") || strings.HasSuffix(n.Value, "\n\n"))
 	text, known := withBreaksOf(original.Text(), n.Value)
 	known = known && original.IsString() && original.Style&yaml.FoldedStyle != 0
-	if !folded { // only the blank lines that it keeps at a document's end are at risk
+	if !folded { // only the newlines at a document's end are at risk
 		body := strings.TrimRight(n.Value, "\n")
 		text = body + original.Text()[len(strings.TrimRight(original.Text(), "\n")):]
-		known = original.IsString() && original.Style&yaml.LiteralStyle != 0 && strings.HasSuffix(text, "\n\n") &&
-			strings.Count(text, "\n") == strings.Count(original.Text(), "\n")
+		known = original.IsString() && original.Style&yaml.LiteralStyle != 0 && strings.Count(text, "\n") == strings.Count(original.Text(), "\n")
 	}
 	switch {
 	case known && (atRisk || text != n.Value || strings.HasSuffix(text, "\n\n")):
 		p.Fixed(o, n, "kept the newlines of a block of text, which Helm 4 changes around a post-renderer")
-		*n = *tree.String(text)
-		n.Style = yaml.DoubleQuotedStyle // which the second encoding leaves alone
+		// The second encoding leaves a literal block alone, but for blank lines at its end.
+		quoted := text == n.Value || strings.HasSuffix(text, "\n\n")
+		if *n = *tree.String(text); quoted {
+			n.Style = yaml.DoubleQuotedStyle
+		}
 	case atRisk:
 		p.Lossy(o, n, "Helm 4 adds newlines to this folded (>) text under any post-renderer, which can break a script; "+
 			"write it as a literal (|) block, install with Helm 3, or use `chartshim helm` with no other post-renderer")
