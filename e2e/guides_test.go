@@ -43,8 +43,8 @@ func TestGuideToUpgradingACluster(t *testing.T) {
 		wantField(t, g.helm, "cronjob/web-backup", "{.metadata.uid}", cronJob)
 		wantText(t, g.helm.Command("get", "manifest", "web").OK(), "apiVersion: batch/v1\n")
 	}
-	g.runReadOnly("5. Upgrade each release through chartshim", 0)
-	g.run("5. Upgrade each release through chartshim", 0)
+	g.runReadOnly("5. Upgrade the affected releases through chartshim", 0)
+	g.run("5. Upgrade the affected releases through chartshim", 0)
 	wantRepaired(2)
 	wantVerdict(t, g.runReadOnly("Check that it worked", 0), "ready")
 	g.run("Go back", 0)
