@@ -14,9 +14,9 @@ func DeprecatedAPI() engine.Rule {
 	return engine.Rule{
 		Name:    "deprecated-api",
 		Summary: "Gives advice about an API that the target cluster serves and a later release removes",
-		Doc: "The target cluster still serves the object's apiVersion, so this rule changes nothing. Its advice names the Kubernetes " +
-			"release that removes the API, and the API that replaces it.\n\n" +
-			"The rule also gives advice about Endpoints and ComponentStatus, the two stable APIs that the server calls deprecated.",
+		Doc: "The advice names the release that removes the API, and the API that replaces it. Move to that successor, or let chartshim " +
+			"convert the object once the API is gone. The rule also covers Endpoints and ComponentStatus, the two stable APIs that the " +
+			"server calls deprecated.",
 		Link: "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
 		Example: engine.Example{KubeVersion: "1.24", Input: `apiVersion: policy/v1beta1
 kind: PodDisruptionBudget

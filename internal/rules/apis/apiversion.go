@@ -20,16 +20,13 @@ func Version(renames Renames) engine.Rule {
 	return engine.Rule{
 		Name:    VersionName,
 		Summary: "Converts an object whose API the target cluster does not serve, including its fields",
-		Doc: "This rule moves the object to the newest stable version that the target cluster serves, or to the newest beta if no " +
-			"stable version is served. It renames fields as the API server renamed them, and writes out an old default wherever the " +
-			"new default differs. The object therefore means what the old server would have stored. If the rule moves a workload, " +
-			"it also updates the `scaleTargetRef` of that workload's autoscaler.\n\n" +
-			"An object is left alone if the cluster still serves its API. A custom resource is left alone too, unless the config " +
-			"file lists its apiVersion under `renames`.\n\n" +
-			"These cases are `unfixed`:\n\n" +
-			"- The API is too new for the cluster, is switched off, or was removed with no successor.\n" +
-			"- A Role names a moved resource only under its old group. The rule never changes what a role grants.\n" +
-			"- A webhook's rules name only versions that have been removed.",
+		Doc: "Helm refuses such an object with `no matches for kind`. This rule moves it to the newest stable version that the target " +
+			"cluster serves, or to the newest beta if no stable version is served. It renames fields and writes out old defaults, so " +
+			"that the object means what the old server would have stored. [Conversions](conversions.md) lists the changes, and the " +
+			"cases that are not exact.\n\n" +
+			"If the API is too new for the cluster, is switched off, or was removed with no successor, the finding is `unfixed` and " +
+			"names the releases that serve it. A custom resource is left alone, unless the config file lists its apiVersion under " +
+			"`renames`.",
 		Link: "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: extensions/v1beta1
 kind: DaemonSet

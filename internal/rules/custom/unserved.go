@@ -15,13 +15,10 @@ func UnservedKind(schemas *Schemas) engine.Rule {
 	return engine.Rule{
 		Name:    "unserved-kind",
 		Summary: "Reports a kind that neither the cluster nor the chart defines",
-		Doc: "If the CRD of a single object is not installed, Helm refuses the whole release with `no matches for kind`. This rule " +
-			"names each such object.\n\n" +
-			"The rule can tell that a kind is missing only if it has the cluster's complete list of APIs. It has that list under " +
-			"`chartshim helm`, with `--from-cluster`, and with a capabilities file that was recorded from a cluster. It also " +
-			"reports an object whose CRD is given and serves no version.\n\n" +
-			"`--kube-version` alone says nothing about CRDs. In that case, and whenever else a schema is missing, chartshim prints " +
-			"one line that counts the custom resources that it did not check. That line is not a finding.",
+		Doc: "If the CRD of a single object is not installed, Helm refuses the whole release with `no matches for kind`. This rule names " +
+			"each such object, and each object whose CRD serves no version.\n\n" +
+			"To tell that a CRD is missing, the rule needs the cluster's complete list of APIs, from the cluster itself or from a " +
+			"capabilities file with `complete: true`. `--kube-version`, `--crds` and Argo CD do not give one.",
 		Link: "https://helm.sh/docs/chart_best_practices/custom_resource_definitions/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

@@ -23,15 +23,10 @@ func Version(schemas *Schemas, renames apis.Renames) engine.Rule {
 	return engine.Rule{
 		Name:    VersionName,
 		Summary: "Moves a custom resource to a version that its CRD serves, and reports fields that do not fit",
-		Doc: "When an operator's new CRD stops serving an old version, every chart that still uses that version fails with `no " +
-			"matches for kind`. This rule moves the object to a version that is served.\n\n" +
-			"- The move is `fixed` if it is one of the [known moves](custom-resources.md#known-moves), or if both versions have the " +
-			"same schema for the fields in use. Old defaults are written out.\n" +
-			"- The move is `lossy` if the object fits the new schema, but chartshim cannot show that its meaning is kept.\n" +
-			"- The object is `unfixed` if it does not fit the new schema. The finding names the field, and nothing is pruned.\n\n" +
-			"Only a known move changes the API group. The `renames` of the config file take precedence over this rule.\n\n" +
-			"An object whose version is still served is also `unfixed` if the server would refuse it or prune one of its fields. " +
-			"[Custom resources](custom-resources.md) explains where the schemas come from.",
+		Doc: "When an operator's new CRD stops serving an old version, a chart that uses that version fails with `no matches for kind`. " +
+			"This rule [moves the object](custom-resources.md#moving-to-another-version) if it fits a served version. Otherwise the " +
+			"finding names the field to change, and nothing is pruned.\n\n" +
+			"An object whose version is still served is `unfixed` if the server would refuse it or prune one of its fields.",
 		Link: "https://kubernetes.io/docs/tasks/extend-kubernetes/custom-resources/custom-resource-definition-versioning/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

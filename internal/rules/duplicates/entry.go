@@ -15,16 +15,10 @@ func Entry(config Config) engine.Rule {
 	return engine.Rule{
 		Name:    EntryName,
 		Summary: "Merges repeated ports, volumes, mounts, pull secrets, host aliases and other keyed entries",
-		Doc: "In many lists of the Kubernetes API, each entry has a key, such as a name or a port. Server-side apply, which Helm 4 " +
-			"uses, refuses a list that repeats a key, with `duplicate entries for key`. A plain create refuses some of these lists " +
-			"too, with `Duplicate value`.\n\n" +
-			"This rule drops an entry that equals another one once defaults are filled in. It merges container ports that do not " +
-			"contradict each other, and it merges the host names of one IP address. In a custom resource, it also covers each list " +
-			"that the schema declares as a keyed list or as a set.\n\n" +
-			"If the entries differ, such as a port with two names or a volume with two sources, the rule reports them and leaves " +
-			"them alone. Something outside these manifests may depend on either entry.\n\n" +
-			"Repeated tolerations, repeated `envFrom` sources, TCP and UDP on one port, and one volume mounted on two paths do not " +
-			"count as duplicates.",
+		Doc: "Server-side apply, which Helm 4 uses, refuses a list that repeats a key, such as a name or a port, with `duplicate entries " +
+			"for key`. A plain create refuses some of [these lists](duplicates.md#other-lists) too, with `Duplicate value`.\n\n" +
+			"This rule merges entries that do not contradict each other. It reports the others, such as a volume with two sources, " +
+			"because something outside these manifests may depend on either entry.",
 		Link:           "https://kubernetes.io/docs/reference/using-api/server-side-apply/#merge-strategy",
 		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

@@ -15,19 +15,11 @@ func Env(config Config) engine.Rule {
 	return engine.Rule{
 		Name:    EnvName,
 		Summary: "Leaves one env entry for each name, and keeps every value that the process sees",
-		Doc: "Server-side apply, which Helm 4 uses, refuses a container that lists an env name twice, with `duplicate entries for " +
-			"key`.\n\n" +
-			"The kubelet evaluates the entries in order, so the last one wins, but a `$(NAME)` reference between two of them reads " +
-			"the earlier one. This rule keeps one entry for each name. If a reference would then read a different value, the rule " +
-			"writes out the value that it read before.\n\n" +
-			"In these cases no list without duplicates means the same, so the rule reports the list and leaves it alone:\n\n" +
-			"- An optional Secret or ConfigMap key falls back on an earlier entry.\n" +
-			"- A reference reads a `valueFrom` entry that a later entry overrides.\n" +
-			"- A value would have to be rewritten, and an exec probe uses its unexpanded text.\n\n" +
-			"If a chart appends its defaults after your entries, list those names under `keepFirstEnv` in the config file, and the " +
-			"first entry wins instead.\n\n" +
-			"If an object was installed with the duplicates, a client-side upgrade to the repaired manifest deletes the variable. " +
-			"Make that upgrade with `chartshim helm`.",
+		Doc: "Server-side apply, which Helm 4 uses, refuses a container that lists an env name twice, with `duplicate entries for key`. " +
+			"This rule keeps the value in force, and writes out any `$(NAME)` reference that would then read a different value. If [no " +
+			"list without duplicates means the same](duplicates.md#env), the finding is `unfixed`.\n\n" +
+			"If an object was installed with the duplicates, a client-side upgrade to the repaired manifest [deletes the " +
+			"variable](helm.md#the-trap). Make that upgrade with `chartshim helm`.",
 		Link:           "https://github.com/kubernetes/kubernetes/issues/58477",
 		RefusedByApply: true,
 		RollsPods:      true,

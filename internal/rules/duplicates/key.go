@@ -7,10 +7,9 @@ func Key() engine.Rule {
 	return engine.Rule{
 		Name:    KeyName,
 		Summary: "Keeps only the last of a repeated YAML key, as the API server does",
-		Doc: "When a mapping has the same key twice, the API server keeps the last value and never merges the two. Strict tools, " +
-			"such as kustomize, Flux and `kubectl --validate=strict`, refuse the document. This rule removes the earlier " +
-			"occurrences, so the object keeps its meaning.\n\n" +
-			"If the values differed, the finding says so, because the author may have meant both to apply.",
+		Doc: "Strict tools, such as kustomize, Flux and `kubectl --validate=strict`, refuse a mapping that has a key twice. The API " +
+			"server keeps the last value and never merges the two. If the values differed, the finding says so, because the author may " +
+			"have meant both to apply.",
 		Link: "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: ServiceAccount

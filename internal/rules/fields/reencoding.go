@@ -22,13 +22,10 @@ func Reencoding(unharmed Unharmed) engine.Rule {
 	return engine.Rule{
 		Name:    ReencodingName,
 		Summary: "Restores or reports a value that Helm 4 changed on its way to the post-renderer",
-		Doc: "Helm 4 re-encodes the manifests before and after any post-renderer. This adds newlines to a folded (`>`) block that " +
-			"has a more-indented line, which breaks a shell script that continues a line with `\\`. It also turns `{key: }` into an " +
-			"empty string.\n\n" +
-			"`chartshim helm` renders the chart a second time with no post-renderer, and restores the chart's own value in a form " +
-			"that Helm leaves alone.\n\n" +
-			"When chartshim is only the post-renderer, it never sees the original text. It then reports a damaged folded block as " +
-			"`lossy`. It cannot report the empty string, which looks like one that the chart wrote.",
+		Doc: "Under any post-renderer, Helm 4 [changes some values](helm.md#what-helm-4-does-to-a-post-rendered-stream), which can break " +
+			"a script in a folded (`>`) block. `chartshim helm` restores the chart's own text.\n\n" +
+			"As a post-renderer, chartshim never sees that text, so it only reports the damaged block, as `lossy`. Write the script as " +
+			"a literal (`|`) block, or use Helm 3.",
 		Link:    "https://helm.sh/docs/topics/advanced/#post-rendering",
 		OfInput: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

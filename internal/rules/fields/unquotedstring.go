@@ -18,22 +18,16 @@ func UnquotedString(finder podspecs.Finder) engine.Rule {
 	return engine.Rule{
 		Name:    "unquoted-string",
 		Summary: "Quotes a number or boolean where the API expects a string",
-		Doc: "A template that forgets `quote` renders `value: 8080` or `enabled: yes`, and the API server refuses the object. This " +
-			"rule quotes the value exactly as it was written: `1.10` becomes `\"1.10\"`, `0440` becomes `\"0440\"`, and `on` becomes " +
-			"`\"on\"`.\n\n" +
-			"The rule covers these fields:\n\n" +
-			"- In a built-in object, it covers every string field, such as env values, arguments, labels, annotations and ConfigMap " +
-			"data.\n" +
-			"- In a custom resource, it covers every string field of the schema. If the schema is unknown, it covers the metadata " +
-			"and the pod specs that chartshim knows of.\n" +
-			"- In a v1 CustomResourceDefinition, it covers only the metadata.\n\n" +
-			"It leaves alone the fields that also take a number, such as ports and quantities. It also leaves a null, which the " +
-			"server accepts.\n\n" +
-			"YAML reads an item of a container's `command` or `args` as a map if the item ends in a colon, as `- --listen=:` does " +
-			"when its port is not set. The rule quotes such an item too. An item with a colon and a space inside it is `unfixed`, " +
-			"because it may be meant as two arguments.\n\n" +
-			"A number in a Secret's `data`, or in another base64 field, is `unfixed`. It is most likely a value that was never " +
-			"encoded. If it were quoted, the server could accept it and decode it to other bytes.",
+		Doc: "A template that forgets `quote` renders `value: 8080` or `enabled: yes`, and the API server refuses the object. This rule " +
+			"quotes the value exactly as it was written: `1.10` becomes `\"1.10\"`, `0440` becomes `\"0440\"`, and `on` becomes `\"on\"`.\n\n" +
+			"The rule covers every string field of a built-in object or of a custom resource's schema. If the schema is unknown, it " +
+			"covers the metadata and the pod specs that chartshim knows of. It leaves alone nulls, and fields that also take a number, " +
+			"such as ports and quantities.\n\n" +
+			"YAML reads an item of a container's `command` or `args` as a map if the item ends in a colon, as `- --listen=:` does when " +
+			"its port is not set. The rule quotes such an item too. An item with a colon and a space inside it is `unfixed`, because it " +
+			"may be meant as two arguments.\n\n" +
+			"A number in a Secret's `data`, or in another base64 field, is `unfixed`. It was most likely never encoded, and once quoted " +
+			"it could be decoded to other bytes.",
 		Link:           "https://helm.sh/docs/chart_best_practices/values/#make-types-clear",
 		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

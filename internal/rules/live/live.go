@@ -47,9 +47,9 @@ func Ownership() engine.Rule {
 	return engine.Rule{
 		Name:    OwnershipName,
 		Summary: "Reports an object that already exists and does not belong to the release",
-		Doc: "If an object already exists without the release's labels and annotations, Helm refuses to install it, with `invalid " +
-			"ownership metadata`. This rule names all such objects at once, each with the release that owns it, and stops the run. " +
-			"To let Helm take the objects over, pass `--take-ownership`.",
+		Doc: "Helm refuses to install over an object that lacks the release's labels and annotations, with `invalid ownership metadata`. " +
+			"This rule names all such objects at once, each with the release that owns it, and stops the run. To let Helm take the " +
+			"objects over, pass `--take-ownership`.",
 		Link:  "https://helm.sh/docs/helm/helm_upgrade/",
 		Needs: needsCluster,
 	}
@@ -61,15 +61,15 @@ func FieldConflict() engine.Rule {
 		Name:    FieldConflictName,
 		Summary: "Lets another field manager keep a field that the chart did not change",
 		Doc: "Server-side apply refuses an object if another field manager owns one of its fields and has set a different value, as " +
-			"happens with `replicas` or a `caBundle`. If the chart has not changed that field, this rule leaves the field out of " +
-			"the release, so the other manager's value stays. The repair is `lossy`. The live value is never copied into the " +
-			"release.\n\n" +
-			"The conflict is `unfixed`, and stops the run, if the chart changes the field, in this upgrade or in a later one. The " +
-			"same applies if a person set the field with kubectl, unless they only scaled the workload. `--force-conflicts` applies " +
-			"the chart's value, and switches off this part of the rule.\n\n" +
-			"If the chart removes a container in which another manager owns a field, server-side apply leaves the container behind " +
-			"with no image, even with `--force-conflicts`. The rule has the whole container removed, as Helm 3 would. That repair " +
-			"is also `lossy`.",
+			"happens with `replicas` or a `caBundle`. If the chart has not changed that field, this rule leaves the field out of the " +
+			"release, so the other manager's value stays. The repair is `lossy`. The live value is never copied into the release, and a " +
+			"rollback to that revision does not restore the field.\n\n" +
+			"The conflict is `unfixed`, and stops the run, if the chart changes the field, in this upgrade or in a later one. The same " +
+			"applies if a person set the field with kubectl, unless they only scaled the workload. `--force-conflicts` applies the " +
+			"chart's value, and switches off this part of the rule.\n\n" +
+			"If the chart removes a container in which another manager owns a field, server-side apply leaves the container behind with " +
+			"no image, even with `--force-conflicts`. The rule has the whole container removed, as Helm 3 would. That repair is also " +
+			"`lossy`.",
 		Link:  "https://kubernetes.io/docs/reference/using-api/server-side-apply/#conflicts",
 		Needs: needsCluster,
 	}
@@ -80,13 +80,13 @@ func ImmutableField() engine.Rule {
 	return engine.Rule{
 		Name:    ImmutableFieldName,
 		Summary: "Keeps the live value of an immutable field, if the chart then means the same",
-		Doc: "chartshim learns from a server-side dry run which changes the server refuses. This rule keeps a workload's live " +
-			"selector if the new pods have its labels, or can be given them as well. It also keeps the live labels of a " +
-			"StatefulSet's claim templates. It does either only if every Service, PodDisruptionBudget, NetworkPolicy, autoscaler " +
-			"and affinity in the chart still selects what the chart meant it to.\n\n" +
-			"The rule also clears a value that the server filled in earlier and now refuses, such as `rollingUpdate` under the " +
-			"strategy `Recreate`.\n\n" +
-			"Any other change to an immutable field is `unfixed`, and stops the run before the first write.",
+		Doc: "This rule keeps a workload's live selector if the new pods have its labels, or can be given them as well. It also keeps " +
+			"the live labels of a StatefulSet's claim templates. It does either only if every Service, PodDisruptionBudget, " +
+			"NetworkPolicy, autoscaler and affinity in the chart still selects what the chart meant it to. It does not check what " +
+			"objects outside the chart select.\n\n" +
+			"The rule also clears a value that the server filled in earlier and now refuses, such as `rollingUpdate` under the strategy " +
+			"`Recreate`.\n\n" +
+			"Any other change to an immutable field is `unfixed`, and stops the run unless you enable `replace-immutable`.",
 		Link:  "https://kubernetes.io/docs/concepts/workloads/controllers/deployment/#label-selector-updates",
 		Needs: needsCluster,
 	}
@@ -98,12 +98,12 @@ func ReplaceImmutable() engine.Rule {
 		Name:    ReplaceImmutableName,
 		Summary: "Replaces an object that cannot be changed, and leaves its pods running",
 		Doc: "If `immutable-field` cannot keep the live value, this rule deletes the object, so that Helm creates it exactly as the " +
-			"chart has it. It covers workloads, Jobs, Pods, Services, role bindings, StorageClasses, ConfigMaps and Secrets. It " +
-			"also replaces such an object if it holds duplicates that cannot be merged.\n\n" +
-			"A workload's pods and volume claims stay, and the new workload adopts the pods and rolls them. The finding is `lossy`, " +
-			"and says what differs. If Helm then fails, chartshim puts the old object back.\n\n" +
-			"The rule never deletes a volume claim, a volume, a namespace, a CRD, an unfinished Job, or a role binding that may " +
-			"give you your own rights.",
+			"chart has it. It covers workloads, Jobs, Pods, Services, role bindings, StorageClasses, ConfigMaps and Secrets. It also " +
+			"replaces such an object if it holds duplicates that cannot be merged.\n\n" +
+			"The finding is `lossy`, and says what differs. Read [the steps and their limits](upgrades.md#replacing-an-object) before " +
+			"you enable the rule.\n\n" +
+			"The rule never deletes a volume claim, a volume, a namespace, a CRD, an unfinished Job, a role binding that may give you " +
+			"your own rights, or any object whose claims would be deleted with it.",
 		Link:  "https://kubernetes.io/docs/tasks/administer-cluster/use-cascading-deletion/#set-orphan-deletion-policy",
 		OptIn: true,
 		Needs: needsCluster,
@@ -115,11 +115,9 @@ func ServerRefusal() engine.Rule {
 	return engine.Rule{
 		Name:    ServerRefusalName,
 		Summary: "Reports anything else that the server refuses in a dry run",
-		Doc: "Helm's own `--dry-run=server` does not send the objects to the server, so the real run can still fail halfway. " +
-			"chartshim sends each object that would change as a dry run, in the same way that Helm will send it. This rule names " +
-			"each refusal, and stops the run before the first write. Its messages hold no Secret or env values.\n\n" +
-			"A refusal is only a warning if the run itself may remove the cause, by creating a namespace, a CRD or a role, or by " +
-			"running a hook first.",
+		Doc: "Helm's own `--dry-run=server` does not send the objects to the server, so the real run can still fail halfway. This rule " +
+			"names each object that is invalid, or that your rights, a quota or a policy forbid, and [stops the " +
+			"run](upgrades.md#what-stops-a-run) before the first write.",
 		Link:  "https://kubernetes.io/docs/reference/using-api/api-concepts/#dry-run",
 		Needs: needsCluster,
 	}
@@ -130,9 +128,9 @@ func DestructiveHook() engine.Rule {
 	return engine.Rule{
 		Name:    DestructiveHookName,
 		Summary: "Reports a hook that would delete an existing namespace or volume claim",
-		Doc: "Unless a hook has a delete policy, Helm deletes the hook's object before each time that it runs the hook. If that " +
-			"object is a Namespace or a PersistentVolumeClaim, everything in it is lost, and Helm still reports success.\n\n" +
-			"This rule shows an `unfixed` finding before Helm runs. It stops the run only if you set `--fail-on`.",
+		Doc: "Unless a hook has a delete policy, Helm deletes the hook's object before each time that it runs the hook. If that object " +
+			"is a Namespace or a PersistentVolumeClaim, everything in it is lost, and Helm still reports success.\n\n" +
+			"The `unfixed` finding is shown before Helm runs, and stops the run only if you set `--fail-on`.",
 		Link:  "https://helm.sh/docs/topics/charts_hooks/#hook-deletion-policies",
 		Needs: needsCluster,
 	}

@@ -19,12 +19,10 @@ func DaskEnv(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "dask-env",
 		Summary: "Makes your DASK_SCHEDULER_ADDRESS win over the one that an old Dask operator appends",
-		Doc: "Before 2024.4.1, the Dask operator appends its own `DASK_SCHEDULER_ADDRESS` to workers or job runners, so your value " +
-			"is ignored. On a cluster whose DNS domain is not `cluster.local`, no worker then finds its scheduler.\n\n" +
-			"The operator adds its entry after the chart is rendered, so chartshim cannot remove it. Instead, this rule also passes " +
-			"your address as the worker's argument, which takes precedence over the variable. Your env entry always stays. The " +
-			"argument is harmless with a fixed operator, so the rule also adds it if the operator's version is unknown.\n\n" +
-			"If the container is a job runner, or runs a shell command or any other program, the rule only reports it.",
+		Doc: "Before 2024.4.1, the Dask operator appends its own `DASK_SCHEDULER_ADDRESS` to workers or job runners, so your value is " +
+			"ignored. It does so after the chart is rendered, so chartshim cannot remove that entry. Instead, this rule keeps your " +
+			"entry and [also passes your address as the worker's argument](failures/dask-scheduler-address.md), which takes precedence.\n\n" +
+			"The argument is harmless with a fixed operator, so the rule also adds it if the operator's version is unknown.",
 		Link:      "https://github.com/dask/dask-kubernetes/pull/874",
 		RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: kubernetes.dask.org/v1

@@ -14,12 +14,9 @@ func SparkKueue(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "spark-kueue",
 		Summary: "Reports Apache Spark resources that their operator will refuse to queue with Kueue",
-		Doc: "With `spark.kubernetes.operator.kueue.enabled`, Apache's Spark operator hands Kueue each resource that has the label " +
-			"`kueue.x-k8s.io/queue-name`. If the operator cannot state the size of the resource beforehand, the resource ends in " +
-			"`SchedulingFailure`. That happens to an application with dynamic allocation or a pod template file, and to a cluster " +
-			"whose `minWorkers` is below its `maxWorkers`.\n\n" +
-			"Any repair would change the resource's capacity, so this rule only reports the fault and names the setting to change. " +
-			"Operator releases before 1.1 have no Kueue support, so the rule reports nothing for them.",
+		Doc: "If Apache's Spark operator cannot tell Kueue the size of a resource beforehand, the resource ends in `SchedulingFailure`. " +
+			"This rule only names [the setting to change](failures/spark-kueue.md), because each remedy changes the resource's capacity " +
+			"or needs a file that is not in the manifests.",
 		Link: "https://github.com/apache/spark-kubernetes-operator/blob/main/spark-operator/src/main/java/org/apache/spark/k8s/operator/kueue/KueueWorkloadFactory.java",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: spark.apache.org/v1
 kind: SparkApplication

@@ -15,11 +15,9 @@ func SparkPullPolicy(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "spark-pull-policy",
 		Summary: "Copies imagePullPolicy and imagePullSecrets to sparkConf, for Kubeflow's spark-operator 2.0.0 and 2.0.1",
-		Doc: "Kubeflow's spark-operator 2.0.0 and 2.0.1 pass `imagePullPolicy` and `imagePullSecrets` to Spark only if both of them " +
-			"and `image` are set. Otherwise the pods run a stale image, or stay in `ImagePullBackOff`.\n\n" +
-			"This rule copies the two settings into `sparkConf`, unless their keys are already there. It never invents a policy. A " +
-			"fixed operator gives the same result with or without the copies, so the rule also acts if the operator's version is " +
-			"unknown.",
+		Doc: "These two releases can [drop both settings](failures/spark-pull-policy.md), so the pods run a stale image or stay in " +
+			"`ImagePullBackOff`. This rule keeps a `sparkConf` key that is already set, and never invents a policy. The copies make no " +
+			"difference to a fixed operator, so the rule also acts if the operator's version is unknown.",
 		Link: "https://github.com/kubeflow/spark-operator/pull/2222",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: sparkoperator.k8s.io/v1beta2
 kind: SparkApplication

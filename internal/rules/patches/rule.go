@@ -42,9 +42,7 @@ func Rule(c Config) engine.Rule {
 	rule := engine.Rule{
 		Name:    Name,
 		Summary: "Applies the config file's patches and images",
-		Doc: "This rule applies your own changes, which you write as in a kustomization. It applies them once, after the repairs, " +
-			"and the result is checked like any other object.\n\n" +
-			"An applied patch is not a fault, so it does not trigger `--fail-on`. A patch that matches nothing, or cannot be " +
+		Doc: "This rule applies [your own changes](patches.md), after the repairs. A patch that matches nothing, or cannot be " +
 			"applied, is `unfixed` unless you mark it `optional`.\n\n" +
 			"The example is patched with this config:\n\n" +
 			"    patches:\n" +

@@ -14,16 +14,8 @@ func Config(given component.Versions) engine.Rule {
 		Name:    "scheduler-config",
 		Summary: "Converts the config, flags and probes of a chart's own kube-scheduler",
 		Doc: "An outdated KubeSchedulerConfiguration applies cleanly, and then the scheduler refuses to start with it. This rule " +
-			"converts the config one version at a time, whether it is in a ConfigMap, in a Secret or in a document of its own. It " +
-			"does so if the scheduler refuses the config's version, or if the scheduler deprecates that version and the conversion " +
-			"is exact.\n\n" +
-			"The rule also converts plugins, their args and changed default weights, so a scheduler that packed pods still packs " +
-			"them. It drops removed flags and feature gates, moves probes to the secure port, and annotates the pods so that they " +
-			"restart when the config changes.\n\n" +
-			"What is valid depends on the version of the scheduler binary, and not on the cluster's. The rule takes that version " +
-			"from `--component kube-scheduler=VERSION`, or else from the image tag of the workload that mounts the config. If no " +
-			"workload mounts it, the rule uses the target cluster's version. It reports an image whose tag shows no version, and " +
-			"one that is too old or too new to work with the cluster.",
+			"[converts the config, the flags and the probes](failures/kube-scheduler.md#what-changes) for the version of the scheduler " +
+			"binary. If the image tag does not show that version, pass `--component kube-scheduler=VERSION`.",
 		Link:      "https://kubernetes.io/docs/reference/scheduling/config/#scheduler-configuration-migrations",
 		RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: kubescheduler.config.k8s.io/v1beta1

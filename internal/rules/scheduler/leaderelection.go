@@ -17,13 +17,10 @@ func LeaderElection(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "leader-election",
 		Summary: "Gives a chart's own kube-scheduler a leader election lock type that it accepts",
-		Doc: "From 1.24, kube-scheduler refuses the lock types `endpoints` and `configmaps`. From 1.27, it also refuses the " +
-			"transitional types `endpointsleases` and `configmapsleases`. This rule repairs the `leaderElection` block of the " +
-			"config, and the flags. The lock keeps its name.\n\n" +
-			"The rule chooses a transitional type if the scheduler accepts one, because that keeps a single leader during a rolling " +
-			"update. If it has to go straight to `leases`, the finding warns that two leaders can run for a while.\n\n" +
-			"In any other component, the rule reports a removed lock type and changes nothing. It does not know that component's " +
-			"binary, so the old type may still work, and the component may have no rights on Leases.",
+		Doc: "From 1.24, kube-scheduler refuses the lock types `endpoints` and `configmaps`. This rule [changes the " +
+			"type](failures/kube-scheduler.md#the-leader-election-lock) in the config and in the flags, and the lock keeps its name.\n\n" +
+			"In any other component, such as descheduler, the rule only reports a removed lock type, because the old type may still " +
+			"work there, and the component may have no rights on Leases.",
 		Link:      "https://github.com/kubernetes/kubernetes/pull/106852",
 		RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.27", Input: `apiVersion: kubescheduler.config.k8s.io/v1

@@ -19,14 +19,10 @@ func RBAC(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "scheduler-rbac",
 		Summary: "Adds the RBAC rights that a chart's own kube-scheduler needs in order to schedule",
-		Doc: "Each release of kube-scheduler watches more kinds. If it is denied one of them, it neither becomes leader nor " +
-			"schedules pods, but it still reports that it is healthy.\n\n" +
-			"This rule adds the fewest rights that the scheduler needs: to list and watch those kinds, to bind pods, and to use its " +
-			"own lock. It adds them to a role in the input that is bound to the scheduler's service account. The finding lists " +
-			"every right that was added.\n\n" +
-			"The rule prefers a role that is bound to no one else, and it prefers a Role to a ClusterRole for the lock. Adding " +
-			"rights to a shared role is `lossy`, and the finding names who else gains them. If the input has no suitable role, the " +
-			"finding says what to grant.",
+		Doc: "Each release of kube-scheduler watches more kinds. If it is denied one of them, it neither becomes leader nor schedules " +
+			"pods, but it still reports that it is healthy.\n\n" +
+			"This rule adds [the fewest rights that the scheduler needs](failures/kube-scheduler.md#rbac-rights) to a role in the input " +
+			"that is bound to its service account, and the finding lists them. If no role is suitable, the finding says what to grant.",
 		Link: "https://kubernetes.io/docs/tasks/extend-kubernetes/configure-multiple-schedulers/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: Pod
