@@ -13,8 +13,8 @@ import (
 	"slices"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/check/diff"
 	"github.com/chartshim/chartshim/internal/check/releases"
+	"github.com/chartshim/chartshim/internal/diff"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/helm/render"

@@ -240,7 +240,7 @@ func TestEveryRuleIsExplained(t *testing.T) {
 	for _, rule := range rules.All() {
 		wantIn(t, list, rule.Name)
 		explained := call{args: "rules " + rule.Name}.run(t).exits(0).stdout
-		if wantIn(t, explained, rule.Doc, "https://"); !rule.Needs.Cluster && !rule.Needs.Chart {
+		if wantIn(t, explained, rules.PlainDoc(rule), "https://"); !rule.Needs.Cluster && !rule.Needs.Chart {
 			wantIn(t, explained, "Before:", "After, for Kubernetes 1.", ": "+rule.Name+": ")
 		}
 	}

@@ -48,7 +48,7 @@ func runRules(_ context.Context, p *process, args []string) error {
 
 func explainRule(p *process, rule engine.Rule) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s\n\n%s\n", rule.Name, rule.Summary, strings.TrimSpace(rule.Doc))
+	fmt.Fprintf(&text, "%s: %s\n\n%s\n", rule.Name, rule.Summary, rules.PlainDoc(rule))
 	if rule.OptIn {
 		fmt.Fprintf(&text, "\n--enable %s turns it on (%s).\n", rule.Name, ruledoc.Default(rule))
 	}

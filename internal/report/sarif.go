@@ -79,9 +79,10 @@ type (
 func (r *Report) SARIF(version string) []byte {
 	driver := sarifDriver{Name: "chartshim", Version: version}
 	for _, rule := range rules.All() {
+		help := rules.PlainDoc(rule)
 		driver.Rules = append(driver.Rules, sarifRule{
 			ID: rule.Name, ShortDescription: sarifMessage{Text: rule.Summary},
-			Help: sarifMessage{Text: rule.Doc, Markdown: rule.Doc}, HelpURI: rule.Link,
+			Help: sarifMessage{Text: help, Markdown: help}, HelpURI: rule.Link,
 		})
 	}
 	// In a message, brackets make a link: section 3.11.6.

@@ -2,7 +2,9 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/rules/advice"
@@ -84,4 +86,19 @@ func Names() []string {
 		names = append(names, rule.Name)
 	}
 	return names
+}
+
+// PlainDoc is a rule's Doc for a reader outside the manual, where its relative links lead nowhere.
+func PlainDoc(rule engine.Rule) string {
+	link := regexp.MustCompile(`\[([^][]+)\]\(([^()\s]+)\)`)
+	return link.ReplaceAllStringFunc(strings.TrimSpace(rule.Doc), func(markdown string) string {
+		switch parts := link.FindStringSubmatch(markdown); {
+		case strings.HasPrefix(parts[2], "#"):
+			return parts[1]
+		case strings.Contains(parts[2], "://"):
+			return parts[1] + " (" + parts[2] + ")"
+		default:
+			return parts[1] + " (docs/" + parts[2] + ")"
+		}
+	})
 }

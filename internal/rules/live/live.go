@@ -62,8 +62,9 @@ func FieldConflict() engine.Rule {
 		Summary: "Lets another field manager keep a field that the chart did not change",
 		Doc: "Server-side apply refuses an object if another field manager owns one of its fields and has set a different value, as " +
 			"happens with `replicas` or a `caBundle`. If the chart has not changed that field, this rule leaves the field out of the " +
-			"release, so the other manager's value stays. The repair is `lossy`. The live value is never copied into the release, and a " +
-			"rollback to that revision does not restore the field.\n\n" +
+			"release, so the other manager's value stays. The repair is `lossy`. The live value is never copied into the release.\n\n" +
+			"Roll back to such a revision only with `chartshim helm`. If the other manager no longer holds the field, plain Helm resets it to its " +
+			"default, while chartshim takes the chart's value from an earlier revision. If `--history-max` has deleted all of those, the live value stays.\n\n" +
 			"The conflict is `unfixed`, and stops the run, if the chart changes the field, in this upgrade or in a later one. The same " +
 			"applies if a person set the field with kubectl, unless they only scaled the workload. `--force-conflicts` applies the " +
 			"chart's value, and switches off this part of the rule.\n\n" +

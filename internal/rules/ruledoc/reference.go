@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/diff"
 	"github.com/chartshim/chartshim/internal/rules"
 )
 
@@ -14,7 +15,7 @@ A rule finds one kind of fault, and repairs it if it safely can. This page lists
 	"You can use their names with `--enable`, `--disable` and the `chartshim/skip` annotation, which are described under " +
 	"[options](options.md). To read about one rule in a terminal, run `chartshim rules NAME`." + `
 
-Each example shows a manifest before and after the repair, with no other rule turned on.
+Each example shows what the rule changes in a manifest, with no other rule turned on.
 
 | Rule | What it does |
 | --- | --- |
@@ -38,11 +39,10 @@ func Reference() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		fmt.Fprintf(&sections, "\nBefore:\n\n```yaml\n%s```\n", example.Before)
 		if example.After == example.Before {
-			fmt.Fprintf(&sections, "\nFor Kubernetes %s, that passes through unchanged, with:\n", rule.Example.KubeVersion)
+			fmt.Fprintf(&sections, "\nFor Kubernetes %s, this passes through unchanged:\n\n```yaml\n%s```\n", rule.Example.KubeVersion, example.Before)
 		} else {
-			fmt.Fprintf(&sections, "\nAfter, for Kubernetes %s:\n\n```yaml\n%s```\n", rule.Example.KubeVersion, example.After)
+			fmt.Fprintf(&sections, "\nFor Kubernetes %s:\n\n```diff\n%s```\n", rule.Example.KubeVersion, diff.Whole(example.Before, example.After))
 		}
 		fmt.Fprintf(&sections, "\n```text\n%s```\n\nUpstream: <%s>\n", example.Findings, rule.Link)
 	}

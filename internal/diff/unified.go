@@ -30,10 +30,23 @@ func Unified(path string, before, after []byte) []byte {
 	return patch.Bytes()
 }
 
+// Whole shows every line of two texts, each marked as in a hunk.
+func Whole(before, after string) string {
+	a, b := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
+	var marked bytes.Buffer
+	writeLines(&marked, a, b, compare(a, b), 0, len(a))
+	return marked.String()
+}
+
 func writeHunk(patch *bytes.Buffer, a, b []string, edits []edit) {
 	first, last := edits[0], edits[len(edits)-1]
 	above, below := min(contextLines, first.from), min(contextLines, len(a)-last.to)
 	fmt.Fprintf(patch, "@@ -%s +%s @@\n", span(first.from-above, last.to+below), span(first.newFrom-above, last.newTo+below))
+	writeLines(patch, a, b, edits, first.from-above, last.to+below)
+}
+
+// writeLines marks the old text's lines from at to end, with the edits among them.
+func writeLines(patch *bytes.Buffer, a, b []string, edits []edit, at, end int) {
 	write := func(mark byte, lines []string) {
 		for _, line := range lines {
 			patch.WriteByte(mark)
@@ -43,14 +56,13 @@ func writeHunk(patch *bytes.Buffer, a, b []string, edits []edit) {
 			}
 		}
 	}
-	at := first.from - above
 	for _, e := range edits {
 		write(' ', a[at:e.from])
 		write('-', a[e.from:e.to])
 		write('+', b[e.newFrom:e.newTo])
 		at = e.to
 	}
-	write(' ', a[at:at+below])
+	write(' ', a[at:end])
 }
 
 // span words a range of lines. An empty one is named by the line before it.
