@@ -143,7 +143,9 @@ func TestTheWrapperKeepsHowABlockEndsItsFile(t *testing.T) {
 	for i, header := range []string{"|", "|+", "|-", ">", ">+"} {
 		for newlines := range 3 {
 			name := fmt.Sprint("text-", i, "-", newlines)
-			files["templates/"+name+".yaml"] = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}\ndata:\n  k: " + header + "\n    x" + strings.Repeat("\n", newlines)
+			for file, name := range map[string]string{name: name, name + "-hook": hookNamed(name+"-hook", "pre-install,pre-upgrade")} {
+				files["templates/"+file+".yaml"] = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}\ndata:\n  k: " + header + "\n    x" + strings.Repeat("\n", newlines)
+			}
 		}
 	}
 	values := func() string { return helm.Kubectl("get", "configmaps", "-o=jsonpath={..data}").OK() }
@@ -152,7 +154,7 @@ func TestTheWrapperKeepsHowABlockEndsItsFile(t *testing.T) {
 	for _, faulty := range []string{webDeployment(levelTwice), oldCronJob} {
 		files["templates/faulty.yaml"] = faulty
 		helm.Wrapped("upgrade", "app", appChart(t, files)).Env("CHARTSHIM_FAIL_ON=lossy").OK()
-		if got := values(); got != want || strings.Count(want, "x") != 15 {
+		if got := values(); got != want || strings.Count(want, "x") != 30 {
 			t.Errorf("got %s\nand plain Helm %s", got, want)
 		}
 	}

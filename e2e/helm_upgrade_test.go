@@ -424,3 +424,14 @@ func TestReleasesSurviveAClusterUpgrade(t *testing.T) {
 		}
 	}
 }
+
+// Before 1.29, a server tries no apply on an object with duplicates, and keeps no managers for it.
+func TestDuplicatesMoveToServerSideApplyOnAnOldServer(t *testing.T) {
+	helm := harness.NewHelm(t, 4, harness.Shared(t, "1.24"))
+	chart := envChart(t, levelTwice)
+	helm.Major3().Command("install", "app", chart).OK()
+	for _, level := range []string{"warn", "error"} {
+		helm.Wrapped("upgrade", "app", chart, "--server-side=true", "--set=level="+level).OK()
+		wantLevels(t, helm, level)
+	}
+}

@@ -1,6 +1,12 @@
 package e2e
 
-import "strings"
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/chartshim/chartshim/e2e/harness"
+)
 
 var conflictStories = []upgradeStory{
 	{name: "another manager scales", only: 4, play: func(r *releaseRig) {
@@ -94,6 +100,38 @@ var conflictStories = []upgradeStory{
 			r.wantFinding("field-conflict lossy", ".spec.replicas")
 			r.want("deployment/web", "{.spec.replicas} "+imagePath, "3 "+image)
 		}
+	}},
+	{name: "nobody has touched what has lost its managers", only: 4, play: func(r *releaseRig) {
+		web := func(image, cpu string) string {
+			return r.chart(strings.Replace(workloadOf("Deployment", "app: web", image, ""), "name: web, image", "name: web, resources: {limits: {cpu: "+cpu+"}}, image", 1))
+		}
+		r.Major3().Command("install", "app", web("web:good", "1000m")).OK()
+		failing := web("web:bad", "1000m")
+		harness.Check(r.t, os.WriteFile(filepath.Join(failing, "templates/job.yaml"), []byte(jobOf("job", "")), 0o600))
+		r.Major3().Command("upgrade", "app", failing).Fails("Required value")
+		r.Kubectl("patch", "deployment/web", "--type=merge", `--patch={"metadata":{"managedFields":[{}]}}`).OK()
+		r.want("deployment/web", imagePath, "web:bad")
+		for _, cpu := range []string{"1000m", "2000m"} {
+			r.shim("upgrade", "app", web("web:good", cpu), "--server-side=true").Env("CHARTSHIM_FAIL_ON=lossy").OK()
+		}
+		r.want("deployment/web", imagePath+" {..limits.cpu}", "web:good 2")
+	}},
+	{name: "a rollback by patch takes back a scale", only: 4, play: func(r *releaseRig) {
+		web := workloadOf("Deployment", "app: web", "web:1", "replicas: 2,")
+		r.install(web)
+		r.Kubectl("scale", "deployment/web", "--replicas=3").OK()
+		r.upgrade(web).OK()
+		r.upgrade(web).With("--server-side=false").OK()
+		r.Kubectl("scale", "deployment/web", "--replicas=4").OK()
+		r.shim("rollback", "app", "2", "--server-side=false").OK()
+		r.want("deployment/web", "{.spec.replicas}", "2")
+	}},
+	{name: "a retry applies as the failed try did", only: 4, play: func(r *releaseRig) {
+		r.Major3().Command("install", "app", r.chart(settingsOf("1"))).OK()
+		r.patchAs("kubectl-edit", "configmap/settings", `{"data":{"v":"edited"}}`)
+		r.Command("upgrade", "app", r.chart(settingsOf("2")), "--server-side=true").Fails("conflict")
+		r.refused(r.upgrade(settingsOf("2")))
+		r.wantFinding("field-conflict unfixed", "kubectl-edit")
 	}},
 	{name: "a person edits", only: 4, play: func(r *releaseRig) {
 		r.install(settingsOf("1"))

@@ -30,7 +30,7 @@ func (c *checker) isOtherData(in input, data []byte) bool {
 			return isForeign(in, data)
 		}
 		// Plain text parses as one string. Whoever named the file took it for more.
-		if resemblesObject(draft.Root) || in.named && draft.Root.IsScalar() {
+		if document.IsItem() || resemblesObject(draft.Root) || in.named && draft.Root.IsScalar() {
 			return false
 		}
 	}

@@ -199,3 +199,8 @@ func TestReleasesOfOneNameAreToldApart(t *testing.T) {
 	}
 	wantIn(t, call{args: "check", env: for134}.run(t).stdout, "Release a/web\n", "Release b/web\n", "Release c/web in "+overlay+"\n")
 }
+
+func TestCheckRefusesALargeListOfNoObjects(t *testing.T) {
+	inFolder(t, map[string]string{"list.yaml": "apiVersion: v1\nkind: List\nitems:\n" + strings.Repeat("- data: {a: b}\n", 10_000)})
+	call{args: "check", env: for134}.run(t).exits(2, "list.yaml:4: not a Kubernetes object")
+}

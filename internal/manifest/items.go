@@ -150,13 +150,19 @@ func (d *Document) cutJSON() *cutList {
 			return nil
 		}
 		// An item keeps its indentation, by which the writer lays out what it adds.
-		above := bytes.TrimRight(d.text[at:read()-len(value)], " \t")
+		above := d.text[at : read()-len(value)]
+		if bytes.Contains(above, newline) {
+			above = above[:lineStart(above, len(above))]
+		}
 		list.items = append(list.items, &Document{marker: above, text: d.text[at+len(above) : read()]})
 		at = read()
 	}
 	list.tail = d.text[at:]
 	return list
 }
+
+// IsItem reports whether Parts has cut the document out of a List.
+func (d *Document) IsItem() bool { return d.list != nil }
 
 // margin is the column at which the document's root may start.
 func (d *Document) margin() int {

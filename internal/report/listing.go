@@ -155,7 +155,8 @@ func (l *Listing) explain(out *bufio.Writer, message string) {
 
 // escapeStart is Escape for the start of a line, where a blank could pass for a margin.
 func escapeStart(text string) string {
-	if r, size := utf8.DecodeRuneInString(text); unicode.Is(unicode.Zs, r) {
+	const brailleBlank = '\u2800'
+	if r, size := utf8.DecodeRuneInString(text); unicode.In(r, unicode.Zs, unicode.Other_Default_Ignorable_Code_Point) || r == brailleBlank {
 		return fmt.Sprintf(`\u%04x`, r) + Escape(text[size:])
 	}
 	return Escape(text)

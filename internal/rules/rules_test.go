@@ -179,8 +179,9 @@ func TestALargeListIsRepairedAsASmallOneIs(t *testing.T) {
 	if err = cmp.Or(err, json.Indent(&indented, compact, "", "    ")); err != nil {
 		t.Fatal(err)
 	}
+	oneLine := strings.ReplaceAll(string(compact), "},{\"apiVersion", "}, {\"apiVersion")
 	filler := strings.Repeat("x", 200<<10)
-	for _, text := range []string{small, indented.String()} {
+	for _, text := range []string{small, indented.String(), oneLine} {
 		want := mustApply(t, []byte(text), target, Options{})
 		got := mustApply(t, []byte(strings.Replace(text, "FILLER", filler, 1)), target, Options{})
 		stream := strings.Replace(string(got.Stream), filler, "FILLER", 1)

@@ -12,6 +12,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/manifest"
 
 	"github.com/chartshim/chartshim/internal/helm/release"
 )
@@ -78,7 +82,7 @@ func (h *Helm) PlainManifests(ctx context.Context, line Line) ([]byte, error) {
 	content := ReadContent(output)
 	stream := []byte(content.Manifest)
 	for _, hook := range content.Hooks {
-		stream = fmt.Appendf(stream, "---\n%s\n", hook.Manifest)
+		stream = fmt.Appendf(stream, "---\n%s\n", strings.TrimSuffix(hook.Manifest, "\n"))
 	}
 	return stream, err
 }
@@ -105,10 +109,29 @@ func (h *Helm) RenderOffline(ctx context.Context, line Line, dry *DryRun, isUpgr
 			return err
 		}
 		text, err := os.ReadFile(path)
-		stream = append(stream, text...)
+		stream = append(stream, withHooksAsApplied(text)...)
 		return err
 	})
 	return stream, err
+}
+
+// withHooksAsApplied drops the blank line that Helm writes after a hook, but does not apply with it.
+func withHooksAsApplied(file []byte) []byte {
+	stream, err := manifest.Split("", file, manifest.Limits{})
+	if err != nil {
+		return file // its reader tells of that
+	}
+	var texts []byte
+	for _, document := range stream.Documents {
+		text := document.Text()
+		if bytes.HasSuffix(text, []byte("\n\n")) {
+			if draft, err := document.Skim(); err == nil && draft.Root.Get("metadata", "annotations", engine.HelmHookAnnotation) != nil {
+				text = text[:len(text)-1]
+			}
+		}
+		texts = fmt.Appendf(texts, "---\n%s", text)
+	}
+	return texts
 }
 
 // PlainDryRun is a dry run with no post-renderer of ours. It returns the release, as JSON.

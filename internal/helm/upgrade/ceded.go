@@ -126,7 +126,8 @@ func (p *planner) takeBackField(o *object, field string, ceded cededField, stays
 	if err != nil || len(path) == 0 {
 		return nil, err
 	}
-	if now != nil && stays && !p.ForceConflicts && slices.ContainsFunc(now.managers(), func(entry *tree.Node) bool { return !managedBy(helmManager)(entry) && ownsAt(entry, path) }) {
+	// Only an apply leaves a field to its other manager. A patch deletes it.
+	if now != nil && stays && p.Method == Apply && !p.ForceConflicts && slices.ContainsFunc(now.managers(), func(entry *tree.Node) bool { return !managedBy(helmManager)(entry) && ownsAt(entry, path) }) {
 		return nil, nil
 	}
 	earlier, err := p.earlier(o.ID)
@@ -135,7 +136,7 @@ func (p *planner) takeBackField(o *object, field string, ceded cededField, stays
 	}
 	putBack := func(outcome engine.Outcome, value *tree.Node, message string) ([]verdict, error) {
 		return []verdict{{object: o, rule: liverules.FieldConflictName, outcome: outcome, message: message, edit: func(root *tree.Node) {
-			insert(root, path, value)
+			insert(root, path, value.Fresh())
 			fields := cededFields(root)
 			delete(fields, field)
 			setCededFields(root, fields)

@@ -121,6 +121,7 @@ func (p *planner) planDedupes() ([]*dedupe, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.applied = applied
 	candidates, err := p.findDuplicates(applied)
 	if err != nil {
 		return nil, err
@@ -155,6 +156,14 @@ func (p *planner) planDedupes() ([]*dedupe, error) {
 		}
 	}
 	return dedupes, nil
+}
+
+// dedupeOf is nil for an object that the plan does not dedupe.
+func (p *planner) dedupeOf(id ID) *dedupe {
+	if i := slices.IndexFunc(p.dedupes, func(d *dedupe) bool { return d.ID == id }); i >= 0 {
+		return p.dedupes[i]
+	}
+	return nil
 }
 
 // findDuplicates looks at each built-in object that Helm will change. No record need

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"sigs.k8s.io/kustomize/kyaml/yaml"
-
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
@@ -101,17 +99,8 @@ func omit(root *tree.Node, path fieldpath.Path) {
 	parent.DeleteItems(func(item *tree.Node) bool { return item == node })
 }
 
-// insert undoes omit, with a node of another document.
+// insert undoes omit.
 func insert(root *tree.Node, path fieldpath.Path, node *tree.Node) {
-	node = node.Clone()
-	var forget func(n *yaml.Node)
-	forget = func(n *yaml.Node) { // or the writer would take its places for those of root's text
-		n.Line, n.Column = 0, 0
-		for _, child := range n.Content {
-			forget(child)
-		}
-	}
-	forget(node.YAML())
 	parent, _ := nodeAt(root, path)
 	if name := path[len(path)-1].FieldName; name != nil && parent.IsMap() {
 		parent.Set(*name, node)

@@ -28,6 +28,9 @@ func (r Repairer) usableManagers(o *object, now *live) []*tree.Node {
 // spareSetByHand keeps from the handover each field that the chart has not changed, and whose
 // live value is another. It reports whether it has left any out of what Helm sends.
 func (x *examination) spareSetByHand(refusal *metav1.Status) (left bool, err error) {
+	if !x.runs(liverules.FieldConflictName, x.o) {
+		return false, nil
+	}
 	// The live object names no manager's fields, but the result of an apply does.
 	answer, err := x.ask(x.application(x.o, x.goal, forcedApply))
 	if err != nil || answer.Body == nil {
@@ -38,8 +41,8 @@ func (x *examination) spareSetByHand(refusal *metav1.Status) (left bool, err err
 		return false, err
 	}
 	state := x.now.root
-	if i := slices.IndexFunc(x.dedupes, func(d *dedupe) bool { return d.ID == x.o.ID }); i >= 0 {
-		state = x.dedupes[i].deduped
+	if d := x.dedupeOf(x.o.ID); d != nil {
+		state = d.deduped
 	}
 	for _, c := range x.conflicts(refusal) {
 		if c.path = pathOf(c.field, result.managers(), isHelmsApply); c.manager != beforeFirstApply || c.path == nil {
@@ -47,14 +50,17 @@ func (x *examination) spareSetByHand(refusal *metav1.Status) (left bool, err err
 		}
 		_, stated := nodeAt(x.goal, c.path)
 		_, value := nodeAt(state, c.path)
-		// The defaults in an atomic list make a conflict too.
-		if stated == nil || value == nil || states(stated, value) || !x.chartKeeps(c, stated) {
+		// The server's own form of the chart's value, as 1 for 1000m.
+		_, applied := nodeAt(result.root, c.path)
+		mayBeOfAFailedUpgrade := slices.ContainsFunc(x.applied, func(revision objects) bool {
+			_, written := nodeAt(revision.rootOf(x.o.ID), c.path)
+			return written != nil && !tree.Equal(written, stated)
+		})
+		if stated == nil || value == nil || tree.Equal(applied, value) || mayBeOfAFailedUpgrade || !x.chartKeeps(c, stated) {
 			continue
 		}
-		if x.setByHand = append(x.setByHand, c.path); x.runs(liverules.FieldConflictName, x.o) {
-			x.leave(c, "kept the live value of "+c.field+", which someone has set otherwise, since the chart has not changed it")
-			left = true
-		}
+		x.setByHand, left = append(x.setByHand, c.path), true
+		x.leave(c, "kept the live value of "+c.field+", which someone has set otherwise, since the chart has not changed it")
 	}
 	return left, nil
 }
@@ -64,7 +70,14 @@ func (x *examination) spareSetByHand(refusal *metav1.Status) (left bool, err err
 // were set by hand get a manager too, or the next upgrade would overwrite them unseen.
 func (p *planner) planHandover(o *object, now *live, setByHand []fieldpath.Path) (*Edit, error) {
 	var applied *tree.Node
-	for _, stated := range []*object{p.before.byID[o.ID], o} {
+	trials := []*object{p.before.byID[o.ID], o}
+	if p.dedupeOf(o.ID) != nil { // before 1.29, no apply gets past a live object's duplicates
+		absent := &object{ID: o.ID, apiVersion: o.apiVersion, root: trials[0].whole().Clone()}
+		absent.Name = "chartshim-dry-run"
+		absent.root.Get("metadata").Set("name", tree.String(absent.Name))
+		trials = append(trials, absent)
+	}
+	for _, stated := range trials {
 		if applied != nil || slices.ContainsFunc(p.usableManagers(o, now), managedBy(helmManager)) {
 			break
 		}

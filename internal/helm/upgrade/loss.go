@@ -68,7 +68,7 @@ func groupBy(key string, list *tree.Node) map[string][]*tree.Node {
 // It does where it happens to send the surviving entry again, after deleting the key.
 func (x *examination) patchKeeps(risks []string) (bool, error) {
 	// A dry run would not meet the object as Helm's patch will.
-	if slices.ContainsFunc(x.dedupes, func(d *dedupe) bool { return d.ID == x.o.ID }) {
+	if x.dedupeOf(x.o.ID) != nil {
 		return false, nil
 	}
 	answer, err := x.patched(x.o, x.goal, x.now)

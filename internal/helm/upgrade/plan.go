@@ -72,6 +72,8 @@ type planner struct {
 	before, after objects
 	// written is the next manifest before any rule, once it is needed.
 	written *objects
+	// applied holds the objects of each of Applied.
+	applied []objects
 	// hooks are those that the step runs.
 	hooks []*object
 

@@ -51,11 +51,7 @@ func readOriginals(ctx context.Context, rel *release.Release, records release.Hi
 }
 
 // Read asks the cluster a step's questions until it has none left, and returns its plan.
-func Read(ctx context.Context, client *cluster.Client, step *Step) (*Plan, error) {
-	return Answers{}.Read(ctx, client, step)
-}
-
-// Read is the function Read, but asks nothing that a holds, and keeps each new answer.
+// It asks nothing that a holds, and keeps each new answer.
 func (a Answers) Read(ctx context.Context, client *cluster.Client, step *Step) (*Plan, error) {
 	for p := step.planner(a); ; {
 		plan, open, err := p.round()
@@ -74,7 +70,7 @@ func (a Answers) Read(ctx context.Context, client *cluster.Client, step *Step) (
 	}
 }
 
-// Read is for a CRDStep what the function Read is for a Step. rel is nil for an install.
+// Read is for a CRDStep what Answers.Read is for a Step. rel is nil for an install.
 func (s *CRDStep) Read(ctx context.Context, client *cluster.Client, rel *release.Release) (_ *CRDPlan, err error) {
 	if rel != nil {
 		if s.From, err = ReadRevision(rel.UpgradeBase()); err != nil {

@@ -154,7 +154,8 @@ func (d *deployment) prepare(ctx context.Context) error {
 
 	// Helm tells of its first refusal alone, so the plan is made all the same.
 	d.plan, err = d.readPlan(ctx, dry)
-	if failure == nil && (err != nil || len(d.plan.Writes)+len(d.plan.LateWrites) > 0) {
+	unknown := slices.ContainsFunc(result.Findings, func(f engine.Finding) bool { return !f.Repaired() && !d.repairer.Target.Serves(f.APIVersion, f.Kind) })
+	if failure == nil && (err != nil || unknown || len(d.plan.Writes)+len(d.plan.LateWrites) > 0) {
 		var unasked error
 		if failure, unasked = d.rehearse(ctx, dry); unasked != nil {
 			return unasked
@@ -211,7 +212,12 @@ func (d *deployment) stepTo(ctx context.Context, stream []byte) (*upgrade.Step, 
 		if err := step.ReadRelease(ctx, d.release, d.release.UpgradeBase(), fallback); err != nil {
 			return nil, err
 		}
-		step.Method = d.method(step.From.ServerSide())
+		// Helm goes on as it last tried, even if that failed.
+		last, err := d.release.Last().Content()
+		if err != nil {
+			return nil, err
+		}
+		step.Method = d.method(last.ServerSide())
 	}
 	return step, nil
 }
