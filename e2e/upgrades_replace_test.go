@@ -125,13 +125,14 @@ var replaceStories = []upgradeStory{
 		r.refused(r.upgrade(versioned("Deployment", "2", "")).Env(replacing))
 	}},
 	{name: "duplicates cannot be merged", play: func(r *releaseRig) {
-		web := func(env string) string {
-			return strings.Replace(workloadOf("Deployment", "app: web", "web:1", ""), "image:", "env: "+env+", image:", 1)
+		web := func(ports string) string {
+			return strings.Replace(workloadOf("Deployment", "app: web", "web:1", ""), "image:", "ports: ["+ports+"], image:", 1)
 		}
-		r.Major3().Command("install", "app", r.chart(web("[{name: A, value: first}, {name: A, valueFrom: {secretKeyRef: {name: s, key: k, optional: true}}}]"))).OK()
-		r.refused(r.upgrade(web("[{name: A, value: last}]")))
-		r.upgrade(web("[{name: A, value: last}]")).Env(replacing).OK()
-		r.await("pods", "{..env[*].value}", "last")
+		const last = "{name: last, containerPort: 80, hostPort: 82}"
+		r.Major3().Command("install", "app", r.chart(web("{name: first, containerPort: 80, hostPort: 81}, "+last))).OK()
+		r.refused(r.upgrade(web(last)))
+		r.upgrade(web(last)).Env(replacing).OK()
+		r.await("pods", "{..ports[*].name}", "last")
 	}},
 	{name: "Helm fails after a replacement", play: func(r *releaseRig) { putsBack(r) }},
 	{name: "Helm fails after a replacement and rolls back", play: func(r *releaseRig) {

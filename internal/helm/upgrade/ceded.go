@@ -134,23 +134,23 @@ func (p *planner) takeBackField(o *object, field string, ceded cededField, stays
 	if err != nil {
 		return nil, err
 	}
-	putBack := func(outcome engine.Outcome, value *tree.Node, message string) ([]verdict, error) {
+	putBack := func(outcome engine.Outcome, value *tree.Node, message string) []verdict {
 		return []verdict{{object: o, rule: liverules.FieldConflictName, outcome: outcome, message: message, edit: func(root *tree.Node) {
 			insert(root, path, value.Fresh())
 			fields := cededFields(root)
 			delete(fields, field)
 			setCededFields(root, fields)
-		}}}, nil
+		}}}
 	}
 	for _, root := range slices.Backward(earlier) {
 		if _, value := nodeAt(root, path); value != nil && cededDigest(o.ID, field, value) == ceded.Digest {
-			return putBack(engine.Fixed, value, "put back the chart's value of "+field+", which that revision had left to another manager")
+			return putBack(engine.Fixed, value, "put back the chart's value of "+field+", which that revision had left to another manager"), nil
 		}
 	}
 	lost := fmt.Sprintf("that revision had left %s to another manager, and no stored revision has the chart's value any more", field)
 	if now != nil {
 		if _, value := nodeAt(now.root, path); value != nil {
-			return putBack(engine.Lossy, value, lost+", so the live value stays; upgrade to the old chart to get the chart's")
+			return putBack(engine.Lossy, value, lost+", so the live value stays; upgrade to the old chart to get the chart's"), nil
 		}
 	}
 	return []verdict{{object: o, rule: liverules.FieldConflictName, outcome: engine.Unfixed, message: lost + ", so it is left out; upgrade to the old chart instead"}}, nil
