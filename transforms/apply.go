@@ -7,6 +7,7 @@
 package transforms
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/chartshim/chartshim/capabilities"
@@ -47,7 +48,7 @@ func Apply(stream []byte, target *capabilities.Target, options Options) (*Result
 		return nil, err
 	}
 	return &Result{
-		Stream: repaired.Stream, Warnings: append(repaired.Warnings, chosen.Schemas.Unchecked.Notes()...),
+		Stream: bytes.Clone(repaired.Stream), Warnings: append(repaired.Warnings, chosen.Schemas.Unchecked.Notes()...),
 		Findings: findingsOf(repaired.Findings), Advice: findingsOf(repaired.Advice),
 	}, nil
 }

@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"bytes"
 	"slices"
 )
 
 // Result is what became of a file.
 type Result struct {
-	// Stream shares no memory with the file's text.
+	// Stream is the file's own text where nothing was changed.
 	Stream []byte
 	// Findings are in the order of the file's objects, and so are the next two.
 	Findings []Finding
@@ -75,10 +74,10 @@ func (f *file) result() Result {
 			}
 		}
 	}
-	if f.ReadOnly == nil {
+	if f.ReadOnly == nil && f.split.Changed() {
 		result.Stream = f.split.Bytes()
 	} else {
-		result.Stream = bytes.Clone(f.Text)
+		result.Stream = slices.Clip(f.Text)
 	}
 	return result
 }

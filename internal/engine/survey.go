@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"iter"
-	"slices"
 	"sync"
 
 	"github.com/chartshim/chartshim/capabilities"
@@ -31,12 +30,17 @@ func (s *Survey[T]) Of(p *Pass) T {
 // Input is every file of a run, before any repair.
 type Input struct{ run *run }
 
-// Objects yields, parsed whole, the objects of each document whose text holds every word.
+// Objects is ObjectsIn for the documents whose text holds a word.
+func (in Input) Objects(word string) iter.Seq[*tree.Node] {
+	return in.ObjectsIn(func(text []byte) bool { return bytes.Contains(text, []byte(word)) })
+}
+
+// ObjectsIn yields, parsed whole, the objects of each document whose text is wanted.
 // It passes over a document that does not parse: the run tells of that.
-func (in Input) Objects(words ...string) iter.Seq[*tree.Node] {
+func (in Input) ObjectsIn(wanted func(text []byte) bool) iter.Seq[*tree.Node] {
 	return func(yield func(*tree.Node) bool) {
 		for _, d := range in.run.documents {
-			if slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(d.given, []byte(word)) }) {
+			if !wanted(d.given) {
 				continue
 			}
 			draft, err := d.text.Parse()

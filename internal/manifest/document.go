@@ -1,6 +1,9 @@
 package manifest
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Document is one document of a stream. Different documents may be parsed and
 // committed at the same time.
@@ -28,6 +31,10 @@ func (d *Document) Text() []byte {
 		return d.edited
 	}
 	return d.text
+}
+
+func (d *Document) changed() bool {
+	return d.edited != nil || d.dropped || d.cut != nil && slices.ContainsFunc(d.cut.items, (*Document).changed)
 }
 
 // Line is the line of the stream at which the document's text starts.

@@ -170,10 +170,14 @@ func (p *quickParser) value(indent int, isItem bool) *yaml.Node {
 		p.indent = p.at - p.lineStart
 		return p.collection()
 	}
-	if c := p.text[p.at]; c == '|' || c == '>' {
+	start := p.at
+	if c := p.text[start]; c == '|' || c == '>' {
 		return p.blockScalar(indent)
 	}
 	n := p.inline(false)
+	if n == nil && p.at == start {
+		n = p.foldedQuote(indent)
+	}
 	if n != nil && n.Kind == yaml.ScalarNode && n.Style == 0 {
 		p.continuePlain(n, indent)
 	}

@@ -80,7 +80,28 @@ func TestQuickParserGivesKyamlsTreeOrDeclines(t *testing.T) {
 	}
 }
 
+var foldedQuotes = []string{
+	"a: 'b: c,\n  it''s d'\ne: f\n", "a:\n- \"b \\\" \n\n   \n  c\\n\n  \" # d\n", "a:\n  '\n  b\n\n  '\nc: 1\n",
+}
+
+func TestQuickParserTakesQuotesOverSeveralLines(t *testing.T) {
+	for _, text := range foldedQuotes {
+		if !checkShortcut(t, []byte(text)) {
+			t.Errorf("declined %q", text)
+		}
+		for at := range text {
+			for _, typo := range []string{" ", "\n", "\t", "\\", "'", `"`, ":", "#", "\n---\n"} {
+				checkShortcut(t, []byte(text[:at]+typo+text[at:]))
+				checkShortcut(t, []byte(text[:at]+typo+text[at+1:]))
+			}
+		}
+	}
+}
+
 func FuzzQuickParser(f *testing.F) {
+	for _, text := range foldedQuotes {
+		f.Add([]byte(text))
+	}
 	addSeeds(f, func(text string) { f.Add([]byte(text)) })
 	f.Fuzz(func(t *testing.T, text []byte) { checkShortcut(t, text) })
 }

@@ -15,34 +15,81 @@ func (p *quickParser) scalar(inFlow bool) *yaml.Node {
 	n := p.node(yaml.ScalarNode, yaml.NodeTagString, 0)
 	text := p.text[p.at:end]
 	p.at = end
-	switch text[0] {
-	case '\'':
-		n.Style, n.Value = yaml.SingleQuotedStyle, strings.ReplaceAll(text[1:len(text)-1], "''", "'")
-	case '"':
-		var ok bool
+	if text[0] == '\'' || text[0] == '"' {
+		return unquote(n, text)
+	}
+	n.Tag, n.Value = plainTag(text), text
+	return n
+}
+
+// unquote gives n the value of a text in quotes.
+func unquote(n *yaml.Node, text string) *yaml.Node {
+	inner, ok := text[1:len(text)-1], true
+	if text[0] == '"' {
 		n.Style = yaml.DoubleQuotedStyle
-		if n.Value, ok = unescape(text[1 : len(text)-1]); !ok {
-			return nil
-		}
-	default:
-		n.Tag, n.Value = plainTag(text), text
+		n.Value, ok = unescape(inner)
+	} else {
+		n.Style, n.Value = yaml.SingleQuotedStyle, strings.ReplaceAll(inner, "''", "'")
+	}
+	if !ok {
+		return nil
 	}
 	return n
 }
 
+// foldedQuote reads a quoted scalar that goes on in deeper lines, as generators wrap a CRD's descriptions.
+func (p *quickParser) foldedQuote(indent int) *yaml.Node {
+	end := p.quoteEnd(len(p.text))
+	if end == p.at || strings.Contains(p.text[p.at:end], "\t") {
+		return nil
+	}
+	n := p.node(yaml.ScalarNode, yaml.NodeTagString, 0)
+	var folded strings.Builder
+	breaks := 0
+	for line := range strings.SplitSeq(p.text[p.at:end], "\n") {
+		words := strings.Trim(line, " ")
+		switch {
+		case folded.Len() == 0:
+		case words == "":
+		case len(line)-len(strings.TrimLeft(line, " ")) <= indent:
+			return nil
+		case breaks == 1:
+			folded.WriteByte(' ')
+		default:
+			folded.WriteString(strings.Repeat("\n", breaks-1))
+		}
+		if breaks++; words != "" {
+			folded.WriteString(words)
+			breaks = 1
+		}
+		if p.at+len(line) < end {
+			p.skipLine()
+		}
+	}
+	p.at = end
+	return unquote(n, folded.String())
+}
+
+// quoteEnd is the offset after the quoted scalar that starts here and ends before limit, or else here.
+func (p *quickParser) quoteEnd(limit int) int {
+	quote := p.peek(p.at)
+	for at := p.at + 1; at < limit && (quote == '"' || quote == '\''); at++ {
+		switch c := p.text[at]; {
+		case c == '\\' && quote == '"', c == '\'' && quote == c && p.peek(at+1) == c:
+			at++
+		case c == quote:
+			return at + 1
+		}
+	}
+	return p.at
+}
+
 // scalarEnd is the offset after the scalar that starts here, or here where none does.
 func (p *quickParser) scalarEnd(inFlow bool) int {
-	switch quote := p.peek(p.at); quote {
+	switch p.peek(p.at) {
 	case '"', '\'':
-		for at := p.at + 1; p.peek(at) != '\n'; at++ {
-			switch c := p.text[at]; {
-			case c == '\\' && quote == '"' && p.peek(at+1) != '\n', c == '\'' && quote == c && p.peek(at+1) == c:
-				at++
-			case c == quote:
-				return at + 1
-			}
-		}
-		return p.at
+		line, _, _ := strings.Cut(p.text[p.at:], "\n")
+		return p.quoteEnd(p.at + len(line))
 	case '-', '.':
 		if p.atDash() || p.peek(p.at+1) == '\t' || p.at == p.lineStart {
 			return p.at

@@ -8,6 +8,7 @@ package manifest
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"sync"
 )
 
@@ -66,6 +67,11 @@ func Split(name string, data []byte, limits Limits) (*Stream, error) {
 		}
 	}
 	return s, nil
+}
+
+// Changed is false where Bytes would return what Split was given.
+func (s *Stream) Changed() bool {
+	return len(s.Warnings) > 0 || slices.ContainsFunc(s.Documents, (*Document).changed)
 }
 
 // Bytes returns the stream with its committed edits, in the encoding it came in.

@@ -54,7 +54,10 @@ func KindOf(root *tree.Node) lifecycle.GroupKind {
 }
 
 // Parse reads a v1 or v1beta1 CRD that was parsed whole. It keeps no node of root.
-func Parse(root *tree.Node) (*Definition, error) {
+func Parse(root *tree.Node) (*Definition, error) { return Consume(root.Clone()) }
+
+// Consume is Parse for a tree that the caller gives up, which saves a copy of its schemas.
+func Consume(root *tree.Node) (*Definition, error) {
 	if !Is(root) {
 		return nil, fmt.Errorf("not a %s of %s or v1beta1", Kind, v1)
 	}

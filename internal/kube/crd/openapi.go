@@ -9,5 +9,5 @@ func Published(component *tree.Node) *Schema {
 	if component.Get("properties") == nil {
 		return nil
 	}
-	return newSchema(component, false)
+	return newSchema(component.Clone(), false)
 }

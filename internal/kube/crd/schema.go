@@ -19,12 +19,12 @@ const (
 	validations           = "x-kubernetes-validations"
 )
 
-// newSchema returns the schema of a whole object. keepsAll is a CRD's preserveUnknownFields.
+// newSchema makes n the schema of a whole object. keepsAll is a CRD's preserveUnknownFields.
 func newSchema(n *tree.Node, keepsAll bool) *Schema {
 	if !n.IsMap() {
 		return nil
 	}
-	root := (*Schema)(n.Clone())
+	root := (*Schema)(n)
 	root.node().Set(embeddedResource, tree.Bool(true))
 	root.eachPart(func(s *Schema) {
 		s.node().Delete("description", "example", "externalDocs")

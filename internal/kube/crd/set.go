@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"sync"
+	"unicode"
 
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -36,11 +37,11 @@ func (f Finder) Once() Finder {
 // asked for. Of two CRDs for a kind, the later counts.
 func In(files ...File) Finder {
 	return Finder(func(kind lifecycle.GroupKind) (last *Definition, _ error) {
-		mayHold := func(text []byte) bool {
-			return bytes.Contains(text, []byte(kind.Group)) && bytes.Contains(text, []byte(kind.Kind)) && bytes.Contains(text, []byte(Kind))
-		}
 		for _, file := range files {
-			for d, err := range file.read(mayHold) {
+			if !mentions(file.Text, kind) {
+				continue
+			}
+			for d, err := range file.read(func(text []byte) bool { return MayDefine(text, kind) }) {
 				if err != nil {
 					return nil, err
 				}
@@ -51,6 +52,42 @@ func In(files ...File) Finder {
 		}
 		return last, nil
 	}).Once()
+}
+
+// MayDefine is false only for a document that surely holds no CRD of a kind. It parses
+// nothing: one operator's CRDs are megabytes long, and all mention each other's kinds.
+func MayDefine(document []byte, kind lifecycle.GroupKind) bool {
+	if !bytes.Contains(document, []byte(Kind)) {
+		return false
+	}
+	if named := plainKind(document); named != nil && string(named) != kind.Kind {
+		return false
+	}
+	return mentions(document, kind)
+}
+
+func mentions(text []byte, kind lifecycle.GroupKind) bool {
+	return bytes.Contains(text, []byte(kind.Group)) && bytes.Contains(text, []byte(kind.Kind))
+}
+
+// plainKind returns spec.names.kind where it is written as generators do, or else nil.
+func plainKind(document []byte) (kind []byte) {
+	_, spec, _ := bytes.Cut(document, []byte("\nspec:\n"))
+	inNames := false
+	for line := range bytes.Lines(spec) {
+		name, isKind := bytes.CutPrefix(bytes.TrimSuffix(line, []byte("\n")), []byte("    kind: "))
+		switch {
+		case !inNames:
+			inNames = string(line) == "  names:\n"
+		case !bytes.HasPrefix(line, []byte("    ")):
+			return kind
+		case isKind && len(name) > 0 && !bytes.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }):
+			kind = name
+		case isKind:
+			return nil
+		}
+	}
+	return kind
 }
 
 // All returns every CRD of the file. An error names the line at fault.
@@ -67,7 +104,7 @@ func (f File) All() ([]*Definition, error) {
 
 func (f File) read(wanted func(text []byte) bool) iter.Seq2[*Definition, error] {
 	return func(yield func(*Definition, error) bool) {
-		if !wanted(f.Text) {
+		if !bytes.Contains(f.Text, []byte(Kind)) {
 			return
 		}
 		stream, err := manifest.Split(f.Name, f.Text, manifest.Limits{})
@@ -108,7 +145,7 @@ func (f File) parse(document *manifest.Document) ([]*Definition, error) {
 		if !Is(root) {
 			continue
 		}
-		d, cause := Parse(root)
+		d, cause := Consume(root)
 		if cause != nil {
 			return nil, &manifest.Error{File: f.Name, Line: draft.Line(root), Cause: cause.Error()}
 		}

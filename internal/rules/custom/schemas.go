@@ -38,9 +38,9 @@ type runCRDs struct {
 
 func inInput(in engine.Input) crd.Finder {
 	return crd.Finder(func(kind lifecycle.GroupKind) (last *crd.Definition, err error) {
-		for root := range in.Objects(crd.Kind, kind.Group, kind.Kind) {
+		for root := range in.ObjectsIn(func(text []byte) bool { return crd.MayDefine(text, kind) }) {
 			if crd.Is(root) && crd.KindOf(root) == kind {
-				last, err = crd.Parse(root)
+				last, err = crd.Consume(root)
 			}
 		}
 		return last, err
