@@ -39,7 +39,7 @@ func (b *bench) manyCRDs() []row {
 
 	chart := filepath.Dir(b.write("widgets/Chart.yaml", "apiVersion: v2\nname: widgets\nversion: 1.0.0\n"))
 	for i := range used {
-		b.write(fmt.Sprintf("widgets/templates/%d.yaml", i), fmt.Sprintf("apiVersion: g%d.example.com/v1beta1\nkind: Widget\nmetadata:\n  name: web\nfield0:\n  seconds: 1\n", i))
+		b.write(fmt.Sprintf("widgets/templates/%d.yaml", i), fmt.Sprintf(widget, i, "v1beta1"))
 	}
 	template := []string{"template", chart, "--from-cluster", "--kubeconfig", cluster.Kubeconfig}
 	live := command{args: append([]string{b.chartshim}, template...)}

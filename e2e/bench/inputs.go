@@ -79,13 +79,18 @@ func asList(streams []string, size int) string {
 	return list.String()
 }
 
-// generateChart makes a chart of 60 apps and 1 MB of CRDs, with the named templates
-// and the tpl calls that make real charts slow. One app in oldEvery has removed APIs.
-// The value "stamped" changes a label of every object at each upgrade.
+// generateChart makes a chart of 60 apps, 1 MB of CRDs and two custom resources. Its helpers merge
+// values through tpl, as those of large real charts do, so that it takes about as long to render.
+// One app in oldEvery has removed APIs. The value "stamped" changes a label of every app at each upgrade.
 func (b *bench) generateChart(folder string, oldEvery int) string {
-	b.write(folder+"/values.yaml", "team: '{{ .Release.Name }}-team{{ if .Values.stamped }}-{{ .Release.Revision }}{{ end }}'\nresources:\n  limits: {cpu: 500m, memory: 256Mi}\n")
+	b.write(folder+"/values.yaml", "labels:\n  team: '{{ .Release.Name }}-team{{ if .Values.stamped }}-{{ .Release.Revision }}{{ end }}'\n"+
+		"commonLabels: {team: platform, chart: '{{ .Chart.Name }}'}\nresources:\n  limits: {cpu: 500m, memory: 256Mi}\n")
 	b.write(folder+"/crds/all.yaml", generateCRDs(megabyte))
-	b.write(folder+"/templates/_helpers.tpl", `{{- define "team" }}{{ tpl .Values.team . | trunc 63 | quote }}{{ end }}`)
+	for i := range 2 {
+		b.write(fmt.Sprintf("%s/templates/widget-%d.yaml", folder, i), fmt.Sprintf(widget, i, "v1"))
+	}
+	b.write(folder+"/templates/_helpers.tpl", `{{- define "team" }}{{ $all := dict }}{{ range list .Values.labels .Values.commonLabels }}`+
+		`{{ $all = tpl (toYaml .) $ | fromYaml | merge $all }}{{ end }}{{ $all.team | trunc 63 | quote }}{{ end }}`)
 	templated := strings.NewReplacer(
 		"team: platform", `team: {{ include "team" . }}`,
 		"resources: {}", "resources: {{- toYaml .Values.resources | nindent 12 }}")

@@ -93,8 +93,9 @@ kind: Ingress
 `
 )
 
-// Formats that take a number.
+// Formats that take a number and, in widget, a version.
 const (
+	widget  = "apiVersion: g%d.example.com/%s\nkind: Widget\nmetadata:\n  name: web\nfield0:\n  seconds: 1\n"
 	crdHead = `---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -119,6 +120,8 @@ spec:
               again. Where this is left out, the operator's own setting is used.
             properties:
               seconds:
+                description: 'The time: whole seconds, from the moment at which the widget
+                  has started'
                 format: int32
                 type: integer
             type: object
