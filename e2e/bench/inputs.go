@@ -84,12 +84,12 @@ func asList(streams []string, size int) string {
 // One app in oldEvery has removed APIs. The value "stamped" changes a label of every app at each upgrade.
 func (b *bench) generateChart(folder string, oldEvery int) string {
 	b.write(folder+"/values.yaml", "labels:\n  team: '{{ .Release.Name }}-team{{ if .Values.stamped }}-{{ .Release.Revision }}{{ end }}'\n"+
-		"commonLabels: {team: platform, chart: '{{ .Chart.Name }}'}\nresources:\n  limits: {cpu: 500m, memory: 256Mi}\n")
+		"podLabels: {tier: web}\nglobal:\n  labels: {stage: prod}\ncommonLabels: {team: platform, chart: '{{ .Chart.Name }}'}\nresources:\n  limits: {cpu: 500m, memory: 256Mi}\n")
 	b.write(folder+"/crds/all.yaml", generateCRDs(megabyte))
 	for i := range 2 {
 		b.write(fmt.Sprintf("%s/templates/widget-%d.yaml", folder, i), fmt.Sprintf(widget, i, "v1"))
 	}
-	b.write(folder+"/templates/_helpers.tpl", `{{- define "team" }}{{ $all := dict }}{{ range list .Values.labels .Values.commonLabels }}`+
+	b.write(folder+"/templates/_helpers.tpl", `{{- define "team" }}{{ $all := dict }}{{ range list .Values.labels .Values.podLabels .Values.global.labels .Values.commonLabels }}`+
 		`{{ $all = tpl (toYaml .) $ | fromYaml | merge $all }}{{ end }}{{ $all.team | trunc 63 | quote }}{{ end }}`)
 	templated := strings.NewReplacer(
 		"team: platform", `team: {{ include "team" . }}`,

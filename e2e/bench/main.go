@@ -143,14 +143,13 @@ func (b *bench) template() []row {
 	helm := b.tool("helm3", "helm")
 	template := []string{"template", "bench", chart, "--kube-version", "1.34", "--include-crds"}
 	plain := command{args: append([]string{helm}, template...)}
-	rendering := b.compare(41, plain,
-		command{args: append([]string{helm, "--post-renderer", b.chartshim, "--post-renderer-args=--kube-version=1.34"}, template...)},
-		command{args: append([]string{b.chartshim}, template...)})
+	postRendered := b.slowdown(41, plain, command{args: append([]string{helm, "--post-renderer", b.chartshim, "--post-renderer-args=--kube-version=1.34"}, template...)})
+	rendered := b.slowdown(11, plain, command{args: append([]string{b.chartshim}, template...)})
 	one := b.write("one.yaml", fmt.Sprintf(deployment, "web", "extensions/v1beta1"))
 	starting := b.compare(41, b.filter(one), command{args: []string{helm, "version"}})
 	return []row{
-		{"as post-renderer: % added to helm template's time", 100 * (rendering[1].wall/rendering[0].wall - 1), 25, 10},
-		{"chartshim template: share of helm template's time", rendering[2].wall / rendering[0].wall, 1.2, 1},
+		{"as post-renderer: % added to helm template's time", 100 * (postRendered - 1), 25, 10},
+		{"chartshim template: share of helm template's time", rendered, 1.2, 1},
 		{"one object: share of helm version's time", starting[0].wall / starting[1].wall, 0.6, 0.4},
 	}
 }

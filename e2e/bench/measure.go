@@ -51,6 +51,17 @@ func (b *bench) compare(rounds int, commands ...command) []cost {
 	return costs
 }
 
+// slowdown returns the median of each round's ratio of two commands' times. It is steadier
+// than the ratio of two medians, since a shared machine's speed drifts between rounds.
+func (b *bench) slowdown(rounds int, peer, ours command) float64 {
+	ratios := make([]cost, rounds)
+	for i := range ratios {
+		base := b.run(peer).wall
+		ratios[i].wall = b.run(ours).wall / base
+	}
+	return median(ratios, func(c cost) float64 { return c.wall })
+}
+
 func median(costs []cost, part func(cost) float64) float64 {
 	var values []float64
 	for _, c := range costs {

@@ -27,9 +27,9 @@ func (b *bench) upgrades() []row {
 			line := append(line, fmt.Sprint("--set=stamped=", changes))
 			plain := command{args: append([]string{helm}, line...), env: env}
 			b.run(plain)
-			costs := b.compare(5, plain, command{args: append([]string{b.chartshim, "helm"}, line...), env: env})
+			ratio := b.slowdown(7, plain, command{args: append([]string{b.chartshim, "helm"}, line...), env: env})
 			which := map[bool]string{false: "no", true: "every"}[changes]
-			rows = append(rows, row{fmt.Sprintf("an upgrade that changes %s object: times Helm %d's time", which, major), costs[1].wall / costs[0].wall, 1.5, 1.2})
+			rows = append(rows, row{fmt.Sprintf("an upgrade that changes %s object: times Helm %d's time", which, major), ratio, 1.5, 1.2})
 			if b.chart != "" { // only the generated chart knows the value
 				break
 			}

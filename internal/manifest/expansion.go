@@ -42,7 +42,7 @@ func (s *Stream) tallyAliases() error {
 		maxText:  base*textPerAliasNode + length*textPerStreamByte,
 		borrowed: map[*yaml.Node]expansion{},
 	}
-	for _, d := range s.Documents {
+	for _, d := range s.parts() {
 		syntax := d.syntaxWithAliases()
 		if syntax == nil {
 			continue

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // largeList is the size from which a List is read item by item. A tree takes
@@ -22,9 +24,18 @@ type cutList struct {
 // Parts returns the documents, with the items of a large List in place of the List,
 // whose Text then joins them. It may be called once, before any edit.
 func (s *Stream) Parts() []*Document {
+	for _, d := range s.Documents {
+		if len(d.text) >= largeList {
+			d.cutIntoItems()
+		}
+	}
+	return s.parts()
+}
+
+func (s *Stream) parts() []*Document {
 	parts := make([]*Document, 0, len(s.Documents))
 	for _, d := range s.Documents {
-		if len(d.text) >= largeList && d.cutIntoItems() {
+		if d.cut != nil {
 			parts = append(parts, d.cut.items...)
 		} else {
 			parts = append(parts, d)
@@ -49,11 +60,12 @@ func (d *Document) cutIntoItems() bool {
 		item.stream, item.index, item.json, item.list = d.stream, d.index, d.json, d
 		item.line = line + bytes.Count(item.marker, newline)
 		line = item.line + bytes.Count(item.text, newline)
-		draft, err := item.Parse()
-		if err != nil || draft.Borrows() || !draft.Root.IsMap() || draft.Root.Len() == 0 {
+		var nodes arena
+		syntax, borrows, err := item.parse(item.text, &nodes)
+		if err != nil || borrows || syntax == nil || syntax.Kind != yaml.MappingNode || len(syntax.Content) == 0 {
 			return false
 		}
-		draft.Release()
+		nodes.free()
 	}
 	d.cut = list
 	return true

@@ -53,7 +53,10 @@ func checkCut(t *testing.T, r *rand.Rand, text []byte) bool {
 	list := stream.Documents[0]
 	whole, err := list.Parse()
 	if err != nil {
-		t.Fatalf("cut, though the whole is refused with %v:\n%s", err, text)
+		if !slices.ContainsFunc(list.cut.items, func(item *Document) bool { _, err := item.Parse(); return err != nil }) {
+			t.Fatalf("every item passes, though the whole is refused with %v:\n%s", err, text)
+		}
+		return true
 	}
 	if got := stream.Bytes(); len(stream.Warnings) == 0 && !bytes.Equal(got, text) {
 		t.Fatalf("with no edit\n%s\nbecame\n%s", text, got)

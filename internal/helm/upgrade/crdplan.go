@@ -35,7 +35,12 @@ type CRDStep struct {
 	// Stored and From are the chart and the revision that an upgrade starts from.
 	Stored release.StoredChart
 	From   *Revision
+	// Compared, if not nil, keeps the comparisons of one plan for the next.
+	Compared ComparedCRDs
 }
+
+// ComparedCRDs holds CRDs of a chart beside the cluster's, by their text. Those of one operator can be megabytes.
+type ComparedCRDs map[string]chartCRD
 
 // CRDPlan is what has to happen to CRDs before Helm runs.
 type CRDPlan struct {
@@ -56,6 +61,8 @@ type chartCRD struct {
 	// now and served are nil where the cluster has none.
 	now    *live
 	served *crd.Definition
+	// stale is what differs reports.
+	stale bool
 }
 
 type crdPlanner struct {
@@ -118,6 +125,14 @@ func (p *crdPlanner) plan() error {
 
 // read leaves the definition nil for a CRD of which nothing can be said.
 func (p *crdPlanner) read(o *object) (c chartCRD, err error) {
+	var text string
+	if o.skimmed != nil && p.Compared != nil {
+		text = string(o.skimmed.Text())
+	}
+	if c, known := p.Compared[text]; known {
+		o.root, o.skimmed, c.object = c.root, nil, o
+		return c, nil
+	}
 	c.object = o
 	answer, err := p.ask(o.question())
 	if err != nil {
@@ -134,6 +149,9 @@ func (p *crdPlanner) read(o *object) (c chartCRD, err error) {
 	}
 	if err == nil {
 		c.definition, _ = crd.Parse(o.whole()) // a malformed one is the server's to refuse
+	}
+	if c.stale = c.definition != nil && c.served != nil && c.differs(); err == nil && text != "" {
+		p.Compared[text] = c
 	}
 	return c, err
 }
@@ -163,7 +181,7 @@ func (p *crdPlanner) planFile(c chartCRD, isHook bool) error {
 		return nil
 	case c.now == nil:
 		return p.planCreation(c, isHook)
-	case !c.differs() && (!patched || c.isLive()):
+	case !c.stale && (!patched || c.isLive()):
 		// Every release applies as the one manager, so Helm would prune the owner's marks, and with them its resource policy.
 		if name, _ := c.now.release(); overwritten && reports && name != "" {
 			p.Withheld = append(p.Withheld, c.Name)

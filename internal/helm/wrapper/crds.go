@@ -17,7 +17,7 @@ import (
 
 // planCRDs plans what is to happen to CRDs, and lets the rules know those that will be in force.
 func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error) {
-	step := &upgrade.CRDStep{Repairer: d.repairer, Operation: d.operation(), Release: d.name(), Next: dry.Stream}
+	step := &upgrade.CRDStep{Repairer: d.repairer, Operation: d.operation(), Release: d.name(), Next: dry.Stream, Compared: d.compared}
 	step.ServerSide = d.helm.Major >= 4 && (d.line.Value("server-side", "") == "" || d.line.On("server-side"))
 	_, step.Version = d.chart.Title()
 	var files []chartcopy.File
@@ -51,6 +51,18 @@ func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error)
 		}
 	}
 	return nil
+}
+
+// compareCRDsAhead does most of planCRDs' work on an upgrade while Helm renders the chart.
+// It knows no values, so it takes every file of crds/, and keeps only its comparisons.
+func (d *deployment) compareCRDsAhead(ctx context.Context) {
+	step := &upgrade.CRDStep{Repairer: d.repairer, Operation: upgrade.Install, Compared: d.compared}
+	step.Options = step.Options.Only() // so that it asks for nothing but the CRDs
+	files, _ := d.chart.CRDs()
+	for _, file := range files {
+		step.Files = append(step.Files, crd.File{Name: file.Path, Text: file.Text})
+	}
+	_, _ = step.Read(ctx, d.client, nil) // planCRDs meets any error again
 }
 
 // repairCRDs returns the files of crds/ that some values leave on, and gives the step each as it is to be installed.

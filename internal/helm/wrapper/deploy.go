@@ -26,7 +26,9 @@ type deployment struct {
 	crdFiles []crd.File
 	crds     *upgrade.CRDPlan
 	plan     *upgrade.Plan
+	// answers and compared are filled ahead of the plans.
 	answers  upgrade.Answers
+	compared upgrade.ComparedCRDs
 	// outside holds the findings that no post-renderer sees: in crds/ and in Helm 3's hooks.
 	outside engine.Result
 	// postRenders is false where Helm 4 can do without a post-renderer, and so
@@ -42,7 +44,7 @@ func (s *session) deploy(ctx context.Context) error {
 	if err := s.connect(ctx); err != nil {
 		return s.dryRunOffline(ctx, err)
 	}
-	d := &deployment{session: s, answers: upgrade.Answers{}}
+	d := &deployment{session: s, answers: upgrade.Answers{}, compared: upgrade.ComparedCRDs{}}
 	s.repairer.Options.Unharmed = d.lookUpUnharmed
 	version := make(chan error)
 	go func() { version <- s.helm.ReadVersion(ctx) }()

@@ -81,6 +81,9 @@ func (d *deployment) rehearse(ctx context.Context, rendered *exec.DryRun) (*exec
 func (d *deployment) dryRun(ctx context.Context, line exec.Line) (*exec.DryRun, error) {
 	var asking sync.WaitGroup
 	defer asking.Wait()
+	if d.upgrading() && !d.line.On("skip-crds", "dependency-update") {
+		asking.Go(func() { d.compareCRDsAhead(ctx) })
+	}
 	return d.helm.DryRun(ctx, line, func(stream []byte) ([]byte, error) {
 		if d.upgrading() {
 			asking.Go(func() { d.askAhead(ctx, stream) })

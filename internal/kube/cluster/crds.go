@@ -67,7 +67,7 @@ func parseCRD(text []byte) (*crd.Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return crd.Parse(draft.Root)
+	return crd.Consume(draft.Root)
 }
 
 // locateAll finds a kind in each version of its group.
