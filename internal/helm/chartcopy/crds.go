@@ -32,6 +32,12 @@ func (c *Copy) Enabled(files []File, values []byte) []File {
 	})
 }
 
+// HasSubchartCRDs reports whether Enabled may leave any file out.
+func (c *Copy) HasSubchartCRDs() bool {
+	files, _ := c.CRDs()
+	return slices.ContainsFunc(files, func(f File) bool { return f.inSubchart })
+}
+
 const crdInstall = "crd-install"
 
 // HasCRDHooks reports whether a template may hold Helm 2's crd-install hook.

@@ -38,6 +38,10 @@ type DryRun struct {
 // DryRun runs an install or upgrade as a dry run, out of the user's sight, with
 // the user's post-renderer and then ours.
 func (h *Helm) DryRun(ctx context.Context, line Line, ours Filter) (*DryRun, error) {
+	if h.Getenv("GOGC") == "" { // this run holds less than the real one, so it can collect less often
+		defer func(environ []string) { h.Environ = environ }(h.Environ)
+		h.setenv("GOGC", "200")
+	}
 	r := &DryRun{}
 	keep := func(stream []byte) ([]byte, error) {
 		r.Rendered, r.Stream = true, stream

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/chartshim/chartshim/internal/helm/gated"
+
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 )
@@ -84,12 +86,28 @@ func (d *deployment) dryRun(ctx context.Context, line exec.Line) (*exec.DryRun, 
 	if d.upgrading() && !d.line.On("skip-crds", "dependency-update") {
 		asking.Go(func() { d.compareCRDsAhead(ctx) })
 	}
-	return d.helm.DryRun(ctx, line, func(stream []byte) ([]byte, error) {
+	var rendered []byte
+	enough := errors.New("the stream is all that is needed")
+	dry, err := d.helm.DryRun(ctx, line, func(stream []byte) ([]byte, error) {
 		if d.upgrading() {
+			// Helm 4's stream holds the hooks, so only the values are still to come.
+			if asking.Wait(); d.helm.Major >= 4 && !d.needsValues() {
+				rendered = stream
+				return nil, enough
+			}
 			asking.Go(func() { d.askAhead(ctx, stream) })
 		}
 		return withhold(stream)
 	})
+	if errors.Is(err, enough) {
+		return &exec.DryRun{Rendered: true, Stream: rendered, Name: d.name()}, nil
+	}
+	return dry, err
+}
+
+// needsValues reports whether planCRDs or revealGated will go by the release's values.
+func (d *deployment) needsValues() bool {
+	return d.chart.HasSubchartCRDs() || len(gated.GoneAPIs(d.chart.Templates(), d.repairer.Target)) > 0
 }
 
 // askAhead gathers the answers that the plan is likely to need, while Helm ends its dry run.

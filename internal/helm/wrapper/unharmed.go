@@ -36,6 +36,11 @@ func (d *deployment) readUnharmed(ctx context.Context, dry *exec.DryRun) error {
 	stream, err := d.helm.PlainManifests(ctx, line)
 	if _, failed := errors.AsType[*exec.QuietError](err); failed {
 		// The cluster does not take the chart as it is, so it is rendered without one.
+		if dry.Config == nil { // its dry run may have been cut short
+			if dry, err = d.helm.DryRun(ctx, line, withhold); err != nil {
+				return err
+			}
+		}
 		stream, err = d.helm.RenderOffline(ctx, line, dry, d.upgrading(), d.capabilityFlags()...)
 	}
 	if _, failed := errors.AsType[*exec.QuietError](err); err != nil && !failed {
