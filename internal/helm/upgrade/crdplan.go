@@ -35,12 +35,7 @@ type CRDStep struct {
 	// Stored and From are the chart and the revision that an upgrade starts from.
 	Stored release.StoredChart
 	From   *Revision
-	// Compared, if not nil, keeps the comparisons of one plan for the next.
-	Compared ComparedCRDs
 }
-
-// ComparedCRDs holds CRDs of a chart beside the cluster's, by their text. Those of one operator can be megabytes.
-type ComparedCRDs map[string]chartCRD
 
 // CRDPlan is what has to happen to CRDs before Helm runs.
 type CRDPlan struct {
@@ -73,9 +68,9 @@ type crdPlanner struct {
 	next objects
 }
 
-// Plan is a pure function of the step and the answers, as a round of a Step's planner is.
-func (s *CRDStep) Plan(answers Answers) (*CRDPlan, []Question, error) {
-	p := &crdPlanner{CRDStep: s, inquiry: inquiry{answers: answers}}
+// round goes by the step and the answers alone, as that of a Step's planner does.
+func (s *CRDStep) round(survey *Survey) (*CRDPlan, []Question, error) {
+	p := &crdPlanner{CRDStep: s, inquiry: inquiry{Survey: survey}}
 	if err := p.plan(); err != nil || len(p.open) > 0 {
 		return nil, p.open, err
 	}
@@ -126,10 +121,10 @@ func (p *crdPlanner) plan() error {
 // read leaves the definition nil for a CRD of which nothing can be said.
 func (p *crdPlanner) read(o *object) (c chartCRD, err error) {
 	var text string
-	if o.skimmed != nil && p.Compared != nil {
+	if o.skimmed != nil {
 		text = string(o.skimmed.Text())
 	}
-	if c, known := p.Compared[text]; known {
+	if c, known := p.crds[text]; known {
 		o.root, o.skimmed, c.object = c.root, nil, o
 		return c, nil
 	}
@@ -151,7 +146,7 @@ func (p *crdPlanner) read(o *object) (c chartCRD, err error) {
 		c.definition, _ = crd.Parse(o.whole()) // a malformed one is the server's to refuse
 	}
 	if c.stale = c.definition != nil && c.served != nil && c.differs(); err == nil && text != "" {
-		p.Compared[text] = c
+		p.crds[text] = c
 	}
 	return c, err
 }

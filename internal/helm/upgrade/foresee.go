@@ -34,11 +34,11 @@ func (g *Guard) Foresee(ctx context.Context, stream []byte) (*engine.Result, err
 	if err != nil {
 		return nil, err
 	}
-	answers := Answers{}
-	if err := g.findRelease(ctx, client, step, after, answers); err != nil {
+	survey := NewSurvey()
+	if err := g.findRelease(ctx, client, step, after, survey); err != nil {
 		return nil, fmt.Errorf("%s: %w", g.Connection, err)
 	}
-	plan, err := answers.Read(ctx, client, step)
+	plan, err := step.Read(ctx, client, survey)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", g.Connection, err)
 	}
@@ -58,23 +58,16 @@ func (g *Guard) Foresee(ctx context.Context, stream []byte) (*engine.Result, err
 }
 
 // findRelease gives a step the release that has marked most of the stream's objects, if any has.
-func (g *Guard) findRelease(ctx context.Context, client *cluster.Client, step *Step, after objects, answers Answers) error {
-	var questions []Question
-	for _, o := range after.inOrder {
-		if o.Name != "" {
-			questions = append(questions, o.question())
-		}
-	}
-	if err := answers.fill(ctx, client, questions); err != nil {
+func (g *Guard) findRelease(ctx context.Context, client *cluster.Client, step *Step, after objects, survey *Survey) error {
+	lives, err := survey.readLives(ctx, client, after.inOrder)
+	if err != nil {
 		return err
 	}
 	counts, most := map[[2]string]int{}, [2]string{}
-	for _, o := range after.inOrder {
-		if now, _ := (&inquiry{answers: answers}).live(o); now != nil { // the plan tells of a refusal
-			if name, namespace := now.release(); name != "" && cmp.Or(g.Namespace, namespace) == namespace && cmp.Or(g.Options.Release, name) == name {
-				if counts[[2]string{name, namespace}]++; counts[[2]string{name, namespace}] > counts[most] {
-					most = [2]string{name, namespace}
-				}
+	for _, now := range lives {
+		if name, namespace := now.release(); name != "" && cmp.Or(g.Namespace, namespace) == namespace && cmp.Or(g.Options.Release, name) == name {
+			if counts[[2]string{name, namespace}]++; counts[[2]string{name, namespace}] > counts[most] {
+				most = [2]string{name, namespace}
 			}
 		}
 	}

@@ -55,8 +55,8 @@ func hasEdits(verdicts []verdict) bool {
 // DedupesLive reports whether a live object is to be deduped, which the unrepaired chart would undo.
 func (p *Plan) DedupesLive() bool { return len(p.deduped) > 0 }
 
-func (s *Step) planner(answers Answers) *planner {
-	return &planner{Step: s, inquiry: inquiry{answers: answers}, rulesOn: map[string]bool{}}
+func (s *Step) planner(survey *Survey) *planner {
+	return &planner{Step: s, inquiry: inquiry{Survey: survey}, rulesOn: map[string]bool{}}
 }
 
 // planner works a step out, in rounds. It keeps what no later answer can change.
@@ -89,7 +89,7 @@ type planner struct {
 	takenBack []verdict
 }
 
-// round is a pure function of the step and the answers. While it lacks some, it
+// round goes by the step and the answers alone. While it lacks some, it
 // returns the questions, and no plan.
 func (p *planner) round() (*Plan, []Question, error) {
 	p.open = nil

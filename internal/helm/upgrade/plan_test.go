@@ -72,14 +72,14 @@ func (c planCase) plan() (*Plan, error) {
 		c.kubeVersion = "1.34"
 	}
 	step.Target, step.Namespace, step.Release = must(capabilities.ForVersion(c.kubeVersion)), "prod", "app"
-	answers := Answers{}
-	for p := step.planner(answers); ; {
+	survey := NewSurvey()
+	for p := step.planner(survey); ; {
 		plan, open, err := p.round()
 		if len(open) == 0 {
 			return plan, err
 		}
 		for _, q := range open {
-			answers[q] = c.answer(q)
+			survey.answers[q] = c.answer(q)
 		}
 	}
 }

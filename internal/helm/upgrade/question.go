@@ -50,16 +50,13 @@ type Answer struct {
 	Items     []json.RawMessage
 }
 
-// Answers are all that is known of the cluster's objects.
-type Answers map[Question]Answer
-
 // errUnanswered ends the work on an object until its question has been asked.
 var errUnanswered = errors.New("a question is open")
 
 // inquiry is one round of planning: what is known, and what would have to be.
 type inquiry struct {
-	answers Answers
-	open    []Question
+	*Survey
+	open []Question
 }
 
 func (i *inquiry) ask(q Question) (Answer, error) {
@@ -76,7 +73,11 @@ func (i *inquiry) live(o *object) (*live, error) {
 	if o.Name == "" {
 		return nil, nil
 	}
-	answer, err := i.ask(o.question())
+	q := o.question()
+	if now := i.parsed[q]; now != nil {
+		return now, nil
+	}
+	answer, err := i.ask(q)
 	switch {
 	case err != nil:
 		return nil, err
@@ -85,7 +86,8 @@ func (i *inquiry) live(o *object) (*live, error) {
 	case answer.Body == nil:
 		return nil, nil
 	}
-	return parseLive(o.ID, answer.Body)
+	i.parsed[q], err = parseLive(o.ID, answer.Body)
+	return i.parsed[q], err
 }
 
 func (o *object) question() Question {

@@ -51,27 +51,37 @@ func readOriginals(ctx context.Context, rel *release.Release, records release.Hi
 }
 
 // Read asks the cluster a step's questions until it has none left, and returns its plan.
-// It asks nothing that a holds, and keeps each new answer.
-func (a Answers) Read(ctx context.Context, client *cluster.Client, step *Step) (*Plan, error) {
-	for p := step.planner(a); ; {
+func (s *Step) Read(ctx context.Context, client *cluster.Client, survey *Survey) (*Plan, error) {
+	for p := s.planner(survey); ; {
 		plan, open, err := p.round()
 		if err != nil || len(open) == 0 {
 			return plan, err
 		}
 		if open[0].Verb == history {
 			var revisions []Revision
-			if step.stored != nil {
-				revisions, _ = readOriginals(ctx, step.stored, step.stored.History) // Helm has no need of them either
+			if s.stored != nil {
+				revisions, _ = readOriginals(ctx, s.stored, s.stored.History) // Helm has no need of them either
 			}
-			a[open[0]] = Answer{Revisions: revisions}
-		} else if err := a.fill(ctx, client, open); err != nil {
+			survey.answers[open[0]] = Answer{Revisions: revisions}
+		} else if err := survey.fill(ctx, client, open); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// Read is for a CRDStep what Answers.Read is for a Step. rel is nil for an install.
-func (s *CRDStep) Read(ctx context.Context, client *cluster.Client, rel *release.Release) (_ *CRDPlan, err error) {
+// ReadStored adds to a survey the live objects of the revision that a step starts from.
+// They are most of those that its plan needs, and can be read before the chart is rendered.
+func (s *Step) ReadStored(ctx context.Context, client *cluster.Client, survey *Survey) error {
+	stored, err := s.index(s.From.manifestName(), []byte(s.From.Manifest))
+	if err != nil {
+		return err
+	}
+	_, err = survey.readLives(ctx, client, stored.inOrder)
+	return err
+}
+
+// Read is for a CRDStep what it is for a Step. rel is nil for an install.
+func (s *CRDStep) Read(ctx context.Context, client *cluster.Client, survey *Survey, rel *release.Release) (_ *CRDPlan, err error) {
 	if rel != nil {
 		if s.From, err = ReadRevision(rel.UpgradeBase()); err != nil {
 			return nil, err
@@ -80,12 +90,12 @@ func (s *CRDStep) Read(ctx context.Context, client *cluster.Client, rel *release
 			return nil, err
 		}
 	}
-	for answers := (Answers{}); ; {
-		plan, open, err := s.Plan(answers)
+	for {
+		plan, open, err := s.round(survey)
 		if err != nil || len(open) == 0 {
 			return plan, err
 		}
-		if err := answers.fill(ctx, client, open); err != nil {
+		if err := survey.fill(ctx, client, open); err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +104,7 @@ func (s *CRDStep) Read(ctx context.Context, client *cluster.Client, rel *release
 // parallelQuestions is well within what a server's fairness gives one user.
 const parallelQuestions = 8
 
-func (a Answers) fill(ctx context.Context, client *cluster.Client, questions []Question) error {
+func (s *Survey) fill(ctx context.Context, client *cluster.Client, questions []Question) error {
 	answers := make([]Answer, len(questions))
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(parallelQuestions)
@@ -110,7 +120,7 @@ func (a Answers) fill(ctx context.Context, client *cluster.Client, questions []Q
 		return err
 	}
 	for i, q := range questions {
-		a[q] = answers[i]
+		s.answers[q] = answers[i]
 	}
 	return nil
 }
@@ -146,9 +156,29 @@ func (q Question) ask(ctx context.Context, client *cluster.Client) (Answer, erro
 
 // readLive returns an object as it is now, or nil if there is none.
 func readLive(ctx context.Context, client *cluster.Client, o *object) (*live, error) {
-	answers := Answers{}
-	if err := answers.fill(ctx, client, []Question{o.question()}); err != nil {
+	survey := NewSurvey()
+	if err := survey.fill(ctx, client, []Question{o.question()}); err != nil {
 		return nil, err
 	}
-	return (&inquiry{answers: answers}).live(o)
+	return (&inquiry{Survey: survey}).live(o)
+}
+
+// readLives returns those of some objects that exist. It is for a plan to tell of one that may not be read.
+func (s *Survey) readLives(ctx context.Context, client *cluster.Client, objects []*object) ([]*live, error) {
+	var questions []Question
+	for _, o := range objects {
+		if o.Name != "" {
+			questions = append(questions, o.question())
+		}
+	}
+	if err := s.fill(ctx, client, questions); err != nil {
+		return nil, err
+	}
+	var lives []*live
+	for _, o := range objects {
+		if now, _ := (&inquiry{Survey: s}).live(o); now != nil {
+			lives = append(lives, now)
+		}
+	}
+	return lives, nil
 }

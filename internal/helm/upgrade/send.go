@@ -56,28 +56,49 @@ func (p *planner) askPatch(o *object, goal *tree.Node, now *live) (*metav1.Statu
 	return answer.Refusal, err
 }
 
-// patched sends the difference from the stored manifest: three ways, with the live
-// object, for a kind that client-go knows, and else two ways.
+// patched sends the difference from the stored manifest.
 func (p *planner) patched(o *object, goal *tree.Node, now *live) (Answer, error) {
-	updated := goal.JSON()
-	stored := updated // of an object that Helm adopts
+	sides := patchSides{apiVersion: o.apiVersion, kind: o.Kind, updated: string(goal.JSON()), now: now}
+	sides.stored = sides.updated // of an object that Helm adopts
 	if old := p.before.byID[o.ID]; old != nil {
-		stored = old.whole().JSON()
+		sides.stored = string(old.whole().JSON())
 	}
-	verb, patch, err := mergePatch, []byte(nil), error(nil)
-	if typed, unknown := scheme.Scheme.New(schema.FromAPIVersionAndKind(o.apiVersion, o.Kind)); unknown != nil {
-		patch, err = jsonpatch.CreateMergePatch(stored, updated)
-	} else if meta, metaErr := strategicpatch.NewPatchMetaFromStruct(typed); metaErr == nil {
-		verb = strategicPatch
-		patch, err = strategicpatch.CreateThreeWayMergePatch(stored, updated, now.text, meta, true)
+	patch, known := p.patches[sides]
+	if !known {
+		patch = sides.patch()
+		p.patches[sides] = patch
 	}
-	if err != nil { // its words would quote values
-		return Answer{Refusal: &metav1.Status{Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid, Message: cannotPatch}}, nil //nolint:nilerr // it is Helm that will fail
-	}
-	if len(patch) == 0 || bytes.Equal(patch, []byte("{}")) {
+	switch {
+	case patch.failed: // the error's words would quote values
+		return Answer{Refusal: &metav1.Status{Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid, Message: cannotPatch}}, nil
+	case len(patch.body) == 0 || bytes.Equal(patch.body, []byte("{}")):
 		return Answer{Body: now.text}, nil
 	}
-	return p.ask(o.dryRun(verb, patch))
+	return p.ask(o.dryRun(patch.verb, patch.body))
+}
+
+// patchSides are all that Helm makes a patch of. stored and updated are JSON.
+type patchSides struct {
+	apiVersion, kind, stored, updated string
+	now                               *live
+}
+
+type helmPatch struct {
+	verb   Verb
+	body   []byte
+	failed bool
+}
+
+// patch compares three ways, with the live object, for a kind that client-go knows, and else two ways.
+func (s patchSides) patch() helmPatch {
+	verb, body, err := mergePatch, []byte(nil), error(nil)
+	if typed, unknown := scheme.Scheme.New(schema.FromAPIVersionAndKind(s.apiVersion, s.kind)); unknown != nil {
+		body, err = jsonpatch.CreateMergePatch([]byte(s.stored), []byte(s.updated))
+	} else if meta, metaErr := strategicpatch.NewPatchMetaFromStruct(typed); metaErr == nil {
+		verb = strategicPatch
+		body, err = strategicpatch.CreateThreeWayMergePatch([]byte(s.stored), []byte(s.updated), s.now.text, meta, true)
+	}
+	return helmPatch{verb: verb, body: body, failed: err != nil}
 }
 
 const cannotPatch = "Helm cannot work out a patch for it, as an entry of a list lacks its key, or a field has changed its type"

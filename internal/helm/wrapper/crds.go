@@ -17,7 +17,7 @@ import (
 
 // planCRDs plans what is to happen to CRDs, and lets the rules know those that will be in force.
 func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error) {
-	step := &upgrade.CRDStep{Repairer: d.repairer, Operation: d.operation(), Release: d.name(), Next: dry.Stream, Compared: d.compared}
+	step := &upgrade.CRDStep{Repairer: d.repairer, Operation: d.operation(), Release: d.name(), Next: dry.Stream}
 	step.ServerSide = d.helm.Major >= 4 && (d.line.Value("server-side", "") == "" || d.line.On("server-side"))
 	_, step.Version = d.chart.Title()
 	var files []chartcopy.File
@@ -31,7 +31,7 @@ func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error)
 	if d.crds = new(upgrade.CRDPlan); len(step.Files)+len(step.Hooks) == 0 && (!d.upgrading() || !bytes.Contains(dry.Stream, []byte(crd.Kind))) {
 		return nil
 	}
-	if d.crds, err = step.Read(ctx, d.client, d.release); err != nil {
+	if d.crds, err = step.Read(ctx, d.client, d.crdSurvey, d.release); err != nil {
 		return err
 	}
 	d.outside.Add(&d.crds.Told)
@@ -51,18 +51,6 @@ func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error)
 		}
 	}
 	return nil
-}
-
-// compareCRDsAhead does most of planCRDs' work on an upgrade while Helm renders the chart.
-// It knows no values, so it takes every file of crds/, and keeps only its comparisons.
-func (d *deployment) compareCRDsAhead(ctx context.Context) {
-	step := &upgrade.CRDStep{Repairer: d.repairer, Operation: upgrade.Install, Compared: d.compared}
-	step.Options = step.Options.Only() // so that it asks for nothing but the CRDs
-	files, _ := d.chart.CRDs()
-	for _, file := range files {
-		step.Files = append(step.Files, crd.File{Name: file.Path, Text: file.Text})
-	}
-	_, _ = step.Read(ctx, d.client, nil) // planCRDs meets any error again
 }
 
 // repairCRDs returns the files of crds/ that some values leave on, and gives the step each as it is to be installed.

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/chartcopy"
 	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/helm/gated"
 	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
@@ -26,9 +28,10 @@ type deployment struct {
 	crdFiles []crd.File
 	crds     *upgrade.CRDPlan
 	plan     *upgrade.Plan
-	// answers and compared are filled ahead of the plans.
-	answers  upgrade.Answers
-	compared upgrade.ComparedCRDs
+	// crdSurvey and survey are for those plans. They are filled ahead, while Helm renders.
+	crdSurvey, survey *upgrade.Survey
+	// goneAPIs are those that the templates ask for in vain.
+	goneAPIs func() []string
 	// outside holds the findings that no post-renderer sees: in crds/ and in Helm 3's hooks.
 	outside engine.Result
 	// postRenders is false where Helm 4 can do without a post-renderer, and so
@@ -41,13 +44,17 @@ type deployment struct {
 // deploy makes a dry run of the command, plans and makes what must be written beforehand, and
 // runs it. Whatever can be refused is refused before the first write, but for installCRDsFirst.
 func (s *session) deploy(ctx context.Context) error {
+	version := make(chan error, 1)
+	go func() { version <- s.helm.ReadVersion(ctx) }()
 	if err := s.connect(ctx); err != nil {
+		if <-version != nil {
+			return err
+		}
 		return s.dryRunOffline(ctx, err)
 	}
-	d := &deployment{session: s, answers: upgrade.Answers{}, compared: upgrade.ComparedCRDs{}}
+	d := &deployment{session: s, crdSurvey: upgrade.NewSurvey(), survey: upgrade.NewSurvey()}
+	d.goneAPIs = sync.OnceValue(func() []string { return gated.GoneAPIs(d.chart.Templates(), d.repairer.Target) })
 	s.repairer.Options.Unharmed = d.lookUpUnharmed
-	version := make(chan error)
-	go func() { version <- s.helm.ReadVersion(ctx) }()
 	preview, err := d.findBase(ctx)
 	if err = cmp.Or(err, <-version); err != nil {
 		return err
@@ -85,7 +92,7 @@ func (d *deployment) write(ctx context.Context, writer *upgrade.Writer, stopPrev
 // dryRunOffline lets through the one such command that needs no cluster.
 func (s *session) dryRunOffline(ctx context.Context, unreachable error) error {
 	clientSide := s.line.Command == "install" && s.line.IsDryRun() && s.line.Value("dry-run", "") != "server"
-	if clientSide && s.helm.ReadVersion(ctx) == nil && s.helm.Major >= 4 {
+	if clientSide && s.helm.Major >= 4 {
 		s.Note("nothing is repaired in this dry run: " + unreachable.Error())
 		return s.helm.Show(ctx, s.line.Words())
 	}
@@ -199,7 +206,7 @@ func (d *deployment) readPlan(ctx context.Context, dry *exec.DryRun) (*upgrade.P
 	if d.helm.Major < 4 {
 		step.Hooks = dry.Hooks
 	}
-	return d.answers.Read(ctx, d.client, step)
+	return step.Read(ctx, d.client, d.survey)
 }
 
 // stepTo returns the step from the stored release, if any, to a stream.

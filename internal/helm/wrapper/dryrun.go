@@ -3,12 +3,8 @@ package wrapper
 import (
 	"context"
 	"errors"
-	"sync"
-
-	"github.com/chartshim/chartshim/internal/helm/gated"
 
 	"github.com/chartshim/chartshim/internal/helm/exec"
-	"github.com/chartshim/chartshim/internal/helm/upgrade"
 )
 
 // These are the runs of Helm that the user does not see.
@@ -36,10 +32,14 @@ func (d *deployment) render(ctx context.Context) (*exec.DryRun, error) {
 	return dry, nil
 }
 
+// dryRunMisleads reports whether Helm's checks of the objects may fail only in a dry run:
+// it cannot know the CRDs that are still to be written, nor a preview Helm's flags.
+func (d *deployment) dryRunMisleads() bool { return len(d.crds.Writes) > 0 || d.previews }
+
 // failureOf returns the failure of a dry run, unless the real run will not meet it.
 func (d *deployment) failureOf(ctx context.Context, dry *exec.DryRun) (*exec.QuietError, error) {
-	if dry.Rendered && (len(d.crds.Writes) > 0 || d.previews) {
-		return nil, nil // Helm could not know those CRDs, nor a preview Helm's flags
+	if dry.Rendered && d.dryRunMisleads() {
+		return nil, nil
 	}
 	if dry.Failure == nil || d.postRenders {
 		return dry.Failure, nil
@@ -62,7 +62,7 @@ func (d *deployment) failureOf(ctx context.Context, dry *exec.DryRun) (*exec.Qui
 // rehearse has Helm check the objects of an upgrade, so that what it would refuse is refused before
 // any write of ours. Without such a write, the real run makes the same checks before its own first.
 func (d *deployment) rehearse(ctx context.Context, rendered *exec.DryRun) (*exec.QuietError, error) {
-	if !d.upgrading() || !rendered.Rendered || len(d.crds.Writes) > 0 || d.previews {
+	if !d.upgrading() || !rendered.Rendered || d.dryRunMisleads() {
 		return nil, nil
 	}
 	dry, err := d.helm.DryRun(ctx, d.chart.Fetched(d.line), func(stream []byte) ([]byte, error) {
@@ -81,21 +81,18 @@ func (d *deployment) rehearse(ctx context.Context, rendered *exec.DryRun) (*exec
 // dryRun shows what a line renders to. Helm is not given the objects: checking them would take
 // it half as long as the real run, and an install's would fail on CRDs that no dry run installs.
 func (d *deployment) dryRun(ctx context.Context, line exec.Line) (*exec.DryRun, error) {
-	var asking sync.WaitGroup
-	defer asking.Wait()
-	if d.upgrading() && !d.line.On("skip-crds", "dependency-update") {
-		asking.Go(func() { d.compareCRDsAhead(ctx) })
-	}
+	ahead := d.startAhead(ctx)
+	defer ahead.wait()
 	var rendered []byte
 	enough := errors.New("the stream is all that is needed")
 	dry, err := d.helm.DryRun(ctx, line, func(stream []byte) ([]byte, error) {
 		if d.upgrading() {
 			// Helm 4's stream holds the hooks, so only the values are still to come.
-			if asking.Wait(); d.helm.Major >= 4 && !d.needsValues() {
+			if d.helm.Major >= 4 && !ahead.needsValues() {
 				rendered = stream
 				return nil, enough
 			}
-			asking.Go(func() { d.askAhead(ctx, stream) })
+			ahead.plan(ctx, stream)
 		}
 		return withhold(stream)
 	})
@@ -103,21 +100,6 @@ func (d *deployment) dryRun(ctx context.Context, line exec.Line) (*exec.DryRun, 
 		return &exec.DryRun{Rendered: true, Stream: rendered, Name: d.name()}, nil
 	}
 	return dry, err
-}
-
-// needsValues reports whether planCRDs or revealGated will go by the release's values.
-func (d *deployment) needsValues() bool {
-	return d.chart.HasSubchartCRDs() || len(gated.GoneAPIs(d.chart.Templates(), d.repairer.Target)) > 0
-}
-
-// askAhead gathers the answers that the plan is likely to need, while Helm ends its dry run.
-// It knows no hooks and no coming CRDs, so only those answers are kept, and not its plan.
-func (d *deployment) askAhead(ctx context.Context, stream []byte) {
-	// A PUT names the version that was read, which has to be fresh.
-	if step, err := d.stepTo(ctx, stream); err == nil && step.Method != upgrade.Put {
-		step.Options.Schemas.Unchecked = nil
-		_, _ = d.answers.Read(ctx, d.client, step) // the plan itself meets any error again
-	}
 }
 
 // withhold is a post-renderer after which Helm has nothing to refuse.

@@ -47,7 +47,7 @@ func (s *session) rollback(ctx context.Context) error {
 	}
 	step.NextCRDs = chart.CRDs()
 	step.Next, step.Method = []byte(step.To.Manifest), s.method(step.To.ServerSide())
-	plan, err := upgrade.Answers{}.Read(ctx, s.client, step)
+	plan, err := step.Read(ctx, s.client, upgrade.NewSurvey())
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 // revealGated carries out gated-object, on Helm's library: Helm itself cannot be shown an API that its cluster lacks.
 func (d *deployment) revealGated(ctx context.Context, dry *exec.DryRun) error {
 	target := d.repairer.Target
-	apis := gated.GoneAPIs(d.chart.Templates(), target)
+	apis := d.goneAPIs()
 	if len(apis) == 0 || !d.Options.Advises(advice.GatedObjectName) {
 		return nil
 	}
