@@ -179,7 +179,7 @@ func verdict(s *settings, r *report.Report) error {
 	isLeft := func(f report.Finding) bool {
 		return !f.Written && !f.Accepted
 	}
-	if s.failOnGiven && s.gate.Count(r) > 0 || !s.failOnGiven && slices.ContainsFunc(r.Findings, isLeft) {
+	if failing, _ := s.gate.Failing(r); s.failOnGiven && failing > 0 || !s.failOnGiven && slices.ContainsFunc(r.Findings, isLeft) {
 		return &exitError{code: exitFindings}
 	}
 	return nil

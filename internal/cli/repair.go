@@ -49,9 +49,9 @@ func (s *settings) conclude() error {
 	if err := s.process.saveReport(); err != nil {
 		return err
 	}
-	if count := s.gate.Count(&s.process.report); count > 0 {
+	if count, rules := s.gate.Failing(&s.process.report); count > 0 {
 		return &exitError{exitFindings, fmt.Sprintf("stopped by --fail-on %s: %s; to let known ones pass, give --accept %s, or set CHARTSHIM_ACCEPT",
-			s.gate.FailOn, report.Plural(count, "finding"), strings.Join(s.gate.Rules(&s.process.report), ","))}
+			s.gate.FailOn, report.Plural(count, "finding"), strings.Join(rules, ","))}
 	}
 	return nil
 }

@@ -37,26 +37,17 @@ func (g Gate) Mark(r *Report) {
 	}
 }
 
-// Rules names the rules whose findings fail a run.
-func (g Gate) Rules(r *Report) []string {
-	var names []string
-	for _, f := range slices.Concat(r.Findings, r.Advice) {
-		if g.Fails(f.Finding) && !slices.Contains(names, f.Rule) {
-			names = append(names, f.Rule)
-		}
-	}
-	return names
-}
-
-// Count returns how much of a report fails a run.
-func (g Gate) Count(r *Report) int {
-	count := 0
+// Failing returns how much of a report fails a run, and by which rules.
+func (g Gate) Failing(r *Report) (count int, rules []string) {
 	for _, list := range [][]Finding{r.Findings, r.Advice} {
 		for _, f := range list {
-			if g.Fails(f.Finding) {
-				count++
+			if !g.Fails(f.Finding) {
+				continue
+			}
+			if count++; !slices.Contains(rules, f.Rule) {
+				rules = append(rules, f.Rule)
 			}
 		}
 	}
-	return count
+	return count, rules
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
@@ -16,10 +18,7 @@ import (
 	"github.com/chartshim/chartshim/internal/rules/apis"
 )
 
-const (
-	lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
-	releaseAnnotation     = "meta.helm.sh/release-name"
-)
+const releaseAnnotation = "meta.helm.sh/release-name"
 
 // liveObject is the part of an object's metadata that tells who wrote it, and how.
 type liveObject struct {
@@ -95,7 +94,7 @@ func (s *scanner) judgeLive(kind string, o liveObject) []engine.Finding {
 	}
 	writers := map[string][]string{}
 	var applied struct{ APIVersion string }
-	_ = json.Unmarshal([]byte(o.Annotations[lastAppliedAnnotation]), &applied) // one that cannot be read names no API
+	_ = json.Unmarshal([]byte(o.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) // one that cannot be read names no API
 	if s.goes(applied.APIVersion, kind) {
 		writers[applied.APIVersion] = []string{"its last-applied annotation"}
 	}

@@ -30,7 +30,7 @@ func (p *planner) adoptCRDs() (verdicts []verdict) {
 		}
 		message := "kept " + resourcePolicyAnnotation + ": keep on it, as it came from crds/, so that no rollback or uninstall deletes it with all its objects"
 		if adopts {
-			p.lives[o.ID] = &live{text: now.text, root: now.root.Clone()} // the survey's stays as it was read
+			p.lives[o.ID] = &live{text: now.text, root: now.root.Clone()} // the snapshot's stays as it was read
 			markAsOf(p.lives[o.ID].root, p.Release, p.Namespace)
 			message = "adopted it, since it has moved from this release's crds/ into its templates; it has " + resourcePolicyAnnotation +
 				": keep, so that no rollback or uninstall deletes it with all its objects"

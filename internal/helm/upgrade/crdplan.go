@@ -69,8 +69,8 @@ type crdPlanner struct {
 }
 
 // round goes by the step and the answers alone, as that of a Step's planner does.
-func (s *CRDStep) round(survey *Survey) (*CRDPlan, []Question, error) {
-	p := &crdPlanner{CRDStep: s, inquiry: inquiry{Survey: survey}}
+func (s *CRDStep) round(snapshot *Snapshot) (*CRDPlan, []Question, error) {
+	p := &crdPlanner{CRDStep: s, inquiry: inquiry{Snapshot: snapshot}}
 	if err := p.plan(); err != nil || len(p.open) > 0 {
 		return nil, p.open, err
 	}

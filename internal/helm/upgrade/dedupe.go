@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
@@ -216,7 +218,7 @@ func (p *planner) earlier(id ID) ([]*tree.Node, error) {
 func (p *planner) adopts(now *live) bool {
 	name, namespace := now.release()
 	if p.Observing && name == "" { // another tool may be what applies this stream
-		return now.annotation(lastAppliedAnnotation) != "" || slices.ContainsFunc(now.managers(), func(entry *tree.Node) bool { return entry.Get("operation").Text() == "Apply" })
+		return now.annotation(corev1.LastAppliedConfigAnnotation) != "" || slices.ContainsFunc(now.managers(), func(entry *tree.Node) bool { return entry.Get("operation").Text() == "Apply" })
 	}
 	return p.TakeOwnership || p.Operation == Rollback ||
 		name == p.Release && namespace == p.Namespace && now.root.Get("metadata", "labels", managedByLabel).Text() == managedByHelm

@@ -34,11 +34,11 @@ func (g *Guard) Foresee(ctx context.Context, stream []byte) (*engine.Result, err
 	if err != nil {
 		return nil, err
 	}
-	survey := NewSurvey()
-	if err := g.findRelease(ctx, client, step, after, survey); err != nil {
+	snapshot := NewSnapshot()
+	if err := g.findRelease(ctx, client, step, after, snapshot); err != nil {
 		return nil, fmt.Errorf("%s: %w", g.Connection, err)
 	}
-	plan, err := step.Read(ctx, client, survey)
+	plan, err := step.Read(ctx, client, snapshot)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", g.Connection, err)
 	}
@@ -58,8 +58,8 @@ func (g *Guard) Foresee(ctx context.Context, stream []byte) (*engine.Result, err
 }
 
 // findRelease gives a step the release that has marked most of the stream's objects, if any has.
-func (g *Guard) findRelease(ctx context.Context, client *cluster.Client, step *Step, after objects, survey *Survey) error {
-	lives, err := survey.readLives(ctx, client, after.inOrder)
+func (g *Guard) findRelease(ctx context.Context, client *cluster.Client, step *Step, after objects, snapshot *Snapshot) error {
+	lives, err := snapshot.readLives(ctx, client, after.inOrder)
 	if err != nil {
 		return err
 	}

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
-
-const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
 // Guard looks at the cluster for a bare post-renderer, which knows neither the
 // release nor Helm's flags, and writes nothing.
@@ -88,7 +88,7 @@ func (g *Guard) earlierStates(ctx context.Context, o *object) ([]*tree.Node, err
 		}
 		states = append(states, stored.rootOf(o.ID))
 	}
-	if text := now.annotation(lastAppliedAnnotation); text != "" {
+	if text := now.annotation(corev1.LastAppliedConfigAnnotation); text != "" {
 		// What cannot be read here makes no patch either.
 		if applied, err := manifest.Open(o.String(), []byte(text)); err == nil {
 			states = append(states, applied.Root)

@@ -20,18 +20,18 @@ func selecting(selector, pod string) string {
 
 // planWithFixedSelectors answers as a server that refuses each patch of a selector.
 func planWithFixedSelectors(stored, next string) *Plan {
-	c, survey := planCase{live: []string{stored}}, NewSurvey()
+	c, snapshot := planCase{live: []string{stored}}, NewSnapshot()
 	step := upgradeOf(stored, next)
 	step.Target, step.Namespace, step.Release = must(capabilities.ForVersion("1.34")), "prod", "app"
 	for {
-		plan, open, err := step.planner(survey).round()
+		plan, open, err := step.planner(snapshot).round()
 		if len(open) == 0 {
 			return must(plan, err)
 		}
 		for _, q := range open {
-			survey.answers[q] = c.answer(q)
+			snapshot.answers[q] = c.answer(q)
 			if q.Verb == put || q.Verb == strategicPatch && strings.Contains(q.Body, `"selector"`) {
-				survey.answers[q] = Answer{Refusal: &metav1.Status{
+				snapshot.answers[q] = Answer{Refusal: &metav1.Status{
 					Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid,
 					Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{{Field: "spec.selector", Message: "field is immutable"}}},
 				}}

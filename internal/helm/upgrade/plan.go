@@ -55,8 +55,8 @@ func hasEdits(verdicts []verdict) bool {
 // DedupesLive reports whether a live object is to be deduped, which the unrepaired chart would undo.
 func (p *Plan) DedupesLive() bool { return len(p.deduped) > 0 }
 
-func (s *Step) planner(survey *Survey) *planner {
-	return &planner{Step: s, inquiry: inquiry{Survey: survey}, rulesOn: map[string]bool{}}
+func (s *Step) planner(snapshot *Snapshot) *planner {
+	return &planner{Step: s, inquiry: inquiry{Snapshot: snapshot}, rulesOn: map[string]bool{}}
 }
 
 // planner works a step out, in rounds. It keeps what no later answer can change.

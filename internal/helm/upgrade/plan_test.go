@@ -72,14 +72,14 @@ func (c planCase) plan() (*Plan, error) {
 		c.kubeVersion = "1.34"
 	}
 	step.Target, step.Namespace, step.Release = must(capabilities.ForVersion(c.kubeVersion)), "prod", "app"
-	survey := NewSurvey()
-	for p := step.planner(survey); ; {
+	snapshot := NewSnapshot()
+	for p := step.planner(snapshot); ; {
 		plan, open, err := p.round()
 		if len(open) == 0 {
 			return plan, err
 		}
 		for _, q := range open {
-			survey.answers[q] = c.answer(q)
+			snapshot.answers[q] = c.answer(q)
 		}
 	}
 }

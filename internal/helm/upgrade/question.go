@@ -55,7 +55,7 @@ var errUnanswered = errors.New("a question is open")
 
 // inquiry is one round of planning: what is known, and what would have to be.
 type inquiry struct {
-	*Survey
+	*Snapshot
 	open []Question
 }
 

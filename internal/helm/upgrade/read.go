@@ -51,8 +51,8 @@ func readOriginals(ctx context.Context, rel *release.Release, records release.Hi
 }
 
 // Read asks the cluster a step's questions until it has none left, and returns its plan.
-func (s *Step) Read(ctx context.Context, client *cluster.Client, survey *Survey) (*Plan, error) {
-	for p := s.planner(survey); ; {
+func (s *Step) Read(ctx context.Context, client *cluster.Client, snapshot *Snapshot) (*Plan, error) {
+	for p := s.planner(snapshot); ; {
 		plan, open, err := p.round()
 		if err != nil || len(open) == 0 {
 			return plan, err
@@ -62,26 +62,26 @@ func (s *Step) Read(ctx context.Context, client *cluster.Client, survey *Survey)
 			if s.stored != nil {
 				revisions, _ = readOriginals(ctx, s.stored, s.stored.History) // Helm has no need of them either
 			}
-			survey.answers[open[0]] = Answer{Revisions: revisions}
-		} else if err := survey.fill(ctx, client, open); err != nil {
+			snapshot.answers[open[0]] = Answer{Revisions: revisions}
+		} else if err := snapshot.fill(ctx, client, open); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// ReadStored adds to a survey the live objects of the revision that a step starts from.
+// ReadStored adds to a snapshot the live objects of the revision that a step starts from.
 // They are most of those that its plan needs, and can be read before the chart is rendered.
-func (s *Step) ReadStored(ctx context.Context, client *cluster.Client, survey *Survey) error {
+func (s *Step) ReadStored(ctx context.Context, client *cluster.Client, snapshot *Snapshot) error {
 	stored, err := s.index(s.From.manifestName(), []byte(s.From.Manifest))
 	if err != nil {
 		return err
 	}
-	_, err = survey.readLives(ctx, client, stored.inOrder)
+	_, err = snapshot.readLives(ctx, client, stored.inOrder)
 	return err
 }
 
 // Read is for a CRDStep what it is for a Step. rel is nil for an install.
-func (s *CRDStep) Read(ctx context.Context, client *cluster.Client, survey *Survey, rel *release.Release) (_ *CRDPlan, err error) {
+func (s *CRDStep) Read(ctx context.Context, client *cluster.Client, snapshot *Snapshot, rel *release.Release) (_ *CRDPlan, err error) {
 	if rel != nil {
 		if s.From, err = ReadRevision(rel.UpgradeBase()); err != nil {
 			return nil, err
@@ -91,11 +91,11 @@ func (s *CRDStep) Read(ctx context.Context, client *cluster.Client, survey *Surv
 		}
 	}
 	for {
-		plan, open, err := s.round(survey)
+		plan, open, err := s.round(snapshot)
 		if err != nil || len(open) == 0 {
 			return plan, err
 		}
-		if err := survey.fill(ctx, client, open); err != nil {
+		if err := snapshot.fill(ctx, client, open); err != nil {
 			return nil, err
 		}
 	}
@@ -104,7 +104,7 @@ func (s *CRDStep) Read(ctx context.Context, client *cluster.Client, survey *Surv
 // parallelQuestions is well within what a server's fairness gives one user.
 const parallelQuestions = 8
 
-func (s *Survey) fill(ctx context.Context, client *cluster.Client, questions []Question) error {
+func (s *Snapshot) fill(ctx context.Context, client *cluster.Client, questions []Question) error {
 	answers := make([]Answer, len(questions))
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(parallelQuestions)
@@ -156,15 +156,15 @@ func (q Question) ask(ctx context.Context, client *cluster.Client) (Answer, erro
 
 // readLive returns an object as it is now, or nil if there is none.
 func readLive(ctx context.Context, client *cluster.Client, o *object) (*live, error) {
-	survey := NewSurvey()
-	if err := survey.fill(ctx, client, []Question{o.question()}); err != nil {
+	snapshot := NewSnapshot()
+	if err := snapshot.fill(ctx, client, []Question{o.question()}); err != nil {
 		return nil, err
 	}
-	return (&inquiry{Survey: survey}).live(o)
+	return (&inquiry{Snapshot: snapshot}).live(o)
 }
 
 // readLives returns those of some objects that exist. It is for a plan to tell of one that may not be read.
-func (s *Survey) readLives(ctx context.Context, client *cluster.Client, objects []*object) ([]*live, error) {
+func (s *Snapshot) readLives(ctx context.Context, client *cluster.Client, objects []*object) ([]*live, error) {
 	var questions []Question
 	for _, o := range objects {
 		if o.Name != "" {
@@ -176,7 +176,7 @@ func (s *Survey) readLives(ctx context.Context, client *cluster.Client, objects 
 	}
 	var lives []*live
 	for _, o := range objects {
-		if now, _ := (&inquiry{Survey: s}).live(o); now != nil {
+		if now, _ := (&inquiry{Snapshot: s}).live(o); now != nil {
 			lives = append(lives, now)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/chartshim/chartshim/internal/kube/crd"
 )
 
-// ahead fills an upgrade's surveys while Helm makes its dry run. It keeps
+// ahead fills an upgrade's snapshots while Helm makes its dry run. It keeps
 // nothing else, and tells of no error: the plans meet those again.
 type ahead struct {
 	d *deployment
@@ -26,7 +26,7 @@ func (d *deployment) startAhead(ctx context.Context) *ahead {
 	}
 	a.onObjects.Go(func() {
 		if step := a.stepTo(ctx, nil); step != nil {
-			_ = step.ReadStored(ctx, d.client, d.survey)
+			_ = step.ReadStored(ctx, d.client, d.snapshot)
 		}
 	})
 	return a
@@ -47,7 +47,7 @@ func (a *ahead) compareCRDs(ctx context.Context) {
 	for _, file := range files {
 		step.Files = append(step.Files, crd.File{Name: file.Path, Text: file.Text})
 	}
-	_, _ = step.Read(ctx, d.client, d.crdSurvey, nil)
+	_, _ = step.Read(ctx, d.client, d.crdSnapshot, nil)
 }
 
 // needsValues reports whether planCRDs or revealGated will go by the release's values.
@@ -62,7 +62,7 @@ func (a *ahead) plan(ctx context.Context, stream []byte) {
 		a.onObjects.Wait()
 		if step := a.stepTo(ctx, stream); step != nil {
 			step.Options.Schemas.Unchecked = nil
-			_, _ = step.Read(ctx, a.d.client, a.d.survey)
+			_, _ = step.Read(ctx, a.d.client, a.d.snapshot)
 		}
 	})
 }

@@ -28,8 +28,8 @@ type deployment struct {
 	crdFiles []crd.File
 	crds     *upgrade.CRDPlan
 	plan     *upgrade.Plan
-	// crdSurvey and survey are for those plans. They are filled ahead, while Helm renders.
-	crdSurvey, survey *upgrade.Survey
+	// crdSnapshot and snapshot are for those plans. They are filled ahead, while Helm renders.
+	crdSnapshot, snapshot *upgrade.Snapshot
 	// goneAPIs are those that the templates ask for in vain.
 	goneAPIs func() []string
 	// outside holds the findings that no post-renderer sees: in crds/ and in Helm 3's hooks.
@@ -52,7 +52,7 @@ func (s *session) deploy(ctx context.Context) error {
 		}
 		return s.dryRunOffline(ctx, err)
 	}
-	d := &deployment{session: s, crdSurvey: upgrade.NewSurvey(), survey: upgrade.NewSurvey()}
+	d := &deployment{session: s, crdSnapshot: upgrade.NewSnapshot(), snapshot: upgrade.NewSnapshot()}
 	d.goneAPIs = sync.OnceValue(func() []string { return gated.GoneAPIs(d.chart.Templates(), d.repairer.Target) })
 	s.repairer.Options.Unharmed = d.lookUpUnharmed
 	preview, err := d.findBase(ctx)
@@ -206,7 +206,7 @@ func (d *deployment) readPlan(ctx context.Context, dry *exec.DryRun) (*upgrade.P
 	if d.helm.Major < 4 {
 		step.Hooks = dry.Hooks
 	}
-	return step.Read(ctx, d.client, d.survey)
+	return step.Read(ctx, d.client, d.snapshot)
 }
 
 // stepTo returns the step from the stored release, if any, to a stream.

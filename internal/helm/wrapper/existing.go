@@ -47,7 +47,7 @@ func (s *session) rollback(ctx context.Context) error {
 	}
 	step.NextCRDs = chart.CRDs()
 	step.Next, step.Method = []byte(step.To.Manifest), s.method(step.To.ServerSide())
-	plan, err := step.Read(ctx, s.client, upgrade.NewSurvey())
+	plan, err := step.Read(ctx, s.client, upgrade.NewSnapshot())
 	if err != nil {
 		return err
 	}
