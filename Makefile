@@ -25,9 +25,9 @@ vet:
 api:
 	.ci/api
 
-# One test: make e2e RUN=TestName
+# One test: make e2e RUN=TestName. The tests often wait, so two cores can run three.
 e2e:
-	go -C e2e test -count=1 -timeout=30m -run='$(RUN)' ./...
+	go -C e2e test -count=1 -timeout=30m -parallel=3 -run='$(RUN)' ./...
 
 FUZZTIME := 1m
 fuzz:

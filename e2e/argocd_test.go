@@ -49,6 +49,7 @@ func TestTheSidecarIsTheSameInBothForms(t *testing.T) {
 }
 
 func TestAFirstServerSideSyncLosesNoVariable(t *testing.T) {
+	t.Parallel()
 	const option = "ServerSideApply=true"
 	original := deploymentWith("env: [{name: MODE, value: shadowed}, {name: MODE, value: live}]", "")
 	repository := harness.Files(t, map[string]string{"app/web.yaml": original})

@@ -49,6 +49,7 @@ var customResources = []struct {
 // TestCustomResourcesReadBackTheSame stores each under its v1beta1 definition on
 // 1.17, and under the converted one on 1.34, both by create and by server-side apply.
 func TestCustomResourcesReadBackTheSame(t *testing.T) {
+	t.Parallel()
 	before, after := rawAPI{t, harness.Start(t, "1.17")}, rawAPI{t, harness.Start(t, "1.34")}
 	definitions := caseDocuments(t, "api-version/crd-*")
 	defined := map[string]bool{}

@@ -53,6 +53,7 @@ var conversionJudges = []struct {
 // TestConversionsMatchTheServers stores each case's object under its old version
 // and reads it back under the new. That must be what the server makes of ours.
 func TestConversionsMatchTheServers(t *testing.T) {
+	t.Parallel()
 	documents := caseDocuments(t, "api-version/*")
 	for _, judge := range conversionJudges {
 		t.Run(judge.release, func(t *testing.T) {
@@ -169,6 +170,7 @@ func TestConvertedObjectsAreAccepted(t *testing.T) {
 
 // TestRecoveryFromAChartLabelInTheSelector follows docs/conversions.md.
 func TestRecoveryFromAChartLabelInTheSelector(t *testing.T) {
+	t.Parallel()
 	chart := func(version string) string {
 		return harness.Files(t, map[string]string{
 			"Chart.yaml": "{apiVersion: v2, name: web, version: " + version + "}",

@@ -69,6 +69,7 @@ func TestOnlyACompleteListShowsThatAKindHasNoCRD(t *testing.T) {
 }
 
 func TestSchemasServeRecordedAndWithoutTheRightToReadCRDs(t *testing.T) {
+	t.Parallel()
 	cluster, chartshim, api := harness.Start(t, "1.34"), harness.Chartshim(t), widgetAPI{"recorded.example.com"}
 	api.install(t, cluster, "name: {type: string}")
 	cluster.Kubectl(t, "create", "serviceaccount", "nobody").OK()

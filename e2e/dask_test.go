@@ -14,6 +14,7 @@ import (
 // The operator is not run: the test starts each worker as the kubelet would
 // start its pod, with the operator's address last in the env.
 func TestDaskArgumentBeatsTheVariable(t *testing.T) {
+	t.Parallel()
 	const onLoopback = `"--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--nthreads", "1", "--no-nanny"`
 	start := func(t *testing.T, words []string, env ...string) *harness.Process {
 		return harness.Command(t, harness.Tool(t, "dask", words[0]), words[1:]...).Dir(t.TempDir()).Env(env...).Start()

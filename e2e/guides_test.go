@@ -13,6 +13,7 @@ import (
 )
 
 func TestGuideToUpgradingACluster(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Start(t, "1.24")
 	g := openGuide(t, "upgrade-a-cluster.md", cluster)
 	g.run("Before you begin", 0)
@@ -52,6 +53,7 @@ func TestGuideToUpgradingACluster(t *testing.T) {
 }
 
 func TestGuideToMovingToHelm4(t *testing.T) {
+	t.Parallel()
 	// The guide scans a whole cluster, so it cannot share one.
 	g := openGuide(t, "move-to-helm-4.md", harness.Start(t, "1.34"))
 	g.run("Before you begin", 0)
@@ -83,6 +85,7 @@ func TestGuideToMovingToHelm4(t *testing.T) {
 }
 
 func TestGuideToChangingAChart(t *testing.T) {
+	t.Parallel()
 	const changed, original, patched = "{..image} {..nodeSelector.pool}", "example.com/web:1.0 ", "mirror.example.com/web:1.0 shop"
 	g := openGuide(t, "change-a-chart.md", harness.Shared(t, "1.34"))
 	g.run("Before you begin", 0)

@@ -43,6 +43,7 @@ func TestDiffShowsWhatTheUpgradeChanges(t *testing.T) {
 }
 
 func TestHelmfileDiffsAndApplies(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		old := appChart(t, map[string]string{"values.yaml": "level: debug\n", "templates/web.yaml": webDeployment(levelTwice), "templates/cron.yaml": oldCronJob})
 		second := appChart(t, map[string]string{"templates/cron.yaml": strings.Replace(oldCronJob, "tidy", "sweep", 1)})

@@ -31,6 +31,7 @@ func patchAs(helm *harness.Helm, manager, operations string) {
 }
 
 func TestTheLiveDedupeLeavesWhatOthersWrote(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := envChart(t, levelTwice)
 		helm.Major3().Command("install", "app", chart).OK()
@@ -52,6 +53,7 @@ func TestTheLiveDedupeLeavesWhatOthersWrote(t *testing.T) {
 }
 
 func TestADuplicateThatNoRecordShowsIsFound(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := envChart(t, levelOnce)
 		helm.Major3().Command("install", "app", chart).OK()
@@ -62,6 +64,7 @@ func TestADuplicateThatNoRecordShowsIsFound(t *testing.T) {
 }
 
 func TestTheSecondServerSideUpgradeMeetsNoConflict(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Start(t, "1.24")
 	chart := appChart(t, map[string]string{"values.yaml": "level: debug\nleast: 1", "templates/web.yaml": webDeployment(levelTwice), "templates/pdb.yaml": `
 apiVersion: policy/v1beta1
@@ -92,6 +95,7 @@ spec: {minAvailable: {{ .Values.least }}, selector: {matchLabels: {app: web}}}
 }
 
 func TestWhatHelm4ReencodesIsPutBack(t *testing.T) {
+	t.Parallel()
 	const texts = `apiVersion: v1
 kind: PodTemplate
 metadata:
@@ -138,6 +142,7 @@ template:
 }
 
 func TestTheWrapperKeepsHowABlockEndsItsFile(t *testing.T) {
+	t.Parallel()
 	helm := harness.NewHelm(t, 4, harness.Shared(t, "1.34"))
 	files := map[string]string{}
 	for i, header := range []string{"|", "|+", "|-", ">", ">+"} {
@@ -161,6 +166,7 @@ func TestTheWrapperKeepsHowABlockEndsItsFile(t *testing.T) {
 }
 
 func TestTheWrapperWaitsWhereHelmDoes(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Shared(t, "1.34")
 	harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {
 		t.Parallel()
@@ -230,6 +236,7 @@ func TestWrapperTemplateSeesTheWholeChartAndEveryKind(t *testing.T) {
 }
 
 func TestHelmsWordsArePassedOnWithoutValues(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := appChart(t, map[string]string{"values.yaml": `password: "x9{{Kq7hidden}}z"`, "templates/a.yaml": "# {{ tpl .Values.password . }}"})
 		for _, args := range [][]string{{"install", "app", chart}, {"template", chart, "--kube-version=1.34"}} {

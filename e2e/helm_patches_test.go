@@ -8,6 +8,7 @@ import (
 )
 
 func TestTheWrapperAppliesAPatchOnce(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		folder := harness.Files(t, map[string]string{".chartshim.yaml": `apiVersion: chartshim/v1
 kind: Config
@@ -32,6 +33,7 @@ patches:
 }
 
 func TestTheWrapperRendersWhatAGoneAPIHides(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := emptyChart(t, map[string]string{"templates/cron.yaml": "{{- if .Capabilities.APIVersions.Has \"batch/v1beta1\" }}\n" + oldCronJob + "{{- end }}\n"})
 		wantText(t, helm.Wrapped("install", "app", chart).Succeeds().Stderr, "CronJob/tidy: gated-object: advice")
@@ -68,6 +70,7 @@ func patchConfig(t *testing.T, patches string) (folder string) {
 
 // Under Helm 3 it would reach the post-renderer as an ordinary object, and be patched again.
 func TestAHookThatAPatchWouldMakeOrdinaryIsNotPatchedTwice(t *testing.T) {
+	t.Parallel()
 	helm := harness.NewHelm(t, 3, harness.Shared(t, "1.34"))
 	config := patchConfig(t, `{target: {kind: Role}, patch: '[{"op": "add", "path": "/rules/0/verbs/-", "value": "list"}, {"op": "remove", "path": "/metadata/annotations"}]'}`)
 	chart := emptyChart(t, map[string]string{"templates/hook.yaml": strings.Replace(oldRoleHook("setup", "pre-install"), "v1beta1", "v1", 1)})

@@ -9,6 +9,7 @@ import (
 )
 
 func TestPostRendererCarriesAnOldChartThroughItsLife(t *testing.T) {
+	t.Parallel()
 	chart := harness.Path("examples/old-chart")
 	const path = `{.spec.template.spec.containers[0].env[*].value}`
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
@@ -55,6 +56,7 @@ func TestMadePluginInstallsInHelm4(t *testing.T) {
 }
 
 func TestTheTrapAndItsSafeWays(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Shared(t, "1.34")
 	for _, way := range []struct {
 		name  string
@@ -79,6 +81,7 @@ func TestTheTrapAndItsSafeWays(t *testing.T) {
 }
 
 func TestPlainHelmUndoesADedupeWithTheWrongValue(t *testing.T) {
+	t.Parallel()
 	helm, chart := harness.NewHelm(t, 3, harness.Shared(t, "1.34")), envChart(t, levelTwice)
 	helm.Command("install", "app", chart).With(helm.PostRenderer("--kube-version=1.34")...).OK()
 	helm.Command("upgrade", "app", chart).OK()
@@ -88,6 +91,7 @@ func TestPlainHelmUndoesADedupeWithTheWrongValue(t *testing.T) {
 }
 
 func TestFromClusterGuardsAgainstTheTrap(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := envChart(t, levelTwice)
 		stream := helm.Command("template", chart).OK()
@@ -115,6 +119,7 @@ func TestFromClusterGuardsAgainstTheTrap(t *testing.T) {
 
 // A patch that adds a duplicate leaves one live entry. The next is computed from what was sent.
 func TestFromClusterSeesDuplicatesThatWereOnlySent(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Shared(t, "1.34")
 	once, twice := envChart(t, levelOnce), envChart(t, levelTwice)
 	for _, sender := range []string{"secret", "configmap", "kubectl"} {

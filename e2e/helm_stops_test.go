@@ -15,6 +15,7 @@ func levelInForce(helm *harness.Helm) string {
 
 // After each stop a person goes on in one of three ways. The wrapper then has to put right whatever plain Helm did.
 func TestTheWrapperIsStoppedAtEachWrite(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Shared(t, "1.34")
 	for _, major := range []int{3, 4} {
 		for name, env := range map[string]string{"same chart": levelTwice, "fixed chart": levelOnce} {
@@ -55,6 +56,7 @@ func TestTheWrapperIsStoppedAtEachWrite(t *testing.T) {
 }
 
 func TestNoWriteIsMadeUnlessAllCanBe(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Shared(t, "1.34")
 	harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {
 		helm.Major3().Command("install", "app", envChart(t, levelTwice)).OK()

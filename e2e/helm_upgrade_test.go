@@ -54,6 +54,7 @@ func watchLevels(t *testing.T, cluster *harness.Cluster, helm *harness.Helm) fun
 }
 
 func TestWrapperUpgradeNeverLosesTheVariable(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Shared(t, "1.34")
 	for _, c := range []struct{ name, driver, env, level, want string }{
 		{"same value", "secret", levelTwice, "debug", "debug"},
@@ -83,6 +84,7 @@ func TestWrapperUpgradeNeverLosesTheVariable(t *testing.T) {
 }
 
 func TestWrapperKeepsOtherEntriesThatWereTwice(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := appChart(t, map[string]string{
 			"templates/web.yaml": webDeployment("[]") + `          ports: [{containerPort: 80}, {containerPort: 80, name: http}]
@@ -103,6 +105,7 @@ func TestWrapperKeepsOtherEntriesThatWereTwice(t *testing.T) {
 }
 
 func TestWrapperRollbackRepairsBothRevisions(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := envChart(t, levelTwice)
 		helm.Major3().Command("install", "app", chart).OK()
@@ -113,6 +116,7 @@ func TestWrapperRollbackRepairsBothRevisions(t *testing.T) {
 }
 
 func TestWrapperAtomicUpgradeFallsBackWhole(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := envChart(t, levelTwice)
 		helm.Major3().Command("install", "app", chart).OK()
@@ -123,6 +127,7 @@ func TestWrapperAtomicUpgradeFallsBackWhole(t *testing.T) {
 }
 
 func TestWrapperWritesNothingUnlessItGoesAhead(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := envChart(t, levelTwice)
 		helm.Major3().Command("install", "app", chart).OK()
@@ -159,6 +164,7 @@ func TestWrapperWritesNothingUnlessItGoesAhead(t *testing.T) {
 }
 
 func TestKillAfterTheRepairLeavesAWorkingRelease(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Shared(t, "1.34")
 	for _, c := range []struct{ name, killed, left, rerun string }{
 		{"same chart", levelTwice, "info debug", levelTwice},
@@ -196,6 +202,7 @@ func TestKillAfterTheRepairLeavesAWorkingRelease(t *testing.T) {
 }
 
 func TestWrapperLeavesTheDuplicatesOfAnExistingJob(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := appChart(t, map[string]string{"values.yaml": "level: debug", "templates/web.yaml": webDeployment(levelTwice), "templates/job.yaml": `
 apiVersion: batch/v1
@@ -211,6 +218,7 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: seed, image: 
 }
 
 func TestWrapperRefusesToLoseWhatItCannotMerge(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		const kept = "{name: b, containerPort: 80, hostPort: 82}"
 		withPorts := func(ports string) string { return envChart(t, "[]\n          ports: ["+ports+"]") }
@@ -230,6 +238,7 @@ func TestWrapperRefusesToLoseWhatItCannotMerge(t *testing.T) {
 }
 
 func TestWrapperLetsThroughAPatchThatSendsTheSurvivorAgain(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		const fallback = `[{name: LEVEL, value: info}, {name: LEVEL, valueFrom: {secretKeyRef: {name: s, key: k, optional: true}}}]`
 		helm.Major3().Command("install", "app", envChart(t, fallback)).OK()
@@ -255,6 +264,7 @@ func TestWrapperWritesNothingWhereOnlyHelmRefuses(t *testing.T) {
 }
 
 func TestWrapperLeavesDuplicatesThatTheChartKeeps(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		helm.Major3().Command("install", "app", envChart(t, levelTwice)).OK()
 		exempt := appChart(t, map[string]string{"values.yaml": "level: debug", "templates/web.yaml": strings.Replace(webDeployment(levelTwice),
@@ -265,6 +275,7 @@ func TestWrapperLeavesDuplicatesThatTheChartKeeps(t *testing.T) {
 }
 
 func TestWrapperRollsNoPodsOfWhatTheChartDrops(t *testing.T) {
+	t.Parallel()
 	helm := harness.NewHelm(t, 3, harness.Shared(t, "1.34"))
 	helm.Command("install", "app", envChart(t, levelTwice)).OK()
 	helm.Kubectl("annotate", "deployment/web", "helm.sh/resource-policy=keep").OK()
@@ -273,6 +284,7 @@ func TestWrapperRollsNoPodsOfWhatTheChartDrops(t *testing.T) {
 }
 
 func TestWrapperDedupesWhatHelmAdopts(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := envChart(t, levelTwice)
 		deploy := func(command string) *harness.Cmd {
@@ -350,6 +362,7 @@ spec: {runAsUser: {rule: RunAsAny}, seLinux: {rule: RunAsAny}, fsGroup: {rule: R
 `
 
 func TestReleasesSurviveAClusterUpgrade(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Start(t, "1.21")
 	chart := appChart(t, map[string]string{
 		"values.yaml":            "host: one.example.com\n",
@@ -427,6 +440,7 @@ func TestReleasesSurviveAClusterUpgrade(t *testing.T) {
 
 // Before 1.29, a server tries no apply on an object with duplicates, and keeps no managers for it.
 func TestDuplicatesMoveToServerSideApplyOnAnOldServer(t *testing.T) {
+	t.Parallel()
 	helm := harness.NewHelm(t, 4, harness.Shared(t, "1.24"))
 	chart := envChart(t, levelTwice)
 	helm.Major3().Command("install", "app", chart).OK()

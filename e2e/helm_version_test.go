@@ -35,6 +35,7 @@ data:
 }
 
 func TestWrapperShowsChartsAVersionTheyCanRead(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, eksCluster(t), func(t *testing.T, helm *harness.Helm) {
 		chart, temporary := versionChart(t), t.TempDir()
 		helm.Command("install", "app", chart).Fails("incompatible with Kubernetes")
@@ -49,6 +50,7 @@ func TestWrapperShowsChartsAVersionTheyCanRead(t *testing.T) {
 
 // EKS announces a minor such as "34+", which no flag makes a server do. So a front does.
 func TestWrapperShowsChartsANumericMinor(t *testing.T) {
+	t.Parallel()
 	cluster := eksCluster(t)
 	server, err := url.Parse(cluster.URL)
 	harness.Check(t, err)
@@ -84,6 +86,7 @@ func wantEmptyFolder(t *testing.T, folder string) {
 }
 
 func TestProxyKeepsHelmsCredentials(t *testing.T) {
+	t.Parallel()
 	cluster := eksCluster(t)
 	harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {
 		chart := versionChart(t)
@@ -114,6 +117,7 @@ current-context: oidc
 
 // With no controllers a Deployment never gets ready, so --wait holds Helm until the test acts.
 func TestProxyWhileHelmWaits(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, eksCluster(t), func(t *testing.T, helm *harness.Helm) {
 		chart, temporary := envChart(t, levelOnce), t.TempDir()
 		wrapper := helm.Wrapped("install", "app", chart, "--wait").Env("TMPDIR=" + temporary).Start()

@@ -42,6 +42,7 @@ spec:
 `
 
 func TestWrapperInstallsASoundChartAsPlainHelmDoes(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Shared(t, "1.34")
 	harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {
 		chart, plain := appChart(t, map[string]string{"templates/backup.yaml": foldedScript}), harness.NewHelm(t, helm.Major, cluster)
@@ -89,6 +90,7 @@ func crdChart(t *testing.T, group, hookName string) string {
 }
 
 func TestWrapperReachesCRDsAndHooks(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Start(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		group := helm.Namespace + ".example.com"
 		chart := crdChart(t, group, "{{ .Release.Name }}-setup")
@@ -120,6 +122,7 @@ func TestWrapperReachesCRDsAndHooks(t *testing.T) {
 
 // No dry run gets past such a chart, since a dry run installs no CRDs.
 func TestWrapperWithAChartThatInsistsOnItsCRD(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Start(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		insisting := func(group, template string) string {
 			return appChart(t, map[string]string{
@@ -163,6 +166,7 @@ func TestTheChartsCopyKeepsSubchartsOfOneName(t *testing.T) {
 }
 
 func TestOneRandomHookHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	helm := harness.NewHelm(t, 3, harness.Shared(t, "1.34"))
 	chart := appChart(t, map[string]string{"templates/hooks.yaml": oldRoleHook("setup", "pre-install") + "---\n" +
 		oldRoleHook("teardown", "pre-delete") + "---\n" + oldRoleHook("check-{{ now | unixEpoch }}", "test")})
@@ -172,6 +176,7 @@ func TestOneRandomHookHoldsUpNoOther(t *testing.T) {
 }
 
 func TestWrapperInstallsFromARegistry(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		folder := t.TempDir()
 		helm.Command("package", appChart(t, map[string]string{
@@ -206,6 +211,7 @@ func TestWrapperInstallsFromARegistry(t *testing.T) {
 }
 
 func TestWrapperInstallsFromARepository(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		folder := t.TempDir()
 		files := http.FileServer(http.Dir(folder))
@@ -231,6 +237,7 @@ func TestWrapperInstallsFromARepository(t *testing.T) {
 }
 
 func TestWrapperTakesValuesAsHelmDoes(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := envChart(t, levelTwice)
 		helm.Wrapped("-n", helm.Namespace, "upgrade", "-if", "-", "app", chart).Env("HELM_NAMESPACE=").Stdin("level: piped").OK()
@@ -252,6 +259,7 @@ func TestWrapperTakesValuesAsHelmDoes(t *testing.T) {
 }
 
 func TestWrapperRunsAfterTheUsersPostRenderer(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		renderer := executable(t, `exec sed "s/OTHER/$1/"`)
 		if helm.Major == 4 {
@@ -297,6 +305,7 @@ func TestWrapperTemplate(t *testing.T) {
 }
 
 func TestWrapperIsHelmfilesHelm(t *testing.T) {
+	t.Parallel()
 	harness.EachHelm(t, eksCluster(t), func(t *testing.T, helm *harness.Helm) {
 		folder := harness.Files(t, map[string]string{"helmfile.yaml": fmt.Sprintf(`releases:
   - {name: old, namespace: %[1]s, chart: %[2]q, values: [{logLevel: warn}]}

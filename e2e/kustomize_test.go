@@ -40,6 +40,7 @@ metadata:
 `
 
 func TestKustomizeRecipe(t *testing.T) {
+	t.Parallel()
 	page, err := os.ReadFile(harness.Path("docs/kustomize.md"))
 	harness.Check(t, err)
 	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1)

@@ -47,6 +47,7 @@ func documentedPatches(t *testing.T) string {
 }
 
 func TestPatchesGiveKustomizesResults(t *testing.T) {
+	t.Parallel()
 	const widget = "---\napiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {sizes: [1], pod: {containers: [{name: a, image: 'web:1'}]}}\n"
 	const toWeb = "patches:\n- target: {kind: Deployment}\n  patch: |\n    "
 	const merge = toWeb + "{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}, spec: {template: {spec: "

@@ -9,6 +9,7 @@ import (
 )
 
 func TestTheAdvisedLevelIsTheStrictestThatAdmitsThePod(t *testing.T) {
+	t.Parallel()
 	const (
 		policy = "apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata: {name: strict}\n" +
 			"spec: {allowPrivilegeEscalation: false, requiredDropCapabilities: [ALL], runAsUser: {rule: MustRunAsNonRoot}}\n---\n"

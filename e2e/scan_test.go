@@ -109,6 +109,7 @@ func caseStream(t *testing.T, pattern string) string {
 }
 
 func TestScanForetellsWhatPlainHelmCannotUpgrade(t *testing.T) {
+	t.Parallel()
 	cluster := harness.Start(t, "1.21")
 	helm3, helm4 := harness.NewHelm(t, 3, cluster), harness.NewHelm(t, 4, cluster)
 	cron := caseStream(t, "api-version/cronjob-v1beta1")
@@ -222,6 +223,7 @@ func killFix(t *testing.T, cluster *harness.Cluster, namespace string, point int
 
 // E2E_STREAMS names a folder of rendered streams. Those that 1.21 refuses are left out.
 func TestScanForetellsOfYourStreams(t *testing.T) {
+	t.Parallel()
 	if os.Getenv("E2E_STREAMS") == "" {
 		t.Skip("E2E_STREAMS is not set")
 	}

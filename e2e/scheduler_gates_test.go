@@ -15,6 +15,7 @@ import (
 // TestRemovedGates gives each pinned kube-scheduler every gate that it or an older
 // one lists. It must know each that the repair keeps, and refuse each that it drops.
 func TestRemovedGates(t *testing.T) {
+	t.Parallel()
 	pins, err := os.ReadFile(harness.Path(".ci/tools.txt"))
 	harness.Check(t, err)
 	var (

@@ -18,6 +18,7 @@ import (
 // A stream that a real kube-scheduler refuses must, once repaired, make it lead,
 // pass its probe and pack pods, with only the rights of its own account.
 func TestSchedulerWorksAfterRepair(t *testing.T) {
+	t.Parallel()
 	for _, release := range []string{"1.25", "1.29", "1.34"} {
 		t.Run(release, func(t *testing.T) {
 			s := newSchedulerRig(t, release)
@@ -56,6 +57,7 @@ func TestSchedulerWorksAfterRepair(t *testing.T) {
 
 // Each config that the rule's cases convert for 1.34 must be one that 1.34 loads.
 func TestSchedulerLoadsConvertedConfigs(t *testing.T) {
+	t.Parallel()
 	// The scheduler wants a server's address, though it only writes its config out.
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()

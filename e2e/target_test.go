@@ -8,6 +8,7 @@ import (
 )
 
 func TestADefaultServerIsWhatItsVersionSays(t *testing.T) {
+	t.Parallel()
 	apis := func(file string) string {
 		_, list, _ := strings.Cut(file, "apiVersions:")
 		return list
@@ -25,6 +26,7 @@ func TestADefaultServerIsWhatItsVersionSays(t *testing.T) {
 }
 
 func TestASavedFileAnswersAsItsCluster(t *testing.T) {
+	t.Parallel()
 	const (
 		vendorVersion = "v1.34.3-eks-a5565ad"
 		additions     = `

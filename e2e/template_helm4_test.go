@@ -8,6 +8,7 @@ import (
 )
 
 func TestTemplatePrintsWhatHelm4Prints(t *testing.T) {
+	t.Parallel()
 	object := func(apiVersion, kind string) string {
 		return "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata: {name: a}\n"
 	}

@@ -16,6 +16,7 @@ import (
 
 // For more releases: E2E_RELEASES="1.22 1.25 1.29 1.34"
 func TestAChartSeesOfflineWhatItSeesLive(t *testing.T) {
+	t.Parallel()
 	chart := harness.Files(t, map[string]string{
 		"Chart.yaml": "{apiVersion: v2, name: probe, version: 1.0.0}",
 		"templates/probe.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: probe}, data: {
@@ -72,6 +73,7 @@ func filesIn(t *testing.T, dir string) map[string]string {
 }
 
 func TestTemplatePrintsWhatHelmPrints(t *testing.T) {
+	t.Parallel()
 	crd := "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: "
 	folder := harness.Files(t, map[string]string{
 		"app/Chart.yaml": `apiVersion: v2

@@ -16,6 +16,7 @@ import (
 
 // TestUpgrades holds every story that needs controllers, so that they share one cluster.
 func TestUpgrades(t *testing.T) {
+	t.Parallel()
 	cluster := harness.StartWithControllers(t, "1.34")
 	cluster.Kubectl(t, "create", "--filename=-").Stdin(manifestOf("v1", "Node", "one", "")).OK() // for DaemonSets
 	for _, story := range slices.Concat(refusalStories, keepStories, conflictStories, replaceStories, killStories()) {

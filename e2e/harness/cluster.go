@@ -30,7 +30,8 @@ var shared = struct {
 
 // Shared returns the one cluster that all tests with the same arguments use, so
 // keep to a Namespace. version is a release in .ci/tools.txt, such as "1.34". It
-// serves its default APIs, unless flags for kube-apiserver say otherwise.
+// serves its default APIs, unless flags for kube-apiserver say otherwise. A test that
+// changes anything there outside its namespace, such as a CRD, must not be parallel.
 func Shared(t testing.TB, version string, flags ...string) *Cluster {
 	t.Helper()
 	shared.Lock()
