@@ -12,6 +12,8 @@ build:
 test:
 	go test ./...
 
+# The linter's cache holds absolute paths, so another checkout's would mislead it.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
 	tools=$$(.ci/tool actionlint) && "$$tools/actionlint"
 	tools=$$(.ci/tool golangci-lint) && for module in $(MODULES); do \
