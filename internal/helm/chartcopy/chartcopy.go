@@ -70,13 +70,15 @@ func (c *Copy) Fetched(line exec.Line) exec.Line {
 }
 
 // load returns nil for a chart that cannot be read.
-// It comes after the dry run, which may have updated the dependencies.
 func (c *Copy) load() *chart.Chart {
 	if c.loaded == nil && c.loadErr == nil && c.path != "" {
 		c.loaded, c.loadErr = chartsource.LoadLocal(c.path, c.helm.Major)
 	}
 	return c.loaded
 }
+
+// Reload is for an unedited chart whose files Helm has changed, as by fetching its dependencies.
+func (c *Copy) Reload() { c.loaded, c.loadErr = nil, nil }
 
 // Edited returns a line that names the copy, if that differs from the chart.
 func (c *Copy) Edited(line exec.Line) (exec.Line, error) {

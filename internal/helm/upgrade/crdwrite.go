@@ -2,8 +2,12 @@ package upgrade
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"k8s.io/client-go/util/retry"
+
+	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
@@ -17,7 +21,7 @@ type CRDWrite struct {
 
 func (c *CRDWrite) String() string { return c.verb + " " + c.object.String() }
 
-func (c *CRDWrite) question(verb Verb) Question {
+func (c *CRDWrite) goal() *tree.Node {
 	goal := c.whole().Clone()
 	goal.Delete("status")
 	goal.Get("metadata").Delete("creationTimestamp")
@@ -33,8 +37,10 @@ func (c *CRDWrite) question(verb Verb) Question {
 		name, namespace := c.now.release()
 		markAsOf(goal, name, namespace)
 	}
-	return c.dryRun(verb, goal.JSON())
+	return goal
 }
+
+func (c *CRDWrite) question(verb Verb) Question { return c.dryRun(verb, c.goal().JSON()) }
 
 func markAsOf(root *tree.Node, release, namespace string) {
 	root.Ensure("metadata", "labels").Set(managedByLabel, tree.String(managedByHelm))
@@ -42,7 +48,7 @@ func markAsOf(root *tree.Node, release, namespace string) {
 }
 
 func (c *CRDWrite) write(ctx context.Context, w *Writer) (string, error) {
-	if _, err := w.send(ctx, c.object, c.question(forcedApply).request); err != nil {
+	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return c.send(ctx, w) }); err != nil {
 		return "", fmt.Errorf("cannot %s: %w", c, err)
 	}
 	if w.trial {
@@ -56,4 +62,31 @@ func (c *CRDWrite) write(ctx context.Context, w *Writer) (string, error) {
 		}
 		return true, nil
 	})
+}
+
+// send applies the CRD only over the spec that the plan judged.
+func (c *CRDWrite) send(ctx context.Context, w *Writer) (err error) {
+	fresh := *c
+	if fresh.now, err = readLive(ctx, w.Client, c.object); err != nil {
+		return err
+	}
+	if fresh.now == nil { // not by force, so that one made just now is a conflict
+		_, err = w.send(ctx, c.object, fresh.question(apply).request)
+		return err
+	}
+	if c.now == nil || !tree.Equal(c.now.root.Get("spec"), fresh.now.root.Get("spec")) {
+		if fresh.served, err = crd.Parse(fresh.now.root); err != nil {
+			return err
+		}
+		if fresh.differs() {
+			return errors.New("someone else has changed it since it was checked; run the command again")
+		}
+		if c.release == "" { // another release has written the same, and an apply would prune its marks
+			return nil
+		}
+	}
+	goal := fresh.goal()
+	goal.Get("metadata").Set("resourceVersion", fresh.now.root.Get("metadata", "resourceVersion"))
+	_, err = w.send(ctx, c.object, c.dryRun(forcedApply, goal.JSON()).request)
+	return err
 }

@@ -9,7 +9,8 @@ import (
 )
 
 // ahead fills an upgrade's snapshots while Helm makes its dry run. It keeps
-// nothing else, and tells of no error: the plans meet those again.
+// nothing else, and tells of no error: the plans meet those again. A render can
+// take long, so a plan that would write or refuse is made again, from a fresh snapshot.
 type ahead struct {
 	d *deployment
 	// onChart alone may touch the chart, and onObjects and then onPlan the release.
@@ -50,10 +51,10 @@ func (a *ahead) compareCRDs(ctx context.Context) {
 	_, _ = step.Read(ctx, d.client, d.crdSnapshot, nil)
 }
 
-// needsValues reports whether planCRDs or revealGated will go by the release's values.
+// needsValues reports whether planCRDs or revealGated may go by the release's values.
 func (a *ahead) needsValues() bool {
 	a.onChart.Wait()
-	return a.d.chart.HasSubchartCRDs() || len(a.d.goneAPIs()) > 0
+	return a.d.line.On("dependency-update") || a.d.chart.HasSubchartCRDs() || len(a.d.goneAPIs()) > 0
 }
 
 // plan asks what the real plan is likely to, though it knows no hooks and no coming CRDs.

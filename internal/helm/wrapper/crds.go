@@ -31,7 +31,11 @@ func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error)
 	if d.crds = new(upgrade.CRDPlan); len(step.Files)+len(step.Hooks) == 0 && (!d.upgrading() || !bytes.Contains(dry.Stream, []byte(crd.Kind))) {
 		return nil
 	}
-	if d.crds, err = step.Read(ctx, d.client, d.crdSnapshot, d.release); err != nil {
+	d.crds, err = step.Read(ctx, d.client, d.crdSnapshot, d.release)
+	if err == nil && d.upgrading() && len(d.crds.Writes) > 0 { // see ahead
+		d.crds, err = step.Read(ctx, d.client, upgrade.NewSnapshot(), d.release)
+	}
+	if err != nil {
 		return err
 	}
 	d.outside.Add(&d.crds.Told)

@@ -206,7 +206,11 @@ func (d *deployment) readPlan(ctx context.Context, dry *exec.DryRun) (*upgrade.P
 	if d.helm.Major < 4 {
 		step.Hooks = dry.Hooks
 	}
-	return step.Read(ctx, d.client, d.snapshot)
+	plan, err := step.Read(ctx, d.client, d.snapshot)
+	if err == nil && d.upgrading() && plan.Refused+len(plan.Writes)+len(plan.LateWrites) > 0 { // see ahead
+		return step.Read(ctx, d.client, upgrade.NewSnapshot())
+	}
+	return plan, err
 }
 
 // stepTo returns the step from the stored release, if any, to a stream.

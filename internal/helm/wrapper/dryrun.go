@@ -12,6 +12,9 @@ import (
 // render gets the chart as far as a post-renderer, in a dry run.
 func (d *deployment) render(ctx context.Context) (*exec.DryRun, error) {
 	dry, err := d.dryRun(ctx, d.chart.Fetched(d.line))
+	if d.line.On("dependency-update") {
+		d.chart.Reload()
+	}
 	if err == nil && dry.Failure != nil && !dry.Rendered {
 		var passed bool
 		if passed, err = d.passKubeVersion(d.chart, dry.Failure.Stderr, &d.outside); passed {

@@ -1,0 +1,106 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chartshim/chartshim/e2e/harness"
+)
+
+// meanwhile returns a KUBECONFIG variable under which another party acts
+// just before the wrapper's nth dry run or write of an object, counted from 1.
+func meanwhile(t *testing.T, object string, nth int32, act *harness.Cmd) string {
+	t.Helper()
+	var sent atomic.Int32
+	var acted atomic.Bool
+	t.Cleanup(func() {
+		if !acted.Load() {
+			t.Errorf("nobody acted on %s before request %d", object, nth)
+		}
+	})
+	return harness.Shared(t, "1.34").Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.UserAgent() == "chartshim" && r.Method != http.MethodGet && strings.HasSuffix(r.URL.Path, object) && sent.Add(1) == nth {
+			acted.Store(act.Run().Code == 0)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func TestWhatOthersDoMeanwhileIsNoGroundForARefusal(t *testing.T) {
+	t.Parallel()
+	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		chart := func(image string) string {
+			return appChart(t, map[string]string{"templates/web.yaml": workloadOf("Deployment", "app: web", image, "replicas: 1,")})
+		}
+		const state = "{.spec.replicas} " + imagePath
+		helm.Command("install", "app", chart("web:1")).OK()
+		helm.Wrapped("upgrade", "app", chart("web:2")).Env(meanwhile(t, "/deployments/web", 1, helm.Kubectl("delete", "deployment/web"))).OK()
+		wantField(t, helm, "deployment/web", state, "1 web:2")
+		if helm.Major == 4 {
+			helm.Wrapped("upgrade", "app", chart("web:3")).Env(meanwhile(t, "/deployments/web", 1, helm.Kubectl("scale", "deployment/web", "--replicas=5"))).OK()
+			wantField(t, helm, "deployment/web", state, "5 web:3")
+		}
+	})
+}
+
+func TestACRDThatChangesMeanwhileIsNotOverwritten(t *testing.T) {
+	cluster := harness.Shared(t, "1.34")
+	// The requests are those of the two plans, of the trial and of the write.
+	for nth := int32(1); nth <= 4; nth++ {
+		for _, verb := range []string{"create", "update"} {
+			t.Run(fmt.Sprint(verb, nth), func(t *testing.T) {
+				t.Parallel()
+				helm := harness.NewHelm(t, 3, cluster)
+				api, files := ownWidgets(helm), map[string]string{}
+				if verb == "update" {
+					files["crds/widget.yaml"] = api.crd(sizeOnly)
+				}
+				helm.Command("install", "app", emptyChart(t, files)).OK()
+				theirs := helm.Kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=argocd-controller", "-f-").Stdin(api.crd("shape: {type: string}"))
+				upgrade := func() *harness.Cmd {
+					return helm.Wrapped("upgrade", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeAndColour)})).Env(updateCRDs)
+				}
+				if raced := upgrade().Env(meanwhile(t, "/widgets."+api.group, nth, theirs)); nth == 1 {
+					raced.OK()
+				} else {
+					raced.Fails("cannot "+verb, "someone else has changed it", "run the command again")
+				}
+				wantText(t, upgrade().Succeeds().Stderr, "update-crds: unfixed", "argocd-controller")
+				wantField(t, helm, api.crdName(), "{..shape.type}", "string")
+			})
+		}
+	}
+}
+
+func TestTwoReleasesMayCreateOneCRDAtOnce(t *testing.T) {
+	helm := harness.NewHelm(t, 4, harness.Shared(t, "1.34"))
+	api := ownWidgets(helm)
+	helm.Command("install", "app", emptyChart(t, map[string]string{})).OK()
+	other := helm.Command("install", "other", emptyChart(t, map[string]string{"templates/widget.yaml": api.crd(sizeOnly)}))
+	helm.Wrapped("upgrade", "app", api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1")).Env(meanwhile(t, "/widgets."+api.group, 3, other)).OK()
+	wantField(t, helm, api.crdName(), `{.metadata.annotations.meta\.helm\.sh/release-name}`, "other")
+	wantField(t, helm, api.objectName(), "{.spec.size}", "1")
+}
+
+func TestTheWrapperSeesTheDependenciesThatHelmFetches(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		chart := func(api widgetAPI) string {
+			return filepath.Join(harness.Files(t, map[string]string{
+				"app/Chart.yaml":            "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: 'file://../db'}]}",
+				"app/crds/role.yaml":        "{apiVersion: rbac.authorization.k8s.io/v1beta1, kind: Role, metadata: {name: early, namespace: " + helm.Namespace + "}}",
+				"app/templates/widget.yaml": api.object("v1", "size: 1"),
+				"db/Chart.yaml":             "{apiVersion: v2, name: db, version: 1.0.0}",
+				"db/crds/widget.yaml":       api.crd(sizeOnly),
+			}), "app")
+		}
+		for _, api := range []widgetAPI{api, {"new." + api.group}} {
+			helm.Wrapped("upgrade", "--install", "app", chart(api), "--dependency-update").OK()
+			wantField(t, helm, api.objectName(), "{.spec.size}", "1")
+		}
+		helm.Kubectl("get", "role/early").OK()
+	})
+}
