@@ -50,6 +50,8 @@ func TestLines(t *testing.T) {
 		{sh("one --a && two \\\n --b=${DIR} | three"), "one a=true; two b=/etc<env>; three"},
 		{sh("cat <<-'END' >/c\nhidden --a\n\tEND\napp --b"), "cat; app b=true"},
 		{sh("DIR=/tmp; app --a=$DIR --b=`pwd` --c=$(f (x) --d)"), "app a=<unknown> b=<unknown> c=<unknown>"},
+		{sh(`app --a="$(echo ")")" --b=$(f '(' \) "$(g ')')") --c`), "app a=<unknown> b=<unknown> c=true"},
+		{sh("app --a=$(\n# it's one\nf) --b"), "app a=<unknown> b=true"},
 		{sh(`exec app --a=1 "$@"`, "name", "--b=2"), "app a=1 b=2"},
 		{[]string{"sh", "/start.sh", "--a"}, "sh a=true"},
 	} {

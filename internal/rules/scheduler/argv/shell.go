@@ -135,13 +135,7 @@ func (s *scanner) expansion() string {
 	case s.ahead("{"):
 		name = s.skipPast("}")
 	case s.ahead("("):
-		for depth := 0; s.at < len(s.script) && (depth > 0 || s.at == start); s.at++ {
-			if s.ahead("(") {
-				depth++
-			} else if s.ahead(")") {
-				depth--
-			}
-		}
+		s.skipParentheses()
 		name = strings.TrimSuffix(s.script[start+1:s.at], ")")
 	default:
 		s.at = len(s.script) - len(strings.TrimLeftFunc(s.script[start:], inName))
@@ -151,6 +145,27 @@ func (s *scanner) expansion() string {
 		return computed
 	}
 	return "$(" + name + ")"
+}
+
+// skipParentheses moves past the one that closes the next. One in quotes or in a comment does not count.
+func (s *scanner) skipParentheses() {
+	for depth := 0; s.at < len(s.script); {
+		switch start := s.at; s.script[start] {
+		case '(':
+			depth++
+			s.at++
+		case ')':
+			s.at++
+			if depth--; depth == 0 {
+				return
+			}
+		case '#':
+			s.skipTo("\n")
+		default:
+			s.word()
+			s.at = max(s.at, start+1)
+		}
+	}
 }
 
 func inName(r rune) bool {
