@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -233,6 +234,10 @@ func TestWrapperInstallsFromARepository(t *testing.T) {
 		helm.Kubectl("get", "cronjob/tidy", "role/setup").OK()
 		helm.Wrapped("repo", "add", "mine", server.URL, "--username", "me", "--password-stdin").Stdin("secret").OK()
 		wantText(t, helm.Wrapped("upgrade", "app", "mine/app").OK(), "REVISION: 2")
+		helm.Wrapped("uninstall", "app").OK()
+		if told := helm.Wrapped("install", "--generate-name", "mine/app").OK(); !regexp.MustCompile(`NAME: app-\d+\n`).MatchString(told) {
+			t.Errorf("the release is not named as Helm would name it:\n%s", told)
+		}
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"helm.sh/helm/v3/pkg/chart"
 
@@ -63,10 +64,24 @@ func Fetch(ctx context.Context, helm *exec.Helm, line exec.Line) (*Copy, error) 
 
 // Fetched returns a line that needs no second download.
 func (c *Copy) Fetched(line exec.Line) exec.Line {
-	if c.pulled {
-		return line.WithChart(c.path)
+	if !c.pulled {
+		return line
 	}
-	return line
+	// Helm would make the name of our file's.
+	if line.Command == "install" && line.On("generate-name") && len(line.Operands()) == 1 && line.Value("name-template", "") == "" {
+		line = line.With(exec.Flag("name-template", generatedName(line.Chart())))
+	}
+	return line.WithChart(c.path)
+}
+
+// generatedName is the one that Helm gives the release of a chart under --generate-name.
+func generatedName(reference string) string {
+	base := filepath.Base(reference)
+	if base == "." {
+		base = "chart"
+	}
+	base, _, _ = strings.Cut(base, ".")
+	return fmt.Sprintf("%s-%d", base, time.Now().Unix())
 }
 
 // load returns nil for a chart that cannot be read.
