@@ -267,3 +267,23 @@ func TestHelm4UpgradesAcrossARenamedField(t *testing.T) {
 		wantField(t, helm, "widgets.v2."+api.group+"/web", "{.spec}", `{"shade":"blue","size":3}`)
 	}
 }
+
+func TestACRDsSharedSchemaChangesOnAnOldServer(t *testing.T) {
+	t.Parallel()
+	cluster := harness.Start(t, "1.21")
+	for _, folder := range []string{"templates", "crds"} {
+		helm := harness.NewHelm(t, 3, cluster)
+		api := ownWidgets(helm)
+		chart := func(properties string) string {
+			return emptyChart(t, map[string]string{folder + "/crd.yaml": manifestOf("apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", "widgets."+api.group,
+				"spec: {group: "+api.group+", version: v1, scope: Namespaced, names: {kind: Widget, plural: widgets}, preserveUnknownFields: false, "+
+					"validation: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {"+properties+"}}}}}}")})
+		}
+		helm.Command("install", "app", chart(sizeOnly)).OK()
+		if told := helm.Wrapped("upgrade", "app", chart(sizeOnly)).Env(updateCRDs).Succeeds().Stderr; strings.Contains(told, "update-crds") {
+			t.Errorf("a CRD of %s/ that has not changed counts as stale:\n%s", folder, told)
+		}
+		helm.Wrapped("upgrade", "app", chart(sizeAndColour)).Env(updateCRDs).OK()
+		wantField(t, helm, api.crdName(), "{..colour.type}", "string")
+	}
+}

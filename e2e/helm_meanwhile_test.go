@@ -1,10 +1,15 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -74,6 +79,48 @@ func TestACRDThatChangesMeanwhileIsNotOverwritten(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestOnlyANewOwnerOrSpecHoldsUpACRDsUpdate(t *testing.T) {
+	helm := harness.NewHelm(t, 3, harness.Shared(t, "1.34"))
+	api := ownWidgets(helm)
+	chart := func(properties string) string {
+		return emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(properties) +
+			"  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: none, namespace: none}}}}\n"})
+	}
+	upgrade := func(properties string, act ...string) *harness.Cmd {
+		return helm.Wrapped("upgrade", "app", chart(properties)).Env(updateCRDs, meanwhile(t, "/widgets."+api.group, 3, helm.Kubectl(act...)))
+	}
+	helm.Command("install", "app", chart(sizeOnly)).OK()
+	certificate, err := os.ReadFile(harness.Shared(t, "1.34").CertificateAuthority())
+	harness.Check(t, err)
+	bundle := base64.StdEncoding.EncodeToString(certificate)
+	upgrade(sizeAndColour, "patch", api.crdName(), "--type=merge", "--field-manager=injector",
+		`--patch={"spec":{"conversion":{"webhook":{"clientConfig":{"caBundle":"`+bundle+`"}}}}}`).OK()
+	wantField(t, helm, api.crdName(), "{..colour.type} {..caBundle}", "string "+bundle)
+
+	upgrade(sizeAndColour+", shape: {type: string}", "annotate", api.crdName(), "meta.helm.sh/release-name=other").Fails("someone else has changed it")
+	wantField(t, helm, api.crdName(), "{..shape.type}", "")
+}
+
+func TestACRDThatIsAppliedMeanwhileIsNotStale(t *testing.T) {
+	helm := harness.NewHelm(t, 3, harness.Shared(t, "1.34"))
+	api := ownWidgets(helm)
+	helm.Command("install", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeOnly)})).OK()
+	apply := helm.Kubectl("apply", "--server-side", "--force-conflicts", "-f-").Stdin(api.crd(sizeAndColour))
+	var once sync.Once
+	afterFirstRead := harness.Shared(t, "1.34").Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if !strings.HasSuffix(r.URL.Path, "/widgets."+api.group) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		answer := httptest.NewRecorder()
+		next.ServeHTTP(answer, r)
+		once.Do(func() { apply.Run() })
+		maps.Copy(w.Header(), answer.Header())
+		_, _ = answer.Body.WriteTo(w) // the wrapper tells of one that is cut short
+	})
+	helm.Wrapped("upgrade", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeAndColour)})).Env(afterFirstRead, "CHARTSHIM_FAIL_ON=unfixed").OK()
 }
 
 func TestTwoReleasesMayCreateOneCRDAtOnce(t *testing.T) {

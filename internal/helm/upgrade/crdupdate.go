@@ -12,8 +12,9 @@ import (
 
 // differs reports whether applying the chart's CRD would change the cluster's spec.
 func (c chartCRD) differs() bool {
-	return !states(c.whole().Get("spec", "versions"), c.now.root.Get("spec", "versions")) ||
-		!states(c.root.Get("spec", "names"), c.now.root.Get("spec", "names")) ||
+	// The last three are where v1beta1 has what all versions share.
+	parts := []string{"versions", "names", "validation", "subresources", "additionalPrinterColumns"}
+	return slices.ContainsFunc(parts, func(part string) bool { return !states(c.whole().Get("spec", part), c.now.root.Get("spec", part)) }) ||
 		!bytes.Equal(crd.Record(c.definition), crd.Record(c.served)) && len(c.served.Added(c.definition)) > 0
 }
 
@@ -25,7 +26,7 @@ func (c chartCRD) isLive() bool {
 // whyNotToUpdate says what applying the chart's CRD would lose, or is empty.
 // byHelm says that Helm would send it, which does not force its way.
 func (p *crdPlanner) whyNotToUpdate(c chartCRD, byHelm bool) (string, error) {
-	if owner := p.otherOwner(c.now); owner != "" {
+	if owner := c.now.otherOwner(p.Release, p.Namespace); owner != "" {
 		return "it is " + owner, nil
 	}
 	for _, stored := range c.served.StoredVersions {
@@ -54,9 +55,9 @@ var (
 )
 
 // otherOwner names whose a CRD is, unless it is this release's, plain Helm's or a person's.
-func (p *crdPlanner) otherOwner(now *live) string {
-	metadata := now.root.Get("metadata")
-	if name, namespace := now.release(); name != "" && (name != p.Release || namespace != p.Namespace) {
+func (l *live) otherOwner(ownRelease, ownNamespace string) string {
+	metadata := l.root.Get("metadata")
+	if name, namespace := l.release(); name != "" && (name != ownRelease || namespace != ownNamespace) {
 		return "that of release " + name + " in namespace " + namespace
 	}
 	for _, owner := range metadata.All("ownerReferences[]") {
@@ -67,7 +68,7 @@ func (p *crdPlanner) otherOwner(now *live) string {
 			return "another tool's, by its mark " + key
 		}
 	}
-	for _, entry := range now.managers() {
+	for _, entry := range l.managers() {
 		manager := entry.Get("manager").Text()
 		if entry.Get("fieldsV1", "f:spec", "f:versions") != nil && manager != helmManager && manager != beforeFirstApply && !strings.HasPrefix(manager, "kubectl") {
 			return "managed by " + manager

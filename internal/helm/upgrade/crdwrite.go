@@ -1,13 +1,13 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"k8s.io/client-go/util/retry"
 
-	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
@@ -26,8 +26,8 @@ func (c *CRDWrite) goal() *tree.Node {
 	goal.Delete("status")
 	goal.Get("metadata").Delete("creationTimestamp")
 	// Whoever injects the certificate would have to do so again.
-	if clientConfig := []string{"spec", "conversion", "webhook", "clientConfig"}; c.now != nil && c.now.root.Get(clientConfig...).Get("caBundle") != nil {
-		goal.Get(clientConfig...).Delete("caBundle")
+	if c.now != nil && webhookOf(c.now.root).Get("caBundle") != nil {
+		webhookOf(goal).Delete("caBundle")
 	}
 	if c.release != "" {
 		markKept(goal)
@@ -42,19 +42,29 @@ func (c *CRDWrite) goal() *tree.Node {
 
 func (c *CRDWrite) question(verb Verb) Question { return c.dryRun(verb, c.goal().JSON()) }
 
+// webhookOf returns how the server reaches a CRD's conversion webhook, in v1 or v1beta1.
+func webhookOf(root *tree.Node) *tree.Node {
+	conversion := root.Get("spec", "conversion")
+	return cmp.Or(conversion.Get("webhook", "clientConfig"), conversion.Get("webhookClientConfig"))
+}
+
 func markAsOf(root *tree.Node, release, namespace string) {
 	root.Ensure("metadata", "labels").Set(managedByLabel, tree.String(managedByHelm))
 	root.Ensure("metadata", "annotations").Put(tree.F(releaseNameAnnotation, tree.String(release)), tree.F(releaseNamespaceAnnotation, tree.String(namespace)))
 }
 
 func (c *CRDWrite) write(ctx context.Context, w *Writer) (string, error) {
-	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return c.send(ctx, w) }); err != nil {
+	done := c.past + " " + c.object.String()
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return c.send(ctx, w) })
+	if errors.Is(err, errWrittenMeanwhile) {
+		done = "left " + c.object.String() + " as it is, since " + err.Error()
+	} else if err != nil {
 		return "", fmt.Errorf("cannot %s: %w", c, err)
 	}
 	if w.trial {
 		return "", nil
 	}
-	return c.past + " " + c.object.String(), w.await(ctx, "the cluster to serve "+c.Name, func(ctx context.Context) (bool, error) {
+	return done, w.await(ctx, "the cluster to serve "+c.Name, func(ctx context.Context) (bool, error) {
 		for _, version := range c.definition.Served() {
 			if serves, err := w.Client.Discovers(ctx, c.definition.Group+"/"+version, c.definition.Kind); !serves {
 				return false, err
@@ -64,7 +74,9 @@ func (c *CRDWrite) write(ctx context.Context, w *Writer) (string, error) {
 	})
 }
 
-// send applies the CRD only over the spec that the plan judged.
+var errWrittenMeanwhile = errors.New("someone else has just written the same")
+
+// send applies the CRD only over the spec and the owner that the plan judged.
 func (c *CRDWrite) send(ctx context.Context, w *Writer) (err error) {
 	fresh := *c
 	if fresh.now, err = readLive(ctx, w.Client, c.object); err != nil {
@@ -74,19 +86,21 @@ func (c *CRDWrite) send(ctx context.Context, w *Writer) (err error) {
 		_, err = w.send(ctx, c.object, fresh.question(apply).request)
 		return err
 	}
-	if c.now == nil || !tree.Equal(c.now.root.Get("spec"), fresh.now.root.Get("spec")) {
-		if fresh.served, err = crd.Parse(fresh.now.root); err != nil {
-			return err
+	goal, now := fresh.goal(), fresh.now.root
+	if c.now == nil || !tree.Equal(judgedSpec(c.now), judgedSpec(fresh.now)) || c.now.otherOwner(w.Name, w.Namespace) != fresh.now.otherOwner(w.Name, w.Namespace) {
+		if states(goal.Get("metadata"), now.Get("metadata")) && states(goal.Get("spec"), now.Get("spec")) {
+			return errWrittenMeanwhile
 		}
-		if fresh.differs() {
-			return errors.New("someone else has changed it since it was checked; run the command again")
-		}
-		if c.release == "" { // another release has written the same, and an apply would prune its marks
-			return nil
-		}
+		return errors.New("someone else has changed it since it was checked; run the command again")
 	}
-	goal := fresh.goal()
-	goal.Get("metadata").Set("resourceVersion", fresh.now.root.Get("metadata", "resourceVersion"))
+	goal.Get("metadata").Set("resourceVersion", now.Get("metadata", "resourceVersion"))
 	_, err = w.send(ctx, c.object, c.dryRun(forcedApply, goal.JSON()).request)
 	return err
+}
+
+// judgedSpec leaves out the certificate, which its injector may renew at any time.
+func judgedSpec(now *live) *tree.Node {
+	root := now.root.Clone()
+	webhookOf(root).Delete("caBundle")
+	return root.Get("spec")
 }

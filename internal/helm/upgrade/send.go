@@ -3,6 +3,7 @@ package upgrade
 import (
 	"bytes"
 	"net/http"
+	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,10 +90,11 @@ type helmPatch struct {
 	failed bool
 }
 
-// patch compares three ways, with the live object, for a kind that client-go knows, and else two ways.
+// patch compares three ways, with the live object, for a kind that client-go knows,
+// and else two ways, as both Helms also do for a v1beta1 CRD.
 func (s patchSides) patch() helmPatch {
 	verb, body, err := mergePatch, []byte(nil), error(nil)
-	if typed, unknown := scheme.Scheme.New(schema.FromAPIVersionAndKind(s.apiVersion, s.kind)); unknown != nil {
+	if typed, unknown := scheme.Scheme.New(schema.FromAPIVersionAndKind(s.apiVersion, s.kind)); unknown != nil || s.kind == kindCRD && strings.HasSuffix(s.apiVersion, "/v1beta1") {
 		body, err = jsonpatch.CreateMergePatch([]byte(s.stored), []byte(s.updated))
 	} else if meta, metaErr := strategicpatch.NewPatchMetaFromStruct(typed); metaErr == nil {
 		verb = strategicPatch

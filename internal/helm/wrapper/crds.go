@@ -32,7 +32,7 @@ func (d *deployment) planCRDs(ctx context.Context, dry *exec.DryRun) (err error)
 		return nil
 	}
 	d.crds, err = step.Read(ctx, d.client, d.crdSnapshot, d.release)
-	if err == nil && d.upgrading() && len(d.crds.Writes) > 0 { // see ahead
+	if err == nil && d.upgrading() && (len(d.crds.Writes) > 0 || slices.ContainsFunc(d.crds.Told.Findings, d.Fails)) { // see ahead
 		d.crds, err = step.Read(ctx, d.client, upgrade.NewSnapshot(), d.release)
 	}
 	if err != nil {

@@ -207,7 +207,7 @@ func (d *deployment) readPlan(ctx context.Context, dry *exec.DryRun) (*upgrade.P
 		step.Hooks = dry.Hooks
 	}
 	plan, err := step.Read(ctx, d.client, d.snapshot)
-	if err == nil && d.upgrading() && plan.Refused+len(plan.Writes)+len(plan.LateWrites) > 0 { // see ahead
+	if err == nil && d.upgrading() && (plan.Refused+len(plan.Writes)+len(plan.LateWrites) > 0 || slices.ContainsFunc(plan.Live.Findings, d.Fails)) { // see ahead
 		return step.Read(ctx, d.client, upgrade.NewSnapshot())
 	}
 	return plan, err
