@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -283,7 +285,33 @@ func TestACRDsSharedSchemaChangesOnAnOldServer(t *testing.T) {
 		if told := helm.Wrapped("upgrade", "app", chart(sizeOnly)).Env(updateCRDs).Succeeds().Stderr; strings.Contains(told, "update-crds") {
 			t.Errorf("a CRD of %s/ that has not changed counts as stale:\n%s", folder, told)
 		}
-		helm.Wrapped("upgrade", "app", chart(sizeAndColour)).Env(updateCRDs).OK()
+		upgraded := chart(sizeAndColour)
+		if folder == "crds" { // Helm checks the new field against the server's OpenAPI document
+			harness.Eventually(t, "the old schema to be published", func() bool {
+				return strings.Contains(helm.Kubectl("get", "--raw=/openapi/v2").OK(), helm.Namespace+".v1.Widget")
+			})
+			harness.Check(t, os.WriteFile(filepath.Join(upgraded, "templates", "widget.yaml"), []byte(api.object("v1", "colour: red")), 0o600))
+		}
+		helm.Wrapped("upgrade", "app", upgraded).Env(updateCRDs).OK()
 		wantField(t, helm, api.crdName(), "{..colour.type}", "string")
 	}
+}
+
+func TestTheWrapperSeesTheDependenciesThatHelmFetches(t *testing.T) {
+	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
+		chart := func(api widgetAPI) string {
+			return filepath.Join(harness.Files(t, map[string]string{
+				"app/Chart.yaml":            "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: 'file://../db'}]}",
+				"app/crds/role.yaml":        "{apiVersion: rbac.authorization.k8s.io/v1beta1, kind: Role, metadata: {name: early, namespace: " + helm.Namespace + "}}",
+				"app/templates/widget.yaml": api.object("v1", "size: 1"),
+				"db/Chart.yaml":             "{apiVersion: v2, name: db, version: 1.0.0}",
+				"db/crds/widget.yaml":       api.crd(sizeOnly),
+			}), "app")
+		}
+		for _, api := range []widgetAPI{api, {"new." + api.group}} {
+			helm.Wrapped("upgrade", "--install", "app", chart(api), "--dependency-update").OK()
+			wantField(t, helm, api.objectName(), "{.spec.size}", "1")
+		}
+		helm.Kubectl("get", "role/early").OK()
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,7 +17,7 @@ import (
 
 // meanwhile returns a KUBECONFIG variable under which another party acts
 // just before the wrapper's nth dry run or write of an object, counted from 1.
-func meanwhile(t *testing.T, object string, nth int32, act *harness.Cmd) string {
+func meanwhile(t *testing.T, cluster *harness.Cluster, object string, nth int32, act *harness.Cmd) string {
 	t.Helper()
 	var sent atomic.Int32
 	var acted atomic.Bool
@@ -27,7 +26,7 @@ func meanwhile(t *testing.T, object string, nth int32, act *harness.Cmd) string 
 			t.Errorf("nobody acted on %s before request %d", object, nth)
 		}
 	})
-	return harness.Shared(t, "1.34").Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	return cluster.Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.UserAgent() == "chartshim" && r.Method != http.MethodGet && strings.HasSuffix(r.URL.Path, object) && sent.Add(1) == nth {
 			acted.Store(act.Run().Code == 0)
 		}
@@ -43,10 +42,10 @@ func TestWhatOthersDoMeanwhileIsNoGroundForARefusal(t *testing.T) {
 		}
 		const state = "{.spec.replicas} " + imagePath
 		helm.Command("install", "app", chart("web:1")).OK()
-		helm.Wrapped("upgrade", "app", chart("web:2")).Env(meanwhile(t, "/deployments/web", 1, helm.Kubectl("delete", "deployment/web"))).OK()
+		helm.Wrapped("upgrade", "app", chart("web:2")).Env(meanwhile(t, harness.Shared(t, "1.34"), "/deployments/web", 1, helm.Kubectl("delete", "deployment/web"))).OK()
 		wantField(t, helm, "deployment/web", state, "1 web:2")
 		if helm.Major == 4 {
-			helm.Wrapped("upgrade", "app", chart("web:3")).Env(meanwhile(t, "/deployments/web", 1, helm.Kubectl("scale", "deployment/web", "--replicas=5"))).OK()
+			helm.Wrapped("upgrade", "app", chart("web:3")).Env(meanwhile(t, harness.Shared(t, "1.34"), "/deployments/web", 1, helm.Kubectl("scale", "deployment/web", "--replicas=5"))).OK()
 			wantField(t, helm, "deployment/web", state, "5 web:3")
 		}
 	})
@@ -69,7 +68,7 @@ func TestACRDThatChangesMeanwhileIsNotOverwritten(t *testing.T) {
 				upgrade := func() *harness.Cmd {
 					return helm.Wrapped("upgrade", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeAndColour)})).Env(updateCRDs)
 				}
-				if raced := upgrade().Env(meanwhile(t, "/widgets."+api.group, nth, theirs)); nth == 1 {
+				if raced := upgrade().Env(meanwhile(t, cluster, "/widgets."+api.group, nth, theirs)); nth == 1 {
 					raced.OK()
 				} else {
 					raced.Fails("cannot "+verb, "someone else has changed it", "run the command again")
@@ -89,7 +88,7 @@ func TestOnlyANewOwnerOrSpecHoldsUpACRDsUpdate(t *testing.T) {
 			"  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: none, namespace: none}}}}\n"})
 	}
 	upgrade := func(properties string, act ...string) *harness.Cmd {
-		return helm.Wrapped("upgrade", "app", chart(properties)).Env(updateCRDs, meanwhile(t, "/widgets."+api.group, 3, helm.Kubectl(act...)))
+		return helm.Wrapped("upgrade", "app", chart(properties)).Env(updateCRDs, meanwhile(t, harness.Shared(t, "1.34"), "/widgets."+api.group, 3, helm.Kubectl(act...)))
 	}
 	helm.Command("install", "app", chart(sizeOnly)).OK()
 	certificate, err := os.ReadFile(harness.Shared(t, "1.34").CertificateAuthority())
@@ -101,6 +100,17 @@ func TestOnlyANewOwnerOrSpecHoldsUpACRDsUpdate(t *testing.T) {
 
 	upgrade(sizeAndColour+", shape: {type: string}", "annotate", api.crdName(), "meta.helm.sh/release-name=other").Fails("someone else has changed it")
 	wantField(t, helm, api.crdName(), "{..shape.type}", "")
+}
+
+func TestAFieldThatComesIntoUseMeanwhileIsNotDropped(t *testing.T) {
+	cluster := harness.Shared(t, "1.34")
+	helm := harness.NewHelm(t, 3, cluster)
+	api := ownWidgets(helm)
+	helm.Command("install", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeAndColour)})).OK()
+	use := helm.Kubectl("create", "-f-").Stdin(api.object("v1", "colour: red"))
+	helm.Wrapped("upgrade", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeOnly)})).
+		Env(updateCRDs, meanwhile(t, cluster, "/widgets."+api.group, 3, use)).Fails("would drop spec.colour", "run the command again")
+	wantField(t, helm, api.objectName(), "{.spec.colour}", "red")
 }
 
 func TestACRDThatIsAppliedMeanwhileIsNotStale(t *testing.T) {
@@ -127,27 +137,9 @@ func TestTwoReleasesMayCreateOneCRDAtOnce(t *testing.T) {
 	helm := harness.NewHelm(t, 4, harness.Shared(t, "1.34"))
 	api := ownWidgets(helm)
 	helm.Command("install", "app", emptyChart(t, map[string]string{})).OK()
-	other := helm.Command("install", "other", emptyChart(t, map[string]string{"templates/widget.yaml": api.crd(sizeOnly)}))
-	helm.Wrapped("upgrade", "app", api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1")).Env(meanwhile(t, "/widgets."+api.group, 3, other)).OK()
+	crd := api.crd(sizeOnly) + "  preserveUnknownFields: false\n" // which the server does not store
+	other := helm.Command("install", "other", emptyChart(t, map[string]string{"templates/widget.yaml": crd}))
+	helm.Wrapped("upgrade", "app", appChart(t, map[string]string{"crds/widget.yaml": crd, "templates/widget.yaml": api.object("v1", "size: 1")})).Env(meanwhile(t, harness.Shared(t, "1.34"), "/widgets."+api.group, 3, other)).OK()
 	wantField(t, helm, api.crdName(), `{.metadata.annotations.meta\.helm\.sh/release-name}`, "other")
 	wantField(t, helm, api.objectName(), "{.spec.size}", "1")
-}
-
-func TestTheWrapperSeesTheDependenciesThatHelmFetches(t *testing.T) {
-	eachHelmWithWidgets(t, func(t *testing.T, helm *harness.Helm, api widgetAPI) {
-		chart := func(api widgetAPI) string {
-			return filepath.Join(harness.Files(t, map[string]string{
-				"app/Chart.yaml":            "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: 'file://../db'}]}",
-				"app/crds/role.yaml":        "{apiVersion: rbac.authorization.k8s.io/v1beta1, kind: Role, metadata: {name: early, namespace: " + helm.Namespace + "}}",
-				"app/templates/widget.yaml": api.object("v1", "size: 1"),
-				"db/Chart.yaml":             "{apiVersion: v2, name: db, version: 1.0.0}",
-				"db/crds/widget.yaml":       api.crd(sizeOnly),
-			}), "app")
-		}
-		for _, api := range []widgetAPI{api, {"new." + api.group}} {
-			helm.Wrapped("upgrade", "--install", "app", chart(api), "--dependency-update").OK()
-			wantField(t, helm, api.objectName(), "{.spec.size}", "1")
-		}
-		helm.Kubectl("get", "role/early").OK()
-	})
 }

@@ -19,7 +19,7 @@ func TestUpgrades(t *testing.T) {
 	t.Parallel()
 	cluster := harness.StartWithControllers(t, "1.34")
 	cluster.Kubectl(t, "create", "--filename=-").Stdin(manifestOf("v1", "Node", "one", "")).OK() // for DaemonSets
-	for _, story := range slices.Concat(refusalStories, keepStories, conflictStories, replaceStories, killStories()) {
+	for _, story := range slices.Concat(refusalStories, keepStories, conflictStories, replaceStories, raceStories, killStories()) {
 		for _, major := range []int{3, 4} {
 			if story.only == 0 || story.only == major {
 				t.Run(fmt.Sprint(story.name, " helm", major), func(t *testing.T) {

@@ -197,7 +197,7 @@ func (p *crdPlanner) planFile(c chartCRD, isHook bool) error {
 	added := c.definition.Added(c.served)
 	switch {
 	case obstacle == "" && updates:
-		p.Writes = append(p.Writes, &CRDWrite{chartCRD: c, verb: "update", past: "updated"})
+		p.Writes = append(p.Writes, &CRDWrite{chartCRD: c, verb: "update", past: "updated", widensOpenAPI: len(added) > 0 && p.Target.Minor() < 25})
 		p.tell(c, liverules.UpdateCRDsName, engine.Fixed, "updated it from the chart, which Helm does not"+gains(added))
 		p.comes(c)
 	case obstacle == "" && overwritten:

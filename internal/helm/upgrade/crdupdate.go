@@ -78,7 +78,7 @@ func (l *live) otherOwner(ownRelease, ownNamespace string) string {
 }
 
 // fieldInUse looks at every object of the kind for a field that the chart's CRD would drop.
-func (p *crdPlanner) fieldInUse(c chartCRD) (string, error) {
+func (i *inquiry) fieldInUse(c chartCRD) (string, error) {
 	served := c.served.Served()
 	if len(served) == 0 {
 		return "", nil
@@ -99,7 +99,7 @@ func (p *crdPlanner) fieldInUse(c chartCRD) (string, error) {
 		case version != first && !slices.Contains(c.served.StoredVersions, version):
 			continue
 		}
-		if obstacle, err := p.firstPruned(c, version, judges); obstacle != "" || err != nil {
+		if obstacle, err := i.firstPruned(c, version, judges); obstacle != "" || err != nil {
 			return obstacle, err
 		}
 	}
@@ -107,8 +107,8 @@ func (p *crdPlanner) fieldInUse(c chartCRD) (string, error) {
 }
 
 // firstPruned reads a kind's objects in one version, and names a field that any of some schemas would drop.
-func (p *crdPlanner) firstPruned(c chartCRD, read string, judges []*crd.Schema) (string, error) {
-	answer, err := p.ask(Question{Verb: list, APIVersion: c.served.Group + "/" + read, Kind: c.served.Kind})
+func (i *inquiry) firstPruned(c chartCRD, read string, judges []*crd.Schema) (string, error) {
+	answer, err := i.ask(Question{Verb: list, APIVersion: c.served.Group + "/" + read, Kind: c.served.Kind})
 	if answer.Refusal != nil {
 		return "its objects could not be listed, to see that none loses a field: " + answer.Refusal.Message, nil
 	}

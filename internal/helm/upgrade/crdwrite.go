@@ -1,13 +1,17 @@
 package upgrade
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
@@ -17,6 +21,8 @@ type CRDWrite struct {
 	verb, past string
 	// release and namespace are set for an adoption.
 	release, namespace string
+	// widensOpenAPI says that Helm will check new fields against the published schema, as it does before 1.25.
+	widensOpenAPI bool
 }
 
 func (c *CRDWrite) String() string { return c.verb + " " + c.object.String() }
@@ -54,6 +60,10 @@ func markAsOf(root *tree.Node, release, namespace string) {
 }
 
 func (c *CRDWrite) write(ctx context.Context, w *Writer) (string, error) {
+	var published []byte
+	if c.widensOpenAPI && !w.trial {
+		published, _ = w.Client.Get(ctx, openAPIPath) // Helm tells if that cannot be read
+	}
 	done := c.past + " " + c.object.String()
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return c.send(ctx, w) })
 	if errors.Is(err, errWrittenMeanwhile) {
@@ -63,6 +73,9 @@ func (c *CRDWrite) write(ctx context.Context, w *Writer) (string, error) {
 	}
 	if w.trial {
 		return "", nil
+	}
+	if published != nil {
+		awaitNewOpenAPI(ctx, w.Client, published)
 	}
 	return done, w.await(ctx, "the cluster to serve "+c.Name, func(ctx context.Context) (bool, error) {
 		for _, version := range c.definition.Served() {
@@ -74,33 +87,12 @@ func (c *CRDWrite) write(ctx context.Context, w *Writer) (string, error) {
 	})
 }
 
-var errWrittenMeanwhile = errors.New("someone else has just written the same")
+const openAPIPath = "/openapi/v2"
 
-// send applies the CRD only over the spec and the owner that the plan judged.
-func (c *CRDWrite) send(ctx context.Context, w *Writer) (err error) {
-	fresh := *c
-	if fresh.now, err = readLive(ctx, w.Client, c.object); err != nil {
-		return err
-	}
-	if fresh.now == nil { // not by force, so that one made just now is a conflict
-		_, err = w.send(ctx, c.object, fresh.question(apply).request)
-		return err
-	}
-	goal, now := fresh.goal(), fresh.now.root
-	if c.now == nil || !tree.Equal(judgedSpec(c.now), judgedSpec(fresh.now)) || c.now.otherOwner(w.Name, w.Namespace) != fresh.now.otherOwner(w.Name, w.Namespace) {
-		if states(goal.Get("metadata"), now.Get("metadata")) && states(goal.Get("spec"), now.Get("spec")) {
-			return errWrittenMeanwhile
-		}
-		return errors.New("someone else has changed it since it was checked; run the command again")
-	}
-	goal.Get("metadata").Set("resourceVersion", now.Get("metadata", "resourceVersion"))
-	_, err = w.send(ctx, c.object, c.dryRun(forcedApply, goal.JSON()).request)
-	return err
-}
-
-// judgedSpec leaves out the certificate, which its injector may renew at any time.
-func judgedSpec(now *live) *tree.Node {
-	root := now.root.Clone()
-	webhookOf(root).Delete("caBundle")
-	return root.Get("spec")
+// awaitNewOpenAPI does not insist: the document lags by a second, but not every change of a CRD shows in it.
+func awaitNewOpenAPI(ctx context.Context, client *cluster.Client, old []byte) {
+	_ = wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, 5*time.Second, false, func(ctx context.Context) (bool, error) {
+		published, err := client.Get(ctx, openAPIPath)
+		return !bytes.Equal(published, old), err
+	})
 }

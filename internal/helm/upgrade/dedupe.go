@@ -90,6 +90,9 @@ func (r Repairer) dedupeEdit(o *object, author authorship) *Edit {
 		if err != nil || fresh.text == nil {
 			return nil, err
 		}
+		if fresh.touchesOthers {
+			return nil, errChangedMeanwhile
+		}
 		return restate(o.ID, fresh.text)
 	}
 	return edit

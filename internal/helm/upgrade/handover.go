@@ -101,7 +101,7 @@ func (p *planner) planHandover(o *object, now *live, setByHand []fieldpath.Path)
 	}
 	repairer := p.Repairer
 	what := "Helm the field manager of the live " + o.String() + " for server-side apply, which changes no value"
-	return managersEdit(o, "make", "made", what, func(now *live) []*tree.Node {
+	edit := managersEdit(o, "make", "made", what, func(now *live) []*tree.Node {
 		managers, spared := repairer.usableManagers(o, now), fieldpath.NewSet(setByHand...)
 		if applied != nil && !slices.ContainsFunc(managers, isHelmsApply) {
 			managers = append(managers, withFieldSet(applied, fieldSet(applied).RecursiveDifference(spared)))
@@ -113,5 +113,39 @@ func (p *planner) planHandover(o *object, now *live, setByHand []fieldpath.Path)
 			), spared))
 		}
 		return managers
-	}), nil
+	})
+	if applied == nil {
+		return edit, nil
+	}
+	judged := []*live{now}
+	if d := p.dedupeOf(o.ID); d != nil {
+		deduped, err := parseLive(o.ID, d.text)
+		if err != nil {
+			return nil, err
+		}
+		judged = append(judged, deduped)
+	}
+	handOver, stated := edit.patch, p.before.rootOf(o.ID)
+	edit.patch = func(now *live) ([]byte, error) {
+		if anyChanged(fieldSet(applied), stated, judged, now) { // Helm would overwrite that unseen
+			return nil, errChangedMeanwhile
+		}
+		return handOver(now)
+	}
+	return edit, nil
+}
+
+// anyChanged reports whether one of a manifest's fields has a value that it had in none of some earlier states.
+func anyChanged(fields *fieldpath.Set, manifest *tree.Node, earlier []*live, now *live) (changed bool) {
+	fields.Leaves().Iterate(func(path fieldpath.Path) {
+		_, value := nodeAt(now.root, path)
+		if _, stated := nodeAt(manifest, path); stated != nil && (stated.IsNull() || stated.IsMap() && stated.Len() == 0) {
+			return // its keys are for others to set
+		}
+		changed = changed || !slices.ContainsFunc(earlier, func(state *live) bool {
+			_, had := nodeAt(state.root, path)
+			return tree.Equal(had, value)
+		})
+	})
+	return changed
 }

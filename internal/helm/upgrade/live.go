@@ -33,6 +33,13 @@ func (l *live) annotation(key string) string {
 
 func (l *live) uid() string { return l.root.Get("metadata", "uid").Text() }
 
+// content is all but the metadata and the status.
+func (l *live) content() *tree.Node {
+	root := l.root.Clone()
+	root.Delete("metadata", "status")
+	return root
+}
+
 // controller is the UID of the object that controls this one, or empty.
 func (l *live) controller() string {
 	for _, owner := range l.root.All("metadata.ownerReferences[]") {

@@ -19,8 +19,8 @@ import (
 type Replacement struct {
 	*object
 	goal *tree.Node
-	// uid is that of the object that was judged fit to delete.
-	uid string
+	// judged is the object as it was found fit to delete.
+	judged *live
 	// offered are labels for a workload's pods, so that they go on being selected.
 	offered map[string]string
 	// replicas is the live scale, where the chart states none.
@@ -38,10 +38,16 @@ func (r *Replacement) write(ctx context.Context, w *Writer) (string, error) {
 		if err != nil || now == nil {
 			return err
 		}
-		if now.uid() != r.uid {
+		if now.uid() != r.judged.uid() {
 			return errors.New("someone else has replaced it meanwhile; run the command again")
 		}
+		if !tree.Equal(now.content(), r.judged.content()) { // a new scale, for one, can cost claims
+			return errChangedMeanwhile
+		}
 		saved := &replaced{APIVersion: r.apiVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, Object: now.text, Replicas: r.replicas}
+		if !w.trial {
+			w.saved = append(w.saved, saved.object().ID)
+		}
 		if err := w.orphan(ctx, saved, now); err != nil {
 			return err
 		}

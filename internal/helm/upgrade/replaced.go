@@ -93,14 +93,20 @@ func (w *Writer) readReplaced(ctx context.Context) ([]*replaced, error) {
 
 // Recover ends the replacements of a run that was killed. An object that is missing
 // is put back, and whichever is there is given the old pods.
-func (w *Writer) Recover(ctx context.Context) error { return w.conclude(ctx, false) }
+func (w *Writer) Recover(ctx context.Context) error {
+	all, err := w.readReplaced(ctx)
+	return errors.Join(err, w.conclude(ctx, all, false))
+}
 
-// End follows Helm, or a write that failed. Unless all went well, it puts the replaced objects back.
-func (w *Writer) End(ctx context.Context, plan *Plan, failure error) error {
-	if w.DryRun || !slices.ContainsFunc(slices.Concat(plan.Writes, plan.LateWrites), func(write Write) bool { _, is := write.(*Replacement); return is }) {
+// End follows Helm, or a write that failed. Unless all went well, it puts back the objects that this run replaced.
+func (w *Writer) End(ctx context.Context, failure error) error {
+	if len(w.saved) == 0 {
 		return failure
 	}
-	if err := w.conclude(context.WithoutCancel(ctx), failure != nil); err != nil {
+	ctx = context.WithoutCancel(ctx)
+	all, err := w.readReplaced(ctx)
+	own := slices.DeleteFunc(all, func(r *replaced) bool { return !slices.Contains(w.saved, r.object().ID) })
+	if err := errors.Join(err, w.conclude(ctx, own, failure != nil)); err != nil {
 		if failure == nil {
 			return err
 		}
@@ -109,8 +115,7 @@ func (w *Writer) End(ctx context.Context, plan *Plan, failure error) error {
 	return failure
 }
 
-func (w *Writer) conclude(ctx context.Context, undo bool) error {
-	all, err := w.readReplaced(ctx)
+func (w *Writer) conclude(ctx context.Context, all []*replaced, undo bool) (err error) {
 	for _, r := range all {
 		if w.DryRun {
 			w.Note("dry run: would first end the replacement of " + r.object().String() + ", which an earlier run began")

@@ -66,7 +66,7 @@ func isFinished(job *live) bool {
 }
 
 func (x *examination) planReplacement() *Replacement {
-	r := &Replacement{object: x.o, goal: x.goal, uid: x.now.uid()}
+	r := &Replacement{object: x.o, goal: x.goal, judged: x.now}
 	if x.o.is(selectingKinds...) {
 		r.offered = x.offeredLabels()
 		if x.goal.Get("spec", "replicas") == nil && x.scaledByOthers() {

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,9 @@ type Write interface {
 	write(context.Context, *Writer) (string, error)
 }
 
+// errChangedMeanwhile stops a write whose object is no longer as the plan judged it.
+var errChangedMeanwhile = errors.New("someone else has changed it since it was checked; run the command again")
+
 // Writer makes a plan's writes.
 type Writer struct {
 	Client *cluster.Client
@@ -39,6 +43,8 @@ type Writer struct {
 
 	// trial has each request sent as a dry run.
 	trial bool
+	// saved are the objects whose replacement this run has begun.
+	saved []ID
 }
 
 // Check has the server try each write in a dry run, so that none is made unless all can be.

@@ -72,7 +72,7 @@ func (s *session) deploy(ctx context.Context) error {
 		return err
 	}
 	writer := s.writer(d.name(), d.release)
-	return writer.End(ctx, d.plan, d.write(ctx, writer, undo, preview != nil))
+	return writer.End(ctx, d.write(ctx, writer, undo, preview != nil))
 }
 
 // write makes the plan's writes, and runs Helm. stopPreview ends the proxy of the dry runs.

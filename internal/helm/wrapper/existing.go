@@ -58,7 +58,7 @@ func (s *session) rollback(ctx context.Context) error {
 	if err = writer.Begin(ctx, plan); err == nil {
 		err = s.helm.Show(ctx, s.line.Words())
 	}
-	return writer.End(ctx, plan, err)
+	return writer.End(ctx, err)
 }
 
 func (s *session) uninstall(ctx context.Context) error {
