@@ -7,6 +7,7 @@ import (
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/gcpace"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
 )
@@ -15,7 +16,9 @@ import (
 // findings, writes the report and applies --fail-on. Only where all of that went
 // well does it return the stream. name is what messages call the stream.
 func (s *settings) repair(name string, stream []byte, target *capabilities.Target) ([]byte, error) {
-	result, err := s.options.Engine(target).Repair(engine.Policy{}, engine.File{Name: name, Text: stream})
+	e := s.options.Engine(target)
+	e.Between = gcpace.CollectIfDue
+	result, err := e.Repair(engine.Policy{}, engine.File{Name: name, Text: stream})
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,8 @@ type Engine struct {
 	Limits   manifest.Limits
 	// CheckName, if set, refuses a name in a skip annotation that is no rule's.
 	CheckName func(name string) error
+	// Between, if set, is called by each worker before it takes a document.
+	Between func()
 }
 
 // File is a stream of YAML or JSON documents.

@@ -65,6 +65,9 @@ func (r *run) inParallel(step func(*document) error) error {
 	for range min(runtime.GOMAXPROCS(0), len(errs)) {
 		workers.Go(func() {
 			for !failed.Load() {
+				if r.Between != nil {
+					r.Between()
+				}
 				i := int(next.Add(1)) - 1
 				if i >= len(errs) {
 					return

@@ -32,21 +32,12 @@ func NewCheckpoint(n *Node) *Checkpoint {
 
 // Save notes the state of a tree in place of the last one.
 func (c *Checkpoint) Save(n *Node) {
-	c.empty()
+	c.nodes, c.children = c.nodes[:0], c.children[:0]
 	c.save(n.YAML())
 }
 
-// Release lets another checkpoint reuse this one's memory.
-func (c *Checkpoint) Release() {
-	c.empty()
-	freeCheckpoints.Put(c)
-}
-
-func (c *Checkpoint) empty() {
-	clear(c.nodes)
-	clear(c.children)
-	c.nodes, c.children = c.nodes[:0], c.children[:0]
-}
+// Release lets another checkpoint reuse this one's memory. Clearing that would cost more than what it keeps alive.
+func (c *Checkpoint) Release() { freeCheckpoints.Put(c) }
 
 func (c *Checkpoint) save(n *yaml.Node) {
 	if len(c.nodes) == cap(c.nodes) {
