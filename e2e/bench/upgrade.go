@@ -27,7 +27,7 @@ func (b *bench) upgrades() []row {
 			line := append(line, fmt.Sprint("--set=stamped=", changes))
 			plain := command{args: append([]string{helm}, line...), env: env}
 			b.run(plain)
-			ratio := b.slowdown(7, plain, command{args: append([]string{b.chartshim, "helm"}, line...), env: env})
+			ratio := b.slowdown(11, plain, command{args: append([]string{b.chartshim, "helm"}, line...), env: env})
 			which := map[bool]string{false: "no", true: "every"}[changes]
 			rows = append(rows, row{fmt.Sprintf("an upgrade that changes %s object: times Helm %d's time", which, major), ratio, 1.5, 1.2})
 			if b.chart != "" { // only the generated chart knows the value

@@ -13,7 +13,8 @@ type Document struct {
 	// marker is the "---" line above text, or the like.
 	marker, text []byte
 	line         int
-	json         bool
+	// soundJSON says that text has been checked already.
+	json, soundJSON bool
 
 	edited  []byte
 	dropped bool

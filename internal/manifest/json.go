@@ -22,7 +22,11 @@ type jsonParser struct {
 
 func (d *Document) parseJSON(text []byte, nodes *arena) (*yaml.Node, error) {
 	start := skipBlank(text, 0)
-	if _, err := jsonLength(text[start:]); err != nil { // its text quotes the input
+	var err error
+	if !d.soundJSON || !bytes.Equal(text, d.text) {
+		_, err = jsonLength(text[start:])
+	}
+	if err != nil { // its text quotes the input
 		if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return nil, d.errorAt(start+max(int(fault.Offset)-1, 0), "not valid JSON: an unexpected character")
 		}

@@ -55,9 +55,9 @@ func Split(name string, data []byte, limits Limits) (*Stream, error) {
 		text = text[len(marker):]
 		body := text[:bodyLength(text, marker)]
 		text = text[len(body):]
-		parts, isJSON := splitJSON(body)
-		for _, part := range parts {
-			d := &Document{stream: s, index: len(s.Documents), marker: marker, text: part, line: line, json: isJSON}
+		parts, sound := splitJSON(body)
+		for i, part := range parts {
+			d := &Document{stream: s, index: len(s.Documents), marker: marker, text: part, line: line, json: sound > 0, soundJSON: i < sound}
 			if len(part) > s.limits.DocumentBytes {
 				return nil, d.errorAt(0, fmt.Sprintf("the document is larger than the limit of %s; --max-document-size raises it", size(s.limits.DocumentBytes)))
 			}
@@ -145,24 +145,25 @@ func bodyLength(text, marker []byte) int {
 }
 
 // splitJSON cuts a body that is one or more JSON objects. Any other is one part.
-func splitJSON(body []byte) (parts [][]byte, isJSON bool) {
+// sound counts the parts that are valid JSON, which come first.
+func splitJSON(body []byte) (parts [][]byte, sound int) {
 	rest := body
 	for {
 		start := skipBlank(rest, 0)
 		if start == len(rest) || rest[start] != '{' {
-			return [][]byte{body}, false
+			return [][]byte{body}, 0
 		}
 		length, err := jsonLength(rest[start:])
 		if err != nil {
 			if len(parts) == 0 {
-				return [][]byte{body}, false
+				return [][]byte{body}, 0
 			}
-			return append(parts, rest), true // parsing it will name the fault
+			return append(parts, rest), len(parts) // parsing it will name the fault
 		}
 		end := start + length
 		next := skipBlank(rest, end)
 		if next == len(rest) {
-			return append(parts, rest), true
+			return append(parts, rest), len(parts) + 1
 		}
 		end += bytes.LastIndexByte(rest[end:next], '\n') + 1
 		parts, rest = append(parts, rest[:end]), rest[end:]

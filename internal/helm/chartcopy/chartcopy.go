@@ -34,6 +34,8 @@ type Copy struct {
 	loaded  *chart.Chart
 	loadErr error
 	changed bool
+	// spare is a second reading of the chart, for Enabled to use up.
+	spare *chart.Chart
 }
 
 // Fetch has Helm download a remote chart, with its own credentials and plugins.
@@ -92,8 +94,11 @@ func (c *Copy) load() *chart.Chart {
 	return c.loaded
 }
 
-// Reload is for an unedited chart whose files Helm has changed, as by fetching its dependencies.
-func (c *Copy) Reload() { c.loaded, c.loadErr = nil, nil }
+// Load reads an unedited chart now, or again once Helm has fetched its dependencies.
+func (c *Copy) Load() {
+	c.loaded, c.loadErr = nil, nil
+	c.load()
+}
 
 // Edited returns a line that names the copy, if that differs from the chart.
 func (c *Copy) Edited(line exec.Line) (exec.Line, error) {

@@ -21,15 +21,24 @@ func (c *Copy) Enabled(files []File, values []byte) []File {
 	}
 	given := map[string]any{}
 	_ = json.Unmarshal(values, &given) // with none known, the chart's own decide
-	// Helm's processing changes a chart, so it gets one of its own.
-	root, err := chartsource.LoadLocal(c.path, c.helm.Major)
-	if err != nil || chartutil.ProcessDependenciesWithMerge(root, given) != nil {
+	c.PrepareEnabled()
+	root := c.spare
+	if c.spare = nil; root == nil || chartutil.ProcessDependenciesWithMerge(root, given) != nil {
 		return files
 	}
 	enabled := root.CRDObjects()
 	return slices.DeleteFunc(slices.Clone(files), func(f File) bool {
 		return !slices.ContainsFunc(enabled, func(crd chart.CRD) bool { return bytes.Equal(crd.File.Data, f.Text) })
 	})
+}
+
+// PrepareEnabled does the slow part of Enabled, which needs no values. Helm's processing changes a chart, so it gets one of its own.
+func (c *Copy) PrepareEnabled() {
+	if c.spare == nil && c.HasSubchartCRDs() {
+		if root, err := chartsource.LoadLocal(c.path, c.helm.Major); err == nil {
+			c.spare = root
+		}
+	}
 }
 
 // HasSubchartCRDs reports whether Enabled may leave any file out.

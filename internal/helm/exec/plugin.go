@@ -28,6 +28,15 @@ runtimeConfig:
 `
 )
 
+// ReadSetup asks Helm all that PostRendered will have to know of it.
+func (h *Helm) ReadSetup(ctx context.Context) error {
+	err := h.ReadVersion(ctx)
+	if err == nil && h.Major >= 4 {
+		_, err = h.installedPlugins(ctx)
+	}
+	return err
+}
+
 // installedPlugins returns the folder of each of the user's plugins.
 func (h *Helm) installedPlugins(ctx context.Context) ([]string, error) {
 	if h.pluginPath == "" {

@@ -13,7 +13,7 @@ import (
 // take long, so a plan that would write or refuse is made again, from a fresh snapshot.
 type ahead struct {
 	d *deployment
-	// onChart alone may touch the chart, and onObjects and then onPlan the release.
+	// The chart has been loaded, so all may read it. onObjects and then onPlan alone may touch the release.
 	onChart, onObjects, onPlan sync.WaitGroup
 }
 
@@ -49,11 +49,11 @@ func (a *ahead) compareCRDs(ctx context.Context) {
 		step.Files = append(step.Files, crd.File{Name: file.Path, Text: file.Text})
 	}
 	_, _ = step.Read(ctx, d.client, d.crdSnapshot, nil)
+	d.chart.PrepareEnabled()
 }
 
 // needsValues reports whether planCRDs or revealGated may go by the release's values.
 func (a *ahead) needsValues() bool {
-	a.onChart.Wait()
 	return a.d.line.On("dependency-update") || a.d.chart.HasSubchartCRDs() || len(a.d.goneAPIs()) > 0
 }
 

@@ -44,22 +44,19 @@ type deployment struct {
 // deploy makes a dry run of the command, plans and makes what must be written beforehand, and
 // runs it. Whatever can be refused is refused before the first write, but for installCRDsFirst.
 func (s *session) deploy(ctx context.Context) error {
-	version := make(chan error, 1)
-	go func() { version <- s.helm.ReadVersion(ctx) }()
+	d := &deployment{session: s, crdSnapshot: upgrade.NewSnapshot(), snapshot: upgrade.NewSnapshot()}
+	d.goneAPIs = sync.OnceValue(func() []string { return gated.GoneAPIs(d.chart.Templates(), d.repairer.Target) })
+	local := make(chan error, 1)
+	go func() { local <- d.readHelmAndChart(ctx) }()
 	if err := s.connect(ctx); err != nil {
-		if <-version != nil {
+		if <-local != nil {
 			return err
 		}
 		return s.dryRunOffline(ctx, err)
 	}
-	d := &deployment{session: s, crdSnapshot: upgrade.NewSnapshot(), snapshot: upgrade.NewSnapshot()}
-	d.goneAPIs = sync.OnceValue(func() []string { return gated.GoneAPIs(d.chart.Templates(), d.repairer.Target) })
 	s.repairer.Options.Unharmed = d.lookUpUnharmed
 	preview, err := d.findBase(ctx)
-	if err = cmp.Or(err, <-version); err != nil {
-		return err
-	}
-	if d.chart, err = chartcopy.Fetch(ctx, s.helm, s.line); err != nil {
+	if err = cmp.Or(err, <-local); err != nil {
 		return err
 	}
 	d.repairer.Options.Release = d.name()
@@ -73,6 +70,17 @@ func (s *session) deploy(ctx context.Context) error {
 	}
 	writer := s.writer(d.name(), d.release)
 	return writer.End(ctx, d.write(ctx, writer, undo, preview != nil))
+}
+
+// readHelmAndChart needs no cluster, so it runs while that is asked.
+func (d *deployment) readHelmAndChart(ctx context.Context) (err error) {
+	if err := d.helm.ReadSetup(ctx); err != nil {
+		return err
+	}
+	if d.chart, err = chartcopy.Fetch(ctx, d.helm, d.line); err == nil {
+		d.chart.Load()
+	}
+	return err
 }
 
 // write makes the plan's writes, and runs Helm. stopPreview ends the proxy of the dry runs.

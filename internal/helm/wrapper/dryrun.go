@@ -13,7 +13,7 @@ import (
 func (d *deployment) render(ctx context.Context) (*exec.DryRun, error) {
 	dry, err := d.dryRun(ctx, d.chart.Fetched(d.line))
 	if d.line.On("dependency-update") {
-		d.chart.Reload()
+		d.chart.Load()
 	}
 	if err == nil && dry.Failure != nil && !dry.Rendered {
 		var passed bool
