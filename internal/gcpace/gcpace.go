@@ -31,7 +31,7 @@ func Default() { set(100) }
 func ForStream(stream []byte) {
 	// Spare capacity takes no memory, but the collector counts it.
 	live := 4*mebibyte + int64(cap(stream)) + 3*int64(len(stream))/2
-	garbage := 16*mebibyte + int64(len(stream))
+	garbage := 16*mebibyte + 5*int64(len(stream))/6
 	var stats debug.GCStats
 	if debug.ReadGCStats(&stats); stats.NumGC > 0 {
 		set(100 * garbage / live)
