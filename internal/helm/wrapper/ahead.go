@@ -13,8 +13,8 @@ import (
 // take long, so a plan that would write or refuse is made again, from a fresh snapshot.
 type ahead struct {
 	d *deployment
-	// The chart has been loaded, so all may read it. onObjects and then onPlan alone may touch the release.
-	onChart, onObjects, onPlan sync.WaitGroup
+	// The chart has been loaded, so all may read it. onObjects, and then plan, alone may touch the release.
+	onObjects, others sync.WaitGroup
 }
 
 func (d *deployment) startAhead(ctx context.Context) *ahead {
@@ -23,7 +23,7 @@ func (d *deployment) startAhead(ctx context.Context) *ahead {
 		return a
 	}
 	if !d.line.On("skip-crds", "dependency-update") {
-		a.onChart.Go(func() { a.compareCRDs(ctx) })
+		a.others.Go(func() { a.compareCRDs(ctx) })
 	}
 	a.onObjects.Go(func() {
 		if step := a.stepTo(ctx, nil); step != nil {
@@ -34,9 +34,8 @@ func (d *deployment) startAhead(ctx context.Context) *ahead {
 }
 
 func (a *ahead) wait() {
-	a.onChart.Wait()
 	a.onObjects.Wait()
-	a.onPlan.Wait()
+	a.others.Wait()
 }
 
 // compareCRDs knows no values, so it takes every file of crds/.
@@ -59,7 +58,7 @@ func (a *ahead) needsValues() bool {
 
 // plan asks what the real plan is likely to, though it knows no hooks and no coming CRDs.
 func (a *ahead) plan(ctx context.Context, stream []byte) {
-	a.onPlan.Go(func() {
+	a.others.Go(func() {
 		a.onObjects.Wait()
 		if step := a.stepTo(ctx, stream); step != nil {
 			step.Options.Schemas.Unchecked = nil
