@@ -47,20 +47,9 @@ func Fetch(ctx context.Context, helm *exec.Helm, line exec.Line) (*Copy, error) 
 		c.path = reference
 		return c, nil
 	}
-	folder, err := helm.TempDir()
-	if err != nil {
-		return nil, err
-	}
-	_, err = helm.Ask(ctx, line.Pull(folder).Words()...)
-	if _, failed := errors.AsType[*exec.QuietError](err); failed {
-		return c, nil // the dry run tells why, in the words of the user's own command
-	}
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != ".prov" {
-			c.path, c.pulled = filepath.Join(folder, entry.Name()), true
-		}
-	}
+	var err error
+	c.path, err = helm.Download(ctx, line)
+	c.pulled = c.path != ""
 	return c, err
 }
 

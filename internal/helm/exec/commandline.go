@@ -19,7 +19,7 @@ const (
 )
 
 // fetchSwitches are fetchFlags' fellows that take no value.
-const fetchSwitches = "devel verify pass-credentials plain-http insecure-skip-tls-verify"
+const fetchSwitches = "devel verify pass-credentials pass-credentials-all plain-http insecure-skip-tls-verify"
 
 func longName(short rune) string {
 	return map[rune]string{
@@ -225,10 +225,4 @@ func (a Argument) ifDoubtful() string {
 // OnlyChoosesCluster reports whether each flag is one that chooses the cluster or the namespace.
 func (l Line) OnlyChoosesCluster() bool {
 	return len(l.Only(clusterFlags+" namespace "+insecureFlag))+len(l.Operands()) == len(l.arguments)
-}
-
-// Pull returns the command that downloads this line's chart into a folder.
-func (l Line) Pull(folder string) Line {
-	pull := Line{Command: "pull", arguments: l.Only(fetchFlags + " " + fetchSwitches + " " + homeFlags)}
-	return pull.With(Flag("destination", folder), Operand(strings.TrimSpace(l.Chart())))
 }
