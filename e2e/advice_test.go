@@ -11,7 +11,7 @@ import (
 // caseInput returns the stream of one of the rules' cases.
 func caseInput(t *testing.T, name string) string {
 	t.Helper()
-	archive, err := os.ReadFile(harness.Path("internal/rules/testdata/" + name + ".txtar"))
+	archive, err := os.ReadFile(harness.Path("testdata/rules/" + name + ".txtar"))
 	harness.Check(t, err)
 	_, stream, _ := strings.Cut(string(archive), "-- in.yaml --\n")
 	stream, _, _ = strings.Cut(stream, "\n-- ")

@@ -27,10 +27,10 @@ func parseCaseDocuments(source, stream string) []caseDocument {
 	return documents
 }
 
-// caseDocuments returns the input of the cases that match a pattern under internal/rules/testdata.
+// caseDocuments returns the input of the cases that match a pattern under testdata/rules.
 func caseDocuments(t *testing.T, pattern string) []caseDocument {
 	t.Helper()
-	paths, err := filepath.Glob(harness.Path("internal/rules/testdata/" + pattern + ".txtar"))
+	paths, err := filepath.Glob(harness.Path("testdata/rules/" + pattern + ".txtar"))
 	harness.Check(t, err)
 	var documents []caseDocument
 	for _, path := range paths {

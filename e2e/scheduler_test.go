@@ -63,7 +63,7 @@ func TestSchedulerLoadsConvertedConfigs(t *testing.T) {
 	defer server.Close()
 	for _, name := range []string{"v1alpha1", "algorithm-source", "scorers", "heavy-resources", "removed-plugins", "bumped-version", "json", "repeated-key"} {
 		t.Run(name, func(t *testing.T) {
-			archive, err := os.ReadFile(harness.Path("internal/rules/testdata/scheduler-config/" + name + ".txtar"))
+			archive, err := os.ReadFile(harness.Path("testdata/rules/scheduler-config/" + name + ".txtar"))
 			harness.Check(t, err)
 			_, stream, _ := strings.Cut(string(archive), "-- in.yaml --\n")
 			stream, _, _ = strings.Cut(stream, "-- out.yaml --\n")

@@ -90,7 +90,7 @@ func TestNoRuleShowsASecret(t *testing.T) {
 		wantIn(t, told(t, "--kube-version "+rule.Example.KubeVersion+everyRule, stream), ": "+rule.Name+": ")
 	}
 
-	cases, _ := filepath.Glob("../rules/testdata/*/*.txtar")
+	cases, _ := filepath.Glob("../../testdata/rules/*/*.txtar")
 	marked := 0
 	for _, path := range cases {
 		_, stream, _ := strings.Cut(textOf(t, path), "-- in.yaml --\n")

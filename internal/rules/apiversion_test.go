@@ -105,7 +105,7 @@ func TestConversionsSurviveMalformedObjects(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	oddities := []string{"null", `""`, "text", "0", "true", "{}", "[]", "[null]", "[{}]", "{type: object}"}
 	for _, rule := range []string{"api-version", "stale-body", "removed-kind"} {
-		files, err := filepath.Glob("testdata/" + rule + "/*.txtar")
+		files, err := filepath.Glob(casesDir + rule + "/*.txtar")
 		if err != nil || len(files) == 0 {
 			t.Fatalf("no cases: %v", err)
 		}

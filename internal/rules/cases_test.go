@@ -19,17 +19,19 @@ import (
 
 var update = flag.Bool("update", false, "write out.yaml and findings into the cases")
 
-// TestCases runs testdata/RULE/NAME.txtar. Each holds in.yaml and, optionally,
+const casesDir = "../../testdata/rules/"
+
+// TestCases runs testdata/rules/RULE/NAME.txtar. Each holds in.yaml and, optionally,
 // options: JSON of Options, KubeVersion, APIVersions, Complete and Partial; and
 // crds.yaml, the CRDs that the target has. What must come of it is in findings
 // and, unless the stream stays as it is, out.yaml.
 func TestCases(t *testing.T) {
-	paths, err := filepath.Glob("testdata/*/*.txtar")
+	paths, err := filepath.Glob(casesDir + "*/*.txtar")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no cases: %v", err)
 	}
 	for _, path := range paths {
-		t.Run(strings.TrimSuffix(strings.TrimPrefix(filepath.ToSlash(path), "testdata/"), ".txtar"), func(t *testing.T) {
+		t.Run(strings.TrimSuffix(strings.TrimPrefix(filepath.ToSlash(path), casesDir), ".txtar"), func(t *testing.T) {
 			c := readCase(t, path)
 			result := c.run(t, c.files["in.yaml"])
 			got := []txtar.File{{Name: "out.yaml", Data: result.Stream}, {Name: "findings", Data: describe(result)}}

@@ -38,7 +38,7 @@ func TestRulesAreComplete(t *testing.T) {
 		if rule.Needs.Cluster || rule.Needs.Chart {
 			continue // its cases are those of the plan, or of a command
 		}
-		if cases, _ := filepath.Glob("testdata/" + rule.Name + "/*.txtar"); len(cases) == 0 {
+		if cases, _ := filepath.Glob(casesDir + rule.Name + "/*.txtar"); len(cases) == 0 {
 			t.Errorf("%s has no cases", rule.Name)
 		}
 		input, target := []byte(rule.Example.Input), targetFor(t, rule.Example.KubeVersion)
@@ -95,7 +95,7 @@ func TestHelm4Risk(t *testing.T) {
 // caseInputs returns the input of every case, as a stream that another can follow.
 func caseInputs(t *testing.T) [][]byte {
 	t.Helper()
-	paths, err := filepath.Glob("testdata/*/*.txtar")
+	paths, err := filepath.Glob(casesDir + "*/*.txtar")
 	if err != nil {
 		t.Fatal(err)
 	}

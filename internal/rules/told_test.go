@@ -12,7 +12,7 @@ import (
 
 // TestAdviceAndPatchesOfCases holds what a case's findings leave out against NAME.told beside it.
 func TestAdviceAndPatchesOfCases(t *testing.T) {
-	paths, err := filepath.Glob("testdata/*/*.told")
+	paths, err := filepath.Glob(casesDir + "*/*.told")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no cases: %v", err)
 	}

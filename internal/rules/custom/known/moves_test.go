@@ -8,7 +8,7 @@ import (
 )
 
 func TestEachMoveHasALinkAndACase(t *testing.T) {
-	paths, err := filepath.Glob("../../testdata/custom-version/known-*.txtar")
+	paths, err := filepath.Glob("../../../../testdata/rules/custom-version/known-*.txtar")
 	if err != nil {
 		t.Fatal(err)
 	}
