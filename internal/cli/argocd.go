@@ -29,8 +29,9 @@ repository is read.`,
 		examples: `# Run this in the app's folder to see what Argo CD would get.
 KUBE_VERSION=1.34 ARGOCD_APP_NAME=web ARGOCD_APP_NAMESPACE=shop \
 ARGOCD_APP_SOURCE_PATH=apps/web chartshim argocd generate`,
-		words:  []string{"generate"},
+		words:  func() []string { return []string{"generate"} },
 		shared: allFlags,
+		shows:  []string{"config", "fail-on"},
 		setup:  plain(runArgoCD),
 	}
 }

@@ -23,6 +23,7 @@ Save the output to a file, and other commands can read it with --capabilities.`,
 chartshim capabilities --from-cluster --schemas > prod.yaml
 chartshim check --capabilities prod.yaml deploy/`,
 		shared: targetFlags,
+		shows:  []string{"kube-version", "from-cluster", "kubeconfig", "kube-context", "api-versions", "crds"},
 		setup: func(flags *pflag.FlagSet) action {
 			schemas := flags.Bool("schemas", false, "also record the CRDs' schemas, so that custom resources can be checked")
 			flags.VisitAll(giveVariable)

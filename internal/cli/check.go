@@ -46,10 +46,12 @@ files are still checked, and the exit code is 2.`,
 chartshim check --kube-version 1.34 --diff deploy/ > repairs.patch
 chartshim check --kube-version 1.34 --fix deploy/
 chartshim check --capabilities prod.yaml --output sarif > chartshim.sarif`,
-		shared: allFlags,
+		shared:  allFlags,
+		shows:   []string{"kube-version", "capabilities", "from-cluster", "crds", "config", "enable", "disable", "fail-on", "accept"},
+		formats: outputFormats,
 		setup: func(flags *pflag.FlagSet) action {
 			var f checkFlags
-			flags.StringVarP(&f.output, "output", "o", outputText, "print the findings in this `FORMAT`: text (the default), json, sarif or github")
+			flags.StringVarP(&f.output, "output", "o", outputText, "print the findings in this `FORMAT`: text, json, sarif or github")
 			flags.BoolVar(&f.diff, "diff", false, "print the repairs as a patch for git apply; the patch can show the values of Secrets")
 			flags.StringSliceVar(&f.exclude, "exclude", nil, "skip the files and folders that match this `PATTERN`")
 			// An inherited CHARTSHIM_FIX would turn a CI gate into a pass, and a

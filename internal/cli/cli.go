@@ -3,20 +3,14 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
-	"slices"
-	"strings"
 	"syscall"
 
-	"github.com/spf13/pflag"
-
-	"github.com/chartshim/chartshim/internal/gcpace"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/suggest"
 )
 
 const (
@@ -67,96 +61,18 @@ func (p *process) run(ctx context.Context, args []string) int {
 }
 
 func (p *process) dispatch(ctx context.Context, args []string) error {
-	c := filterCommand()
-	flags, run := c.flags(p.flags)
-	flags.SetInterspersed(false)
-	showVersion := flags.Bool("version", false, "")
-	if err := p.parse(c, flags, args); err != nil {
+	root := p.commandTree(args)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
+	var output bytes.Buffer                   // cobra ignores a failed write
+	root.SetOut(&output)
+	root.SetErr(p.stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && cmd.CalledAs() == "" {
+		// Cobra skips this function for the flags before a command's name.
+		return root.FlagErrorFunc()(root, err)
+	}
+	if err != nil || output.Len() == 0 {
 		return err
 	}
-	help, _ := flags.GetBool("help")
-	args = flags.Args()
-	if *showVersion {
-		args = []string{"version"}
-	}
-	for len(args) > 0 && args[0] == "help" {
-		help, args = true, args[1:]
-	}
-	if len(args) > 0 {
-		gcpace.Default() // the filter waits for its stream's size
-		var err error
-		if c, err = findCommand(args[0]); err != nil {
-			return err
-		}
-		flags, run = c.flags(p.flags)
-		if args = args[1:]; !c.raw {
-			if err := p.parse(c, flags, args); err != nil {
-				return err
-			}
-			asked, _ := flags.GetBool("help")
-			help, args = help || asked, flags.Args()
-		}
-	}
-	if help {
-		return p.write([]byte(c.help()))
-	}
-	p.reports = c.shared&repairFlags != 0
-	if c.args == "" && len(args) > 0 {
-		return fmt.Errorf("%s takes no arguments, but was given %q", c.name, args[0])
-	}
-	return run(ctx, p, args)
-}
-
-func findCommand(name string) (command, error) {
-	all := commands()
-	if i := slices.IndexFunc(all, func(c command) bool { return c.name == name }); i >= 0 {
-		return all[i], nil
-	}
-	hint := suggest.Hint(name, commandNames())
-	if _, err := os.Stat(name); err == nil || name == "-" {
-		hint = "; the filter reads stdin (chartshim < FILE), and `chartshim check` takes paths"
-	} else if hint == "" {
-		hint = "; `chartshim --help` lists the commands"
-	}
-	return command{}, fmt.Errorf("unknown command %q%s", name, hint)
-}
-
-// parse reads a command's flags, and words pflag's errors for a person.
-func (p *process) parse(c command, flags *pflag.FlagSet, args []string) error {
-	err := flags.Parse(args)
-	if err == nil {
-		return nil
-	}
-	p.reports = c.shared&repairFlags != 0
-	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return fmt.Errorf("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
-	}
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
-		return err
-	}
-	given := "--" + unknown.GetSpecifiedName()
-	if short := unknown.GetSpecifiedShortnames(); short != "" {
-		given, _, _ = strings.Cut("-"+short, "=")
-	}
-	var known []string
-	flags.VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
-	hint := suggest.Hint(given, known)
-	if owners := commandsWithFlag(unknown.GetSpecifiedName()); c.name == "" && len(owners) > 0 {
-		hint = fmt.Sprintf(" here; it goes after `%s`", strings.Join(owners, "` or `"))
-	} else if hint == "" {
-		hint = fmt.Sprintf("; `%s --help` lists the flags", c.path())
-	}
-	return fmt.Errorf("unknown flag %s%s", given, hint)
-}
-
-// commandsWithFlag returns the commands that have a flag of their own by that name.
-func commandsWithFlag(name string) (paths []string) {
-	for _, c := range commands() {
-		own := newFlagSet()
-		if c.setup(own); own.Lookup(name) != nil {
-			paths = append(paths, c.path())
-		}
-	}
-	return paths
+	return p.write(output.Bytes())
 }

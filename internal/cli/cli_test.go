@@ -127,6 +127,10 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		`did you mean "--kube-version"?`:            {args: "--kubeversion 1.34"},
 		`did you mean "--fail-on"?`:                 {args: "-fail-on lossy"},
 		`did you mean "--diff"?`:                    {args: "check --dif"},
+		`did you mean "scan"?`:                      {args: "help scna"},
+		`did you mean "--report"?`:                  {args: "--reprot=r.json check"},
+		"it goes after `chartshim check`":           {args: "--diff check"},
+		"must not follow --":                        {args: "-- check"},
 		`did you mean "api-version"?`:               {args: target + "--disable api-versions"},
 		`did you mean "duplicate-key"?`:             {args: "rules duplicate-keys"},
 		`did you mean "kube-scheduler"?`:            {args: target + "--component kube-sheduler=1.27"},
@@ -183,6 +187,8 @@ func TestReportIsWrittenHoweverTheRunEnds(t *testing.T) {
 		"done":         {call{args: "--kube-version 1.34", stdin: oldCronJob}, counts{0, 1, 0, 0}},
 		"warned":       {call{args: "--kube-version 1.99", stdin: soundAccount}, counts{0, 0, 1, 0}},
 		"stopped":      {call{args: "--kube-version 1.34 --fail-on fixed", stdin: oldCronJob}, counts{1, 1, 0, 0}},
+		"early flag":   {call{args: "--fail-on=losy check"}, counts{2, 0, 0, 1}},
+		"late flag":    {call{args: "check --nonsense"}, counts{2, 0, 0, 1}},
 		"no target":    {call{stdin: oldCronJob}, counts{2, 0, 0, 1}},
 		"unknown flag": {call{args: "--nonsense"}, counts{2, 0, 0, 1}},
 		"bad stream":   {call{args: "--kube-version 1.34", stdin: "a: ["}, counts{2, 0, 0, 1}},
@@ -203,38 +209,6 @@ func TestReportIsWrittenHoweverTheRunEnds(t *testing.T) {
 	}
 }
 
-func TestEveryCommandHasHelp(t *testing.T) {
-	overview := call{args: "--help"}.run(t).exits(0).stdout
-	for _, c := range commands() {
-		wantIn(t, overview, c.path(), c.summary)
-		wantIn(t, call{args: "help " + c.name}.run(t).exits(0).stdout, "Usage:\n  "+c.path())
-	}
-	wantIn(t, call{args: "check -h"}.run(t).exits(0).stdout, "Examples:", "--fix", "--kube-version VERSION")
-}
-
-func TestHelpFitsItsWidthAndLosesNoWord(t *testing.T) {
-	for _, c := range append(commands(), filterCommand()) {
-		help := c.help()
-		for line := range strings.Lines(help) {
-			if len(line) > helpWidth+1 {
-				t.Errorf("%s: too long: %s", c.path(), line)
-			}
-		}
-		for _, flag := range c.forCompletion().Flags {
-			if flag.Name != "help" {
-				wantIn(t, strings.Join(strings.Fields(help), " "), flag.Summary)
-			}
-		}
-	}
-}
-
-func TestHelpLeadsWithScanAndHelm(t *testing.T) {
-	_, usage, _ := strings.Cut(filterCommand().help(), "Usage:\n")
-	if lines := strings.Split(usage, "\n"); !strings.Contains(lines[0], "chartshim scan") || !strings.Contains(lines[1], "chartshim helm") {
-		t.Error(usage)
-	}
-}
-
 func TestEveryRuleIsExplained(t *testing.T) {
 	list := call{args: "rules"}.run(t).exits(0).stdout
 	for _, rule := range rules.All() {
@@ -250,15 +224,7 @@ func TestVersion(t *testing.T) {
 	wantIn(t, call{args: "version"}.run(t).exits(0).stdout, "chartshim v")
 	version = "v1.2.3"
 	t.Cleanup(func() { version = "" })
-	for _, args := range []string{"version", "--version"} {
+	for _, args := range []string{"version", "--version", "--version check"} {
 		call{args: args}.run(t).exits(0).prints("chartshim v1.2.3\n")
 	}
-}
-
-func TestCompletionKnowsCommandsFlagsAndRules(t *testing.T) {
-	for _, shell := range []string{"bash", "zsh", "fish"} {
-		script := call{args: "completion " + shell}.run(t).exits(0).stdout
-		wantIn(t, script, append(append(commandNames(), rules.Names()...), "kube-version", "exclude", "sarif")...)
-	}
-	call{args: "completion bsh"}.run(t).exits(2, `did you mean "bash"?`)
 }

@@ -1,19 +1,22 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/chartshim/chartshim/internal/cli/completion"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
+
+func shells() []string { return []string{"bash", "zsh", "fish"} }
 
 func completionCommand() command {
 	return command{
@@ -23,50 +26,61 @@ func completionCommand() command {
 		examples: `source <(chartshim completion bash)   # in ~/.bashrc
 source <(chartshim completion zsh)    # in ~/.zshrc, after compinit
 chartshim completion fish > ~/.config/fish/completions/chartshim.fish`,
-		words: completion.Shells(),
+		words: shells,
 		setup: plain(runCompletion),
 	}
 }
 
-func runCompletion(_ context.Context, p *process, args []string) error {
+func runCompletion(_ context.Context, p *process, args []string) (err error) {
 	if len(args) != 1 {
 		return errors.New("completion needs one shell: bash, zsh or fish")
 	}
-	if shells := completion.Shells(); !slices.Contains(shells, args[0]) {
-		return fmt.Errorf("shell %q is not one of %s%s", args[0], strings.Join(shells, ", "), suggest.Hint(args[0], shells))
+	var script bytes.Buffer
+	switch root := filterCommand().cobraCommand(); args[0] {
+	case "bash":
+		err = root.GenBashCompletionV2(&script, true)
+	case "zsh":
+		err = root.GenZshCompletion(&script)
+	case "fish":
+		err = root.GenFishCompletion(&script, true)
+	default:
+		err = fmt.Errorf("shell %q is not one of %s%s", args[0], strings.Join(shells(), ", "), suggest.Hint(args[0], shells()))
 	}
-	var described []completion.Command
-	for _, c := range append([]command{filterCommand()}, commands()...) {
-		described = append(described, c.forCompletion())
+	if err != nil {
+		return err
 	}
-	return p.write([]byte(completion.Script(args[0], described)))
+	return p.write(script.Bytes())
 }
 
-func (c command) forCompletion() completion.Command {
-	described := completion.Command{Name: c.name, Summary: c.summary, Words: c.words, Files: c.args != "" && c.words == nil}
-	if c.raw {
-		return described
+func (c command) completeArguments(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	switch {
+	case c.words != nil && len(args) == 0:
+		return c.words(), cobra.ShellCompDirectiveNoFileComp
+	case c.args == "":
+		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
+	return nil, cobra.ShellCompDirectiveDefault
+}
+
+func (c command) completeFlagValues(cmd *cobra.Command) {
 	values := map[string][]string{
 		"enable":    rules.Names(),
 		"disable":   append(rules.Names(), "all"),
+		"accept":    rules.Names(),
 		"fail-on":   report.Thresholds(),
-		"output":    outputFormats(),
 		"component": {"kube-scheduler=", "spark-operator=", "dask-operator="},
 	}
-	if c.name == scanCommand().name {
-		values["output"] = scanFormats()
+	if c.formats != nil {
+		values["output"] = c.formats()
 	}
-	flags, _ := c.flags(newSharedFlags())
-	flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Hidden {
-			return
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		directive := cobra.ShellCompDirectiveNoFileComp
+		if value, _ := pflag.UnquoteUsage(flag); slices.Contains([]string{"FILE", "DIR", "FOLDER", "PATH", "PATTERN"}, value) {
+			directive = cobra.ShellCompDirectiveDefault
+		} else if value == "NAME=VERSION" {
+			directive |= cobra.ShellCompDirectiveNoSpace
 		}
-		value, usage := pflag.UnquoteUsage(flag)
-		described.Flags = append(described.Flags, completion.Flag{
-			Name: flag.Name, Short: flag.Shorthand, Summary: usage, TakesValue: flag.NoOptDefVal == "", Words: values[flag.Name],
-			Files: slices.Contains([]string{"FILE", "DIR", "FOLDER", "PATH", "PATTERN"}, value),
-		})
+		// This fails only for a shared flag, which the filter has registered already.
+		_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(values[flag.Name], directive))
 	})
-	return described
 }

@@ -41,6 +41,7 @@ helm template web ./chart | chartshim --kube-version 1.34 | kubectl apply -f -
 export CHARTSHIM_KUBE_VERSION=1.34 CHARTSHIM_REPORT=report.json
 helm install web ./chart --post-renderer chartshim`,
 		shared: allFlags,
+		shows:  []string{"kube-version", "capabilities", "from-cluster", "config", "enable", "disable", "fail-on", "accept", "report"},
 		setup:  plain(runFilter),
 	}
 }

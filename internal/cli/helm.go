@@ -39,8 +39,11 @@ CHARTSHIM_FAIL_ON=lossy chartshim helm upgrade web ./chart
 
 # Undo the repair of the stored revision 3.
 chartshim helm restore-original web 3`,
-		words:  []string{"install", "upgrade", "rollback", "uninstall", "template", "diff", "test", "restore-original"},
+		words: func() []string {
+			return []string{"install", "upgrade", "rollback", "uninstall", "template", "diff", "test", "restore-original"}
+		},
 		shared: allFlags,
+		shows:  []string{"config", "enable", "disable", "fail-on", "accept", "report"},
 		raw:    true,
 		setup:  plain(runHelm),
 	}

@@ -77,3 +77,13 @@ func TestHelmTemplateUsesWhatItIsGivenOrSaysSo(t *testing.T) {
 	call{args: "--from-cluster -a example.com/v1 helm template web c --kubeconfig kubeconfig", env: env + "CHARTSHIM_CRDS=nowhere"}.run(t).
 		exits(0, "warning: CHARTSHIM_CRDS is not used: this command goes by the cluster", "warning: --api-versions is not used")
 }
+
+func TestHelmGetsEveryWordAfterItsName(t *testing.T) {
+	env := withHelm(t, map[string]string{})
+	if err := os.WriteFile("helm", []byte("#!/bin/sh\necho \"$@\"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for _, words := range []string{"--help", "-h", "--version", "help check", "__complete up", "completion bash", "list --fail-on x -- -n"} {
+		call{args: "--from-cluster --helm-release helm helm " + words, env: env}.run(t).exits(0).prints(words + "\n")
+	}
+}

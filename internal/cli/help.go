@@ -1,112 +1,103 @@
 package cli
 
 import (
-	"fmt"
+	"cmp"
+	"context"
+	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
-// path is the command as it is typed.
-func (c command) path() string { return strings.TrimSpace("chartshim " + c.name) }
+const (
+	helpName, flagsTopic = "help", "flags"
+	// helpWidth is the most columns that a line of help takes.
+	helpWidth = 100
+)
+
+const usageTemplate = `Usage:
+{{- range .Commands}}
+  {{rpad (print "chartshim " .Use) 31}}  {{.Short}}
+{{- end}}
+  {{if .HasParent}}chartshim {{.Use}}{{else}}{{rpad "chartshim [flags] < in > out" 31}}  {{.Short}}{{end}}
+{{with .Example}}
+Examples:
+{{.}}{{end}}`
+
+func helpCommand() command {
+	return command{
+		name:    helpName,
+		args:    "[COMMAND|flags]",
+		summary: "explain a command, or list the flags that commands share",
+		words:   func() []string { return append(commandNames(), flagsTopic) },
+		setup: func(flags *pflag.FlagSet) action {
+			flags.SetInterspersed(false)
+			return runHelp
+		},
+	}
+}
+
+func runHelp(_ context.Context, p *process, args []string) error {
+	if len(args) == 0 {
+		return p.write([]byte(filterCommand().help()))
+	}
+	if args[0] == flagsTopic {
+		return p.write([]byte(sharedFlagsHelp()))
+	}
+	for _, c := range commands() {
+		if c.name == args[0] {
+			return p.write([]byte(c.help()))
+		}
+	}
+	return unknownCommand(args[0])
+}
 
 func (c command) help() string {
-	var text strings.Builder
-	section := func(title, body string) {
-		if body != "" {
-			fmt.Fprintf(&text, "\n%s:\n%s", title, indent(body, "  "))
-		}
-	}
-	if c.doc == "" {
-		c.doc = strings.ToUpper(c.summary[:1]) + c.summary[1:] + "."
-	}
-	text.WriteString(c.doc + "\n")
-	section("Usage", c.usage())
-	section("Examples", c.examples)
+	cobra.EnableCommandSorting = false
+	p, line := &process{flags: newSharedFlags()}, strings.Fields(c.name)
+	cmd, _, _ := p.commandTree(line).Find(line) // the tree has every command
+	cmd.InitDefaultHelpFlag()
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = flag.Hidden || flag.Name == "help" || p.flags.declares(flag.Name) && !slices.Contains(c.shows, flag.Name)
+	})
+	cmd.Example = indent(c.examples, "  ")
+	cmd.SetUsageTemplate(usageTemplate)
 
-	own, shared := newFlagSet(), newSharedFlags()
-	c.setup(own)
-	section("Flags", flagTable(own, nil))
-	if c.shared&targetFlags != 0 {
-		section("Target flags", flagTable(shared.target, own))
-	}
-	if c.shared&repairFlags != 0 {
-		section("Repair flags", flagTable(shared.repair, own))
+	text := cmp.Or(c.doc, strings.ToUpper(c.summary[:1])+c.summary[1:]+".") + "\n\n" + cmd.UsageString()
+	if cmd.HasAvailableFlags() {
+		text += "\nFlags:\n" + flagUsages(cmd.Flags())
 	}
 	if c.shared != 0 {
-		text.WriteString("\nThe target is the cluster or the Kubernetes version that the manifests are meant for.\n" +
-			"Each target flag and repair flag has an environment variable, such as CHARTSHIM_KUBE_VERSION.\n" +
-			"A flag overrides its variable, and a variable overrides the config file.\n")
+		text += "\nRun 'chartshim help flags' for all the flags that commands share, and their variables.\n"
 	}
 	if c.name == "" {
-		text.WriteString("\nThe exit code is 0 on success, 1 if a finding reaches --fail-on, and 2 if chartshim could not run.\n" +
-			"Run 'chartshim help COMMAND' for a command's own flags and examples.\n")
+		text += "Run 'chartshim help COMMAND' for a command's own flags and examples.\n" +
+			"The exit code is 0 on success, 1 if a finding reaches --fail-on, and 2 if chartshim could not run.\n"
 	}
-	return text.String()
+	return text
 }
 
-func (c command) usage() string {
-	typed := func(c command) string { return strings.TrimSpace(c.path() + " " + c.args) }
-	if c.name != "" {
-		return typed(c)
-	}
-	var rows [][2]string
-	for _, other := range commands() {
-		rows = append(rows, [2]string{typed(other), other.summary})
-	}
-	return table(append(rows, [2]string{"chartshim [flags] < in > out", c.summary}))
+func sharedFlagsHelp() string {
+	shared := newSharedFlags()
+	return `These flags can stand before or after a command's name, but only before the word helm.
+Each has an environment variable, such as CHARTSHIM_KUBE_VERSION. A flag overrides its
+variable, and a variable overrides the config file.
+
+The target is the cluster or the Kubernetes version that the manifests are meant for.
+
+Target flags:
+` + flagUsages(shared.target) + "\nRepair flags:\n" + flagUsages(shared.repair)
 }
 
-// flagTable lists flags, but not those that except has too.
-func flagTable(flags, except *pflag.FlagSet) string {
-	var rows [][2]string
+func flagUsages(flags *pflag.FlagSet) string {
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Hidden || except != nil && except.Lookup(flag.Name) != nil {
-			return
+		if flag.Value.Type() == "bool" {
+			// With its IsBoolFlag in sight, pflag ends the name in [=true|false].
+			flag.Value = struct{ pflag.Value }{flag.Value}
 		}
-		short := "    "
-		if flag.Shorthand != "" {
-			short = "-" + flag.Shorthand + ", "
-		}
-		value, usage := pflag.UnquoteUsage(flag)
-		rows = append(rows, [2]string{short + "--" + flag.Name + " " + value, usage})
 	})
-	return table(wrapped(rows))
-}
-
-// helpWidth is the most columns that a line of help takes.
-const helpWidth = 100
-
-// wrapped continues each long description on rows of its own.
-func wrapped(rows [][2]string) (short [][2]string) {
-	room := helpWidth - firstColumnWidth(rows) - len("    ") // the margin, and the gap between the columns
-	for _, row := range rows {
-		for len(row[1]) > room {
-			end := strings.LastIndexByte(row[1][:room+1], ' ')
-			if end < 0 {
-				break
-			}
-			short, row = append(short, [2]string{row[0], row[1][:end]}), [2]string{"", row[1][end+1:]}
-		}
-		short = append(short, row)
-	}
-	return short
-}
-
-func firstColumnWidth(rows [][2]string) (width int) {
-	for _, row := range rows {
-		width = max(width, len(row[0]))
-	}
-	return width
-}
-
-func table(rows [][2]string) string {
-	width := firstColumnWidth(rows)
-	var text strings.Builder
-	for _, row := range rows {
-		fmt.Fprintf(&text, "%-*s  %s\n", width, row[0], row[1])
-	}
-	return text.String()
+	return flags.FlagUsagesWrapped(helpWidth)
 }
 
 // indent puts margin before each line that is not empty, and ends the last.

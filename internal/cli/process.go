@@ -25,7 +25,8 @@ type process struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 
-	flags *sharedFlags
+	flags        *sharedFlags
+	wantsVersion bool
 	// reports says that the command takes --report.
 	reports bool
 	report  report.Report

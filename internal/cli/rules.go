@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/rules"
@@ -21,7 +23,7 @@ func rulesCommand() command {
 		doc: `List the rules. With a name, explain that rule, and show an example before and after
 its repair where it has one.`,
 		examples: "chartshim rules\nchartshim rules duplicate-env",
-		words:    rules.Names(),
+		words:    rules.Names,
 		setup:    plain(runRules),
 	}
 }
@@ -30,7 +32,8 @@ func runRules(_ context.Context, p *process, args []string) error {
 	if len(args) > 1 {
 		return errors.New("rules explains one rule at a time")
 	}
-	var rows [][2]string
+	var list bytes.Buffer
+	table := tabwriter.NewWriter(&list, 0, 0, 2, ' ', 0)
 	for _, rule := range rules.All() {
 		if len(args) == 1 && rule.Name == args[0] {
 			return explainRule(p, rule)
@@ -38,12 +41,13 @@ func runRules(_ context.Context, p *process, args []string) error {
 		if rule.OptIn {
 			rule.Summary += " (" + ruledoc.Default(rule) + ")"
 		}
-		rows = append(rows, [2]string{rule.Name, rule.Summary})
+		fmt.Fprintf(table, "%s\t%s\n", rule.Name, rule.Summary)
 	}
 	if len(args) == 1 {
 		return fmt.Errorf("unknown rule %q%s", args[0], cmp.Or(suggest.Hint(args[0], rules.Names()), "; `chartshim rules` lists them"))
 	}
-	return p.write([]byte(table(rows)))
+	_ = table.Flush() // a buffer takes everything
+	return p.write(list.Bytes())
 }
 
 func explainRule(p *process, rule engine.Rule) error {

@@ -47,10 +47,12 @@ chartshim scan --kube-version 1.34 --output markdown > ticket.md
 # After the cluster's upgrade, repair every blocked release, or only one.
 chartshim scan --fix
 chartshim scan --fix --namespace prod --release web`,
-		shared: allFlags,
+		shared:  allFlags,
+		shows:   []string{"kube-version", "kubeconfig", "kube-context", "namespace", "fail-on", "accept"},
+		formats: scanFormats,
 		setup: func(flags *pflag.FlagSet) action {
 			var f scanFlags
-			flags.StringVarP(&f.output, "output", "o", outputText, "print the result in this `FORMAT`: text (the default), json, sarif, github or markdown")
+			flags.StringVarP(&f.output, "output", "o", outputText, "print the result in this `FORMAT`: text, json, sarif, github or markdown")
 			// No inherited variable may hide a release, or cause a write.
 			flags.VisitAll(giveVariable)
 			flags.StringVar(&f.release, "release", "", "read only the release of this `NAME`")

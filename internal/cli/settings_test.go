@@ -48,7 +48,8 @@ func TestTargetFlagBeatsVariableBeatsFile(t *testing.T) {
 func (c call) resolve(t *testing.T, around surroundings) *settings {
 	t.Helper()
 	p := &process{environ: strings.Fields(c.env), flags: newSharedFlags()}
-	flags, _ := filterCommand().flags(p.flags)
+	flags := newFlagSet()
+	p.flags.addTo(flags, allFlags)
 	if err := flags.Parse(strings.Fields(c.args)); err != nil {
 		t.Fatal(err)
 	}

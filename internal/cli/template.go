@@ -31,6 +31,7 @@ CHART is a folder, an archive, REPOSITORY/NAME, a URL or an oci:// reference.`,
 chartshim capabilities --from-cluster > prod-cluster.yaml
 chartshim template web ./chart --capabilities prod-cluster.yaml --output-dir out`,
 		shared: allFlags,
+		shows:  []string{"kube-version", "capabilities", "from-cluster", "namespace", "api-versions", "helm-version", "fail-on"},
 		setup: func(flags *pflag.FlagSet) action {
 			t := &templateRun{flags: flags}
 			t.declareFlags()

@@ -17,10 +17,12 @@ func versionCommand() command {
 	return command{
 		name:    "version",
 		summary: "print chartshim's version",
-		setup: plain(func(_ context.Context, p *process, _ []string) error {
-			return p.write([]byte("chartshim " + ownVersion() + "\n"))
-		}),
+		setup:   plain(runVersion),
 	}
+}
+
+func runVersion(_ context.Context, p *process, _ []string) error {
+	return p.write([]byte("chartshim " + ownVersion() + "\n"))
 }
 
 // ownVersion falls back on what the go command recorded: the tag, or a
