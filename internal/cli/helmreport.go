@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/report"
@@ -40,9 +39,13 @@ func (p *process) saveSharedReport(path string) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return safefile.Write(path, p.report.JSON()) // a device or a pipe cannot be read back
 	}
-	defer lockReport(path)()
-	var shared sharedRuns
 	runsPath := path + ".runs"
+	unlock, err := lockFile(runsPath + ".lock") // a write replaces the other two files, and would drop a lock on them
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	var shared sharedRuns
 	stored, _ := safefile.ReadRegular(runsPath, maxSharedReport) // without either, the report starts anew
 	before, _ := safefile.ReadRegular(path, maxSharedReport)
 	if json.Unmarshal(stored, &shared) != nil || shared.Caller != p.caller() || !bytes.Equal(shared.report().JSON(), before) {
@@ -75,16 +78,4 @@ func (s sharedRuns) report() *report.Report {
 		all.Errors = append(all.Errors, run.Report.Errors...)
 	}
 	return all
-}
-
-// lockReport keeps other runs from the report until unlock. A lock that a killed run left is waited out.
-func lockReport(path string) (unlock func()) {
-	const pause, patience = 10 * time.Millisecond, 5 * time.Second
-	lock := path + ".lock"
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(pause) {
-		if err := os.Mkdir(lock, 0o700); !os.IsExist(err) {
-			break // any other error is the report's too
-		}
-	}
-	return func() { _ = os.Remove(lock) }
 }
