@@ -61,3 +61,27 @@ func TestAnAcceptedFindingIsRepairedAndShown(t *testing.T) {
 		call{env: for134, stdin: stream}.run(t).exits(code)
 	}
 }
+
+func TestAcceptNamesOneObject(t *testing.T) {
+	for object, code := range map[string]int{
+		"PodSecurityPolicy/strict": 0, "podsecuritypolicy/strict": 0, "PodSecurityPolicy/str*": 0,
+		"PodSecurityPolicy/Strict": 1, "PodSecurityPolicy/system:strict": 1, "Pod/strict": 1,
+	} {
+		call{args: "--fail-on lossy --accept api-version,removed-kind:" + object, env: for134, stdin: oldPolicy}.run(t).exits(code)
+		call{args: "--fail-on lossy", env: for134 + " CHARTSHIM_ACCEPT=removed-kind:" + object, stdin: oldPolicy}.run(t).exits(code)
+	}
+	for entry, want := range map[string]string{
+		"removed-kind:":             "is not RULE or RULE:KIND/NAME",
+		"removed-kind:Pod":          "is not RULE or RULE:KIND/NAME",
+		"removed-kind:Pod/":         "is not RULE or RULE:KIND/NAME",
+		"removed-kind:/web":         "is not RULE or RULE:KIND/NAME",
+		"removed-kind:Pod/prod/web": "is not RULE or RULE:KIND/NAME",
+		"removed-kind:Job.batch/a":  "is not RULE or RULE:KIND/NAME",
+		":Pod/web":                  "is not RULE or RULE:KIND/NAME",
+		"Pod/web":                   "is not RULE or RULE:KIND/NAME",
+		"removed-kind:Pod/[":        "is not a name",
+		"removed-knd:Pod/web":       `did you mean "removed-kind"`,
+	} {
+		call{args: "--accept " + entry, env: for134}.run(t).exits(2, "--accept: ", want)
+	}
+}

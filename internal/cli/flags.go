@@ -75,7 +75,7 @@ func newSharedFlags() *sharedFlags {
 	f.BoolVar(&s.IgnoreKubeVersion, flagIgnoreKubeVersion, false, "render a chart even if its kubeVersion does not allow the target")
 	f.Var((*levelValue)(&s.PodSecurity), "pod-security", "report pods that do not meet this Pod Security `LEVEL`: privileged, baseline or restricted")
 	f.Var((*thresholdValue)(&s.FailOn), "fail-on", "exit with 1 on this `OUTCOME` or a worse one; from best to worst they are advice, fixed, lossy and unfixed, and 'never' lets them all pass")
-	f.Var((*acceptValue)(&s.Accept), "accept", "do not fail on the findings of this `RULE`; they are still repaired and shown")
+	f.Var((*acceptValue)(&s.Accept), "accept", "do not fail on the findings of this `RULE`, or with RULE:KIND/NAME on those of one object; they are still repaired and shown")
 	f.StringVar(&s.release, flagHelmRelease, "", "give the release's `NAME`, for patches that apply to only one release; a chart is rendered under it, unless something else names its release")
 	f.StringVar(&s.report, flagReport, "", "also write the findings to this `FILE`, as JSON")
 	f.Var((*sizeValue)(&s.limits.StreamBytes), "max-stream-size", "allow a stream up to this `SIZE` (default 256MiB)")

@@ -33,13 +33,13 @@ func (c *componentsValue) Set(text string) error {
 	return config.AddComponents(*c, text)
 }
 
-// acceptValue is a list of rules.
+// acceptValue is a list of RULE or RULE:KIND/NAME.
 type acceptValue []report.Acceptance
 
 func (a *acceptValue) Type() string   { return "list" }
 func (a *acceptValue) String() string { return "" }
 func (a *acceptValue) Set(text string) error {
-	accepted, err := config.AcceptRules(text)
+	accepted, err := config.ParseAccept(text)
 	*a = append(*a, accepted...)
 	return err
 }

@@ -1,33 +1,48 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
 )
 
-// AcceptRules reads a list of rules, all of whose findings are accepted.
-func AcceptRules(names string) ([]report.Acceptance, error) {
+// ParseAccept reads a list of RULE or RULE:KIND/NAME.
+func ParseAccept(list string) ([]report.Acceptance, error) {
 	var accepted []report.Acceptance
-	for _, name := range SplitList(names) {
-		if err := checkRule(name); err != nil {
+	for _, entry := range SplitList(list) {
+		rule, object, narrowed := strings.Cut(entry, ":") // a name may hold colons too
+		kind, name, _ := strings.Cut(object, "/")
+		badObject := kind == "" || name == "" || strings.ContainsAny(kind, ".:*?") || strings.Contains(name, "/")
+		if rule == "" || strings.Contains(rule, "/") || narrowed && badObject {
+			return nil, fmt.Errorf("%q is not RULE or RULE:KIND/NAME, such as removed-kind:PodSecurityPolicy/web", entry)
+		}
+		if err := cmp.Or(checkRule(rule), checkNamePattern(name)); err != nil {
 			return nil, err
 		}
-		accepted = append(accepted, report.Acceptance{Rule: name})
+		accepted = append(accepted, report.Acceptance{Rule: rule, Kind: kind, Name: name})
 	}
 	return accepted, nil
 }
 
+func checkNamePattern(name string) error {
+	if _, err := path.Match(name, ""); err != nil {
+		return fmt.Errorf("%q is not a name, or a pattern such as web-*", name)
+	}
+	return nil
+}
+
 func checkRule(name string) error { return rules.Options{Enable: []string{name}}.Validate() }
 
-// accept reads a list whose items are rules, as the flag takes them, or mappings.
+// accept reads a list whose items are written as for the flag, or are mappings.
 func (r *reader) accept(value *tree.Node) error {
 	add := func(item *tree.Node) error {
 		if item.IsScalar() {
-			accepted, err := AcceptRules(item.Text())
+			accepted, err := ParseAccept(item.Text())
 			r.config.Accept = append(r.config.Accept, accepted...)
 			return err
 		}
@@ -43,10 +58,5 @@ func (r *reader) accept(value *tree.Node) error {
 }
 
 func acceptFields(a *report.Acceptance) fields {
-	return fields{"rule": text(&a.Rule, checkRule), "kind": text(&a.Kind, nil), "name": text(&a.Name, func(name string) error {
-		if _, err := path.Match(name, ""); err != nil {
-			return fmt.Errorf("%q is not a name, or a pattern such as web-*", name)
-		}
-		return nil
-	})}
+	return fields{"rule": text(&a.Rule, checkRule), "kind": text(&a.Kind, nil), "name": text(&a.Name, checkNamePattern)}
 }

@@ -3,12 +3,13 @@ package report
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
 )
 
 // Acceptance picks findings and advice that the user knows of. An empty field
-// picks any, and Name may hold the wildcards of path.Match.
+// picks any, Kind is in any case, and Name may hold the wildcards of path.Match.
 type Acceptance struct{ Rule, Kind, Name string }
 
 // Gate decides what fails a run.
@@ -21,7 +22,7 @@ type Gate struct {
 func (g Gate) Accepts(f engine.Finding) bool {
 	return f.Outcome != engine.Patched && slices.ContainsFunc(g.Accept, func(a Acceptance) bool {
 		named, _ := path.Match(a.Name, f.Name)
-		return (a.Rule == "" || a.Rule == f.Rule) && (a.Kind == "" || a.Kind == f.Kind) && (a.Name == "" || named)
+		return (a.Rule == "" || a.Rule == f.Rule) && (a.Kind == "" || strings.EqualFold(a.Kind, f.Kind)) && (a.Name == "" || named)
 	})
 }
 
