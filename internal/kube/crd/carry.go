@@ -80,7 +80,7 @@ func (c *Carried) carryDefaults(n *tree.Node, from, to *Schema, path Path) {
 		old, property := defaultOf(from, key), to.field(key)
 		switch {
 		case old == nil || tree.Equal(old, defaultOf(to, key)):
-		case property == nil || len(property.Pruned(old)) > 0 || len(property.Misfits(old)) > 0:
+		case property == nil || len(property.Pruned(old)) > 0 || len(property.Validate(old)) > 0:
 			c.doubt(path.field(key), "had a default that does not fit now")
 		default:
 			n.Set(key, detached(old))

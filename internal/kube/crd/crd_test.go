@@ -2,6 +2,7 @@ package crd
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -83,8 +84,8 @@ func TestPruned(t *testing.T) {
 	}
 }
 
-func TestMisfits(t *testing.T) {
-	for _, c := range []struct{ schema, fits, misfits string }{
+func TestValidate(t *testing.T) {
+	for _, c := range []struct{ schema, fits, invalid string }{
 		{"{type: integer}", "1.0", "1.5"},
 		{"{type: number}", "1", `"1"`},
 		{"{type: boolean}", "yes", "1"},
@@ -103,16 +104,29 @@ func TestMisfits(t *testing.T) {
 		{"{type: object, maxProperties: 1, properties: {a: {type: string}, b: {type: string}}}", "{a: x, b: null, c: x}", "{a: x, b: x}"},
 		{"{type: object, properties: {a: {}, b: {}}, oneOf: [{required: [a]}, {required: [b]}]}", "{a: 1}", "{a: 1, b: 1}"},
 		{"{type: string, not: {enum: [a]}}", "b", "a"},
-		// A format that is not known here may be what tells two forms apart.
-		{"{type: string, maxLength: 3, oneOf: [{format: uuid}, {format: email}], not: {format: date}}", "a@b", "long"},
+		{"{type: string, oneOf: [{format: uuid}, {format: email}]}", "a@b", "a"},
+		{"{type: string, format: date-time}", `"2020-01-02T03:04:05Z"`, "today"},
+		{"{type: object, allOf: [{required: [a]}], properties: {a: {}}}", "{a: 1}", "{}"},
+		// What no server, or not every server, enforces.
+		{"{type: string, maxLength: 1, format: k8s-short-name, pattern: '(?=a)', not: {$ref: '#/a'}}", "A", "long"},
+		{"{type: integer, anyOf: [{format: int32, maximum: 1}]}", "1", "2"},
 	} {
 		schema := specSchema(t, c.schema)
-		if got := schema.Misfits(parse(t, "spec: "+c.fits)); len(got) > 0 {
+		if got := schema.Validate(parse(t, "spec: "+c.fits)); len(got) > 0 {
 			t.Errorf("%s refuses %s: %v", c.schema, c.fits, got)
 		}
-		if got := schema.Misfits(parse(t, "spec: "+c.misfits)); len(got) != 1 {
-			t.Errorf("%s says of %s: %v", c.schema, c.misfits, got)
+		if got := schema.Validate(parse(t, "spec: "+c.invalid)); len(got) != 1 {
+			t.Errorf("%s says of %s: %v", c.schema, c.invalid, got)
 		}
+	}
+}
+
+func TestValidationErrorsQuoteNoValue(t *testing.T) {
+	schema := specSchema(t, "{type: string, enum: [a, b], format: uuid, pattern: ^a, maxLength: 1, anyOf: [{enum: [a]}]}")
+	const want = "[spec must be one of: a, b spec must have the format uuid spec must match ^a " +
+		"spec has too many characters: the most is 1 spec has none of the forms that the schema allows]"
+	if got := fmt.Sprint(schema.Validate(parse(t, "spec: hunter2"))); got != want {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -54,8 +54,8 @@ func FuzzRecord(f *testing.F) {
 	})
 }
 
-// What Misfits reports, the server's own validator refuses.
-func FuzzMisfits(f *testing.F) {
+// What Validate reports, the server's own validator refuses.
+func FuzzValidate(f *testing.F) {
 	for _, value := range []string{
 		`{mode: a}`, `{size: 3, mode: "on", ips: []}`, `{size: 4.0, ips: [10.0.0.1, 010.0.0.1]}`, `{ips: [a], ratio: 0.5}`,
 		`{mode: a, data: {a: YQ==, b: null}, stray: 1}`, `{mode: on}`,
@@ -73,17 +73,17 @@ func FuzzMisfits(f *testing.F) {
 		schema := newSchema(tree.Map(tree.F("properties", tree.Map(tree.F("spec", written.Root)))), false)
 		object := tree.Map(tree.F("spec", value.Root))
 		given := object.JSON()
-		misfits := schema.Misfits(object)
+		invalid := schema.Validate(object)
 		if !bytes.Equal(object.JSON(), given) {
 			t.Fatalf("%s became %s", given, object.JSON())
 		}
 		// That validator overlooks a list where a format is asked for, and takes 97 for an enum's "a".
-		misfits = slices.DeleteFunc(misfits, func(m Misfit) bool {
-			_, isNumber := number(m.At)
+		invalid = slices.DeleteFunc(invalid, func(m ValidationError) bool {
+			isNumber := m.At.IsScalar() && !m.At.IsString()
 			return m.At.IsList() && m.Fault == "must be text" || isNumber && strings.HasPrefix(m.Fault, "must be one of")
 		})
 		theirs, ok := asTheServerHolds(schema)
-		if len(misfits) == 0 || !ok {
+		if len(invalid) == 0 || !ok {
 			return
 		}
 		for _, field := range schema.Pruned(object) {
@@ -91,7 +91,7 @@ func FuzzMisfits(f *testing.F) {
 		}
 		var stored any
 		if utiljson.Unmarshal(schema.Defaulted(object).JSON(), &stored) == nil && validate.AgainstSchema(theirs, stored, strfmt.Default) == nil {
-			t.Errorf("the server takes %s, though %s", given, misfits[0])
+			t.Errorf("the server takes %s, though %s", given, invalid[0])
 		}
 	})
 }

@@ -93,8 +93,8 @@ func checkBody(p *engine.Pass, o *engine.Object, schema *crd.Schema) {
 				o.APIVersion, field.Path, UndeclaredName, field.Hint)
 		}
 	}
-	for _, misfit := range schema.Misfits(o.Root()) {
-		p.Unfixed(o, misfit.At, "in %s, %s; correct it, or the server refuses the object", o.APIVersion, misfit)
+	for _, invalid := range schema.Validate(o.Root()) {
+		p.Unfixed(o, invalid.At, "in %s, %s; correct it, or the server refuses the object", o.APIVersion, invalid)
 	}
 }
 

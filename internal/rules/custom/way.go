@@ -81,8 +81,8 @@ func (w way) take(root *tree.Node) trial {
 	for _, field := range w.newSchema.Pruned(root) {
 		t.obstacles = append(t.obstacles, field.Path+" is not declared")
 	}
-	for _, misfit := range w.newSchema.Misfits(root) {
-		t.obstacles = append(t.obstacles, misfit.String())
+	for _, invalid := range w.newSchema.Validate(root) {
+		t.obstacles = append(t.obstacles, invalid.Error())
 	}
 	return t
 }
