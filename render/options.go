@@ -75,7 +75,8 @@ type Source struct {
 	Version, Repository string
 
 	Username, Password string
-	// PassCredentials also sends them to other hosts that the repository names.
+	// PassCredentials also sends them to other hosts that the repository names,
+	// and to the registries of dependencies.
 	PassCredentials bool
 
 	// CertFile and KeyFile identify the client, and CAFile the server.

@@ -52,7 +52,7 @@ func TestRepository(t *testing.T) {
 	testfiles.WriteIn(t, os.Getenv("HELM_CONFIG_HOME"), files{"repositories.yaml": "repositories: [{name: stable, url: '" + url + "', username: me, password: pw}]"})
 	expect(t, "db-1.10.0")(fetch(t, "stable/db", render.Source{}))
 	expect(t, "db-1.2.0")(fetch(t, url+"/db-1.2.0.tgz", render.Source{}))
-	testfiles.WriteIn(t, os.Getenv("HELM_CACHE_HOME"), files{"repository/stable-index.yaml": `{"apiVersion": "v1", "entries": {"db": [{"version": "1.2.0", "urls": ["db-1.2.0.tgz"]}]}}`})
+	testfiles.WriteIn(t, os.Getenv("HELM_CACHE_HOME"), files{"repository/stable-index.yaml": `{"apiVersion": "v1", "entries": {"db": [{"name": "db", "version": "1.2.0", "urls": ["db-1.2.0.tgz"]}]}}`})
 	expect(t, "db-1.2.0")(fetch(t, "stable/db", render.Source{}))
 }
 
@@ -61,6 +61,12 @@ func TestPasswordStaysWithItsRepository(t *testing.T) {
 	elsewhere := serve(t, guarded(folder(repositoryFolder(t, ""))))
 	source := render.Source{Repository: serve(t, folder(repositoryFolder(t, elsewhere+"/"))), Username: "me", Password: "pw"}
 	expect(t, "error: 401")(fetch(t, "db", source))
+	// What is stored for one password does not hold for another.
+	testfiles.WriteIn(t, os.Getenv("HELM_CONFIG_HOME"), files{
+		"repositories.yaml": "repositories: [{name: stable, url: '" + source.Repository + "', username: me, password: pw, pass_credentials_all: true}]",
+	})
+	expect(t, "error: 401")(fetch(t, "db", source))
+	expect(t, "db-1.10.0")(fetch(t, "stable/db", render.Source{}))
 	source.PassCredentials = true
 	expect(t, "db-1.10.0")(fetch(t, "db", source))
 }
@@ -68,14 +74,17 @@ func TestPasswordStaysWithItsRepository(t *testing.T) {
 func TestPasswordStaysFromRegistriesThatOthersName(t *testing.T) {
 	isolate(t)
 	registry, _ := startRegistry(t)
-	indexed := serve(t, folder(testfiles.Write(t, files{"index.yaml": "{apiVersion: v1, entries: {db: [{version: 1.2.0, urls: ['" + registry + "/db:1.2.0']}]}}"})))
-	parent, err := loader.Load(testfiles.Write(t, files{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: db, version: 1.2.0, repository: '" + registry + "'}]"}))
+	indexed := serve(t, folder(testfiles.Write(t, files{"index.yaml": "{apiVersion: v1, entries: {db: [{name: db, version: 1.2.0, urls: ['" + registry + "/db:1.2.0']}]}}"})))
+	dir := testfiles.Write(t, files{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{name: db, version: 1.2.0, repository: '" + registry + "'}]"})
+	parent, err := loader.Load(dir)
 	check(t, err)
 	packed, err := chartutil.Save(parent, t.TempDir())
 	check(t, err)
 	for pass, want := range map[bool]string{false: "error: credential", true: "db-1.2.0"} {
 		source := render.Source{Username: "me", Password: "pw", PlainHTTP: true, PassCredentials: pass}
-		expect(t, want)(renderFor(t, "", packed, render.Options{Source: source, Dependencies: render.BuildDependencies}))
+		for _, chart := range []string{dir, packed} {
+			expect(t, want)(renderFor(t, "", chart, render.Options{Source: source, Dependencies: render.BuildDependencies}))
+		}
 		source.Repository = indexed
 		expect(t, want)(fetch(t, "db", source))
 	}
@@ -144,7 +153,7 @@ func TestVerify(t *testing.T) {
 	expect(t, "db-1.10.0")(fetch(t, "db", render.Source{Repository: project, Keyring: keyring}))
 	expect(t, "error: unknown entity")(fetch(t, "db", render.Source{Repository: url, Keyring: otherKeyring}))
 	expect(t, "error: does not contain a SHA")(fetch(t, "db", render.Source{Repository: url, Keyring: keyring, Version: "1.2.0"}))
-	expect(t, "error: 404")(fetch(t, "db", render.Source{Repository: url, Keyring: keyring, Version: "<1"}))
+	expect(t, "error: failed to fetch provenance")(fetch(t, "db", render.Source{Repository: url, Keyring: keyring, Version: "<1"}))
 	expect(t, "error: only a packaged chart")(fetch(t, "testdata/web", render.Source{Keyring: keyring}))
 }
 
@@ -156,7 +165,7 @@ func TestDependencies(t *testing.T) {
 		return files{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [" + dependencies + "]"}
 	}
 	run := func(chart string, way render.Dependencies) (*render.Result, error) {
-		return renderFor(t, "", chart, render.Options{Dependencies: way, Source: render.Source{PlainHTTP: true, Username: "me", Password: "pw"}})
+		return renderFor(t, "", chart, render.Options{Dependencies: way, Source: render.Source{PlainHTTP: true, Username: "me", Password: "pw", PassCredentials: true}})
 	}
 	for _, repository := range []string{url, registry} {
 		chart := testfiles.Write(t, declare("{name: db, version: ^1, repository: '"+repository+"'}, {name: db, alias: old, version: ~1.2, repository: '"+repository+"'}"))
@@ -253,7 +262,7 @@ func TestNoDependencyIsLostSilently(t *testing.T) {
 	update := render.Options{Dependencies: render.UpdateDependencies}
 	expect(t, "error: .helmignore")(renderFor(t, "", testfiles.Write(t, app("name: db, version: ^1"), files{".helmignore": "*.tgz"}), update))
 
-	testfiles.WriteIn(t, dir, files{"index.yaml": "{apiVersion: v1, entries: {db: &all [{version: 1.2.0, urls: [db-1.2.0.tgz]}], cache: *all}}"})
+	testfiles.WriteIn(t, dir, files{"index.yaml": "{apiVersion: v1, entries: {db: &all [{name: db, version: 1.2.0, urls: [db-1.2.0.tgz]}], cache: *all}}"})
 	for _, options := range []render.Options{update, {Dependencies: render.BuildDependencies}} {
 		expect(t, "error: has no version")(renderFor(t, "", testfiles.Write(t, app("name: db, alias: store")), options))
 		expect(t, "error: holds the chart db")(renderFor(t, "", testfiles.Write(t, app("name: cache, version: ^1")), options))
@@ -284,12 +293,19 @@ func TestValuesFromURLs(t *testing.T) {
 	plugins := testfiles.Write(t, files{
 		"vault/plugin.yaml": "name: vault\ndownloaders: [{command: get.sh read, protocols: [vault]}]",
 		"vault/get.sh":      "#!/bin/sh\necho \"b: $1 $5 $HELM_PLUGIN_NAME\"",
+		"safe/plugin.yaml": "{apiVersion: v1, type: getter/v1, name: safe, version: 1.0.0, runtime: subprocess, config: {protocols: [safe]}, " +
+			"runtimeConfig: {protocolCommands: [{protocols: [safe], platformCommand: [{command: get.sh}]}]}}",
+		"safe/get.sh": "#!/bin/sh\ncase $4 in *absent*) exit 1;; esac\necho \"b: $4 $HELM_BIN\"",
 	})
 	check(t, os.Chmod(filepath.Join(plugins, "vault/get.sh"), 0o755))
-	t.Setenv("HELM_PLUGINS", plugins)
+	check(t, os.Chmod(filepath.Join(plugins, "safe/get.sh"), 0o755))
+	t.Setenv("HELM_PLUGINS", t.TempDir()+string(filepath.ListSeparator)+plugins)
+	t.Setenv("HELM_BIN", "")
 	url := serve(t, folder(testfiles.Write(t, files{"v.yaml": "a: served"})))
 	chart := testfiles.Write(t, printing("{{ .Values.a }}, {{ .Values.b }}"))
 	from := func(urls ...string) render.Options { return render.Options{Values: render.Values{Files: urls}} }
 	expect(t, "served, read vault://prod vault")(renderFor(t, "", chart, from(url+"/v.yaml", "vault://prod")))
+	expect(t, "served, safe://prod helm")(renderFor(t, "", chart, from(url+"/v.yaml", "safe://prod")))
+	expect(t, `error: fetch safe://absent: plugin "safe" exited`)(renderFor(t, "", chart, from("safe://absent?token=hunter2")))
 	expect(t, "error: no Helm downloader plugin serves other://")(renderFor(t, "", chart, from("other://prod")))
 }

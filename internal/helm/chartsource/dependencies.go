@@ -13,7 +13,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/registry"
+	"helm.sh/helm/v4/pkg/registry"
 )
 
 // Missing names the dependencies that the chart declares and does not hold.
@@ -134,7 +134,7 @@ func (c *Client) dependency(ctx context.Context, parent *Chart, wanted *chart.De
 		sub, err := c.localDependency(parent, wanted)
 		return sub, nil, err
 	case registry.IsOCI(wanted.Repository):
-		packed, err = c.pull(ctx, ociRef(wanted.Repository, wanted.Name), wanted.Version, c.dependencyAccess(parent), false)
+		packed, err = c.fetch(ctx, request{access: c.givenAccess(""), address: ociRef(wanted.Repository, wanted.Name), version: wanted.Version})
 	case IsURL(wanted.Repository):
 		packed, err = c.repositoryDependency(ctx, wanted)
 	default:
@@ -150,16 +150,6 @@ func (c *Client) dependency(ctx context.Context, parent *Chart, wanted *chart.De
 	return &Chart{Chart: loaded}, packed, err
 }
 
-// dependencyAccess keeps a remote chart's password from the registries that
-// the chart names. For a local chart, those are all that it can be meant for.
-func (c *Client) dependencyAccess(parent *Chart) repository {
-	access := c.givenAccess("")
-	if parent.Dir == "" && !access.PassCredentials {
-		access.Username, access.Password = "", ""
-	}
-	return access
-}
-
 func (c *Client) repositoryDependency(ctx context.Context, wanted *chart.Dependency) (*archive, error) {
 	repo, _, err := c.findRepository(func(r repository) bool { return withSlash(r.URL) == withSlash(wanted.Repository) })
 	if err != nil {
@@ -170,7 +160,7 @@ func (c *Client) repositoryDependency(ctx context.Context, wanted *chart.Depende
 	if err != nil {
 		return nil, err
 	}
-	return c.fromIndex(ctx, repo, index, wanted.Name, wanted.Version, false)
+	return c.fromIndex(ctx, index, wanted.Name, request{access: repo, version: wanted.Version})
 }
 
 func (c *Client) localDependency(parent *Chart, wanted *chart.Dependency) (*Chart, error) {

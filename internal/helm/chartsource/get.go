@@ -1,41 +1,26 @@
 package chartsource
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"os"
-	"strings"
+	"path/filepath"
+	"slices"
+	"sync"
 	"time"
+
+	"helm.sh/helm/v4/pkg/cli"
+	"helm.sh/helm/v4/pkg/getter"
 )
 
 const (
-	downloadTimeout = 2 * time.Minute // Helm's
+	downloadTimeout = getter.DefaultHTTPTimeout * time.Second
 	maxDownload     = 256 << 20
-	// Some repositories answer only a client that names Helm.
-	userAgent = "Helm/3 chartshim"
 )
-
-// IsURL tells a URL from a path.
-func IsURL(ref string) bool {
-	scheme, _, ok := strings.Cut(ref, "://")
-	return ok && scheme != "" && !strings.ContainsAny(scheme, `/\`)
-}
-
-// Redact drops the parts of a URL that can hold a password or a token.
-func Redact(address string) string {
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return "a malformed URL"
-	}
-	parsed.User, parsed.RawQuery = nil, ""
-	return parsed.String()
-}
 
 // Get downloads a file that is not a chart, such as values. It sends no credentials.
 func (c *Client) Get(ctx context.Context, address string) ([]byte, error) {
@@ -43,80 +28,94 @@ func (c *Client) Get(ctx context.Context, address string) ([]byte, error) {
 }
 
 func (c *Client) get(ctx context.Context, repo repository, address string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
-	defer cancel()
-	if !repo.trusts(address) {
-		repo.Username, repo.Password = "", ""
-	}
-	fetch := c.getWithPlugin
-	if scheme, _, _ := strings.Cut(strings.ToLower(address), "://"); scheme == "http" || scheme == "https" {
-		fetch = getHTTP
-	}
-	data, err := fetch(ctx, repo, address)
+	parsed, err := url.Parse(address)
 	if err != nil {
-		return nil, fmt.Errorf("fetch %s: %w", Redact(address), withoutURL(err))
+		return nil, errBadURL
+	}
+	scheme, err := c.getterFor(ctx, parsed.Scheme)
+	if err != nil {
+		return nil, err
+	}
+	data, err := scheme.Get(address, repo.getterOptions(address)...)
+	if err != nil {
+		return nil, redactError(err, address)
+	}
+	return data.Bytes(), nil
+}
+
+// getterFor looks for a plugin only where Helm has no getter of its own.
+func (c *Client) getterFor(ctx context.Context, scheme string) (getter.Getter, error) {
+	found, err := getter.Getters().ByScheme(scheme)
+	if err == nil {
+		return boundGetter{ctx, found}, nil
+	}
+	if found, err = c.plugins().ByScheme(scheme); err != nil {
+		return nil, fmt.Errorf("no Helm downloader plugin serves %s://", scheme)
+	}
+	return boundGetter{ctx, pluginGetter{found}}, nil
+}
+
+// pluginGetter drops the outermost of Helm's errors, which is a dump of the plugin's settings.
+type pluginGetter struct{ next getter.Getter }
+
+func (g pluginGetter) Get(address string, options ...getter.Option) (*bytes.Buffer, error) {
+	data, err := g.next.Get(address, options...)
+	if err != nil {
+		return nil, fmt.Errorf("fetch %s: %w", address, cmp.Or(errors.Unwrap(err), err))
 	}
 	return data, nil
 }
 
-func withoutURL(err error) error {
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		return urlErr.Err
+var argsLock sync.Mutex
+
+func (c *Client) plugins() getter.Providers {
+	// Helm's library sets HELM_BIN to os.Args[0], and plugins run that as Helm.
+	argsLock.Lock()
+	defer argsLock.Unlock()
+	own := os.Args
+	defer func() { os.Args = own }()
+	os.Args = slices.Clone(own)
+	os.Args[0] = cmp.Or(os.Getenv("HELM_BIN"), "helm")
+
+	settings := cli.New()
+	settings.RepositoryConfig, settings.RepositoryCache = c.options.RepositoryConfig, c.options.RepositoryCache
+	settings.RegistryConfig = c.options.RegistryConfig
+	var all getter.Providers
+	for _, dir := range filepath.SplitList(settings.PluginsDirectory) { // Helm 3 takes several
+		settings.PluginsDirectory = dir
+		all = append(all, getter.All(settings)...)
 	}
-	return err
+	return all
 }
 
-func getHTTP(ctx context.Context, repo repository, address string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, errBadURL
-	}
-	request.Header.Set("User-Agent", userAgent)
-	if strings.HasSuffix(request.URL.Path, ".tgz") {
-		request.Header.Set("Accept", "application/gzip,application/octet-stream")
-	}
-	if repo.Username != "" && repo.Password != "" {
-		request.SetBasicAuth(repo.Username, repo.Password)
-	}
-	transport, err := repo.transport()
-	if err != nil {
-		return nil, err
-	}
-	defer transport.CloseIdleConnections()
-	response, err := (&http.Client{Transport: transport}).Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxDownload+1))
-	if len(data) > maxDownload {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxDownload>>20)
-	}
-	return data, err
+// boundGetter gives a context and a size limit to one of Helm's getters. Those
+// cannot be stopped, so once the context ends, it is left to finish unheard.
+type boundGetter struct {
+	ctx  context.Context
+	next getter.Getter
 }
 
-func (r repository) transport() (*http.Transport, error) {
-	config := &tls.Config{InsecureSkipVerify: r.Insecure} //nolint:gosec // only where the user asked
-	if r.CertFile != "" || r.KeyFile != "" {
-		certificate, err := tls.LoadX509KeyPair(r.CertFile, r.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("client certificate and key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
+func (g boundGetter) Get(address string, options ...getter.Option) (*bytes.Buffer, error) {
+	ctx, cancel := context.WithTimeout(g.ctx, downloadTimeout)
+	defer cancel()
+	type response struct {
+		data *bytes.Buffer
+		err  error
 	}
-	if r.CAFile != "" {
-		authorities, err := os.ReadFile(r.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", r.CAFile)
-		}
+	done := make(chan response, 1)
+	if ctx.Err() == nil {
+		go func() {
+			data, err := g.next.Get(address, append(slices.Clip(options), getter.WithMaxResponseBodySize(maxDownload))...)
+			done <- response{data, err}
+		}()
 	}
-	// Some servers send a .tgz as Content-Encoding: gzip, which must not be undone.
-	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableCompression: true}, nil
+	select {
+	case <-ctx.Done():
+		return nil, fmt.Errorf("fetch %s: %w", address, ctx.Err())
+	case r := <-done:
+		if r.err == nil && r.data.Len() > maxDownload { // a plugin knows no limit
+			return nil, fmt.Errorf("%s is larger than %d MiB", address, maxDownload>>20)
+		}
+		return r.data, r.err
+	}
 }

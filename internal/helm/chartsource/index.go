@@ -1,134 +1,87 @@
 package chartsource
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"go.yaml.in/yaml/v2"
-	"helm.sh/helm/v3/pkg/helmpath"
+	"helm.sh/helm/v4/pkg/helmpath"
+	helmrepo "helm.sh/helm/v4/pkg/repo/v1"
 )
 
-// index is as much of a repository's index.yaml as finding a chart takes.
-type index struct {
-	APIVersion string                  `json:"apiVersion" yaml:"apiVersion"`
-	Entries    map[string][]indexEntry `json:"entries"    yaml:"entries"`
-}
-
-type indexEntry struct {
-	Version string   `json:"version" yaml:"version"`
-	URLs    []string `json:"urls"    yaml:"urls"`
-}
-
-func parseIndex(name string, data []byte) (*index, error) {
-	unmarshal := yaml.Unmarshal
-	if json.Valid(data) {
-		unmarshal = json.Unmarshal
-	}
-	var parsed index
-	if err := unmarshal(data, &parsed); err != nil || parsed.APIVersion == "" {
-		return nil, fmt.Errorf("%s is not the index of a chart repository", name)
-	}
-	return &parsed, nil
-}
-
-func (c *Client) fetchIndex(ctx context.Context, repo repository) (*index, error) {
+func (c *Client) fetchIndex(ctx context.Context, repo repository) (*helmrepo.IndexFile, error) {
 	if known := c.indexes[repo.URL]; known != nil {
 		return known, nil
 	}
-	address, err := resolveURL(repo.URL, "index.yaml")
+	address, err := helmrepo.ResolveReferenceURL(repo.URL, "index.yaml")
 	if err != nil {
-		return nil, err
+		return nil, errBadURL
 	}
 	data, err := c.get(ctx, repo, address)
 	if err != nil {
 		return nil, err
 	}
-	c.indexes[repo.URL], err = parseIndex(Redact(address), data)
-	return c.indexes[repo.URL], err
+	// Helm reads an index only from a file.
+	file, err := os.CreateTemp("", "chartshim-index-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	index, err := helmrepo.LoadIndexFile(file.Name())
+	if err != nil {
+		return nil, fmt.Errorf("%s is not the index of a chart repository: %w", Redact(address), cmp.Or(errors.Unwrap(err), err))
+	}
+	c.indexes[repo.URL] = index
+	return index, nil
 }
 
 // cachedIndex prefers what `helm repo update` last stored, so that REPO/CHART
 // means the version that it means to Helm.
-func (c *Client) cachedIndex(ctx context.Context, repo repository) (*index, error) {
-	file := filepath.Join(c.options.RepositoryCache, helmpath.CacheIndexFile(repo.Name))
-	data, err := os.ReadFile(file)
-	if err != nil {
+func (c *Client) cachedIndex(ctx context.Context, repo repository) (*helmrepo.IndexFile, error) {
+	index, err := helmrepo.LoadIndexFile(filepath.Join(c.options.RepositoryCache, helmpath.CacheIndexFile(repo.Name)))
+	if _, unread := errors.AsType[*fs.PathError](err); unread {
 		return c.fetchIndex(ctx, repo)
 	}
-	return parseIndex(file, data)
+	return index, err
 }
 
-// address returns the URL of the chart that is exactly at version, else of the
+// chartURL returns the URL of the chart that is exactly at version, else of the
 // newest within it. No version means the newest that is not a pre-release.
-func (i *index) address(base, name, version string) (string, error) {
-	if len(i.Entries[name]) == 0 {
-		return "", fmt.Errorf("there is no chart %q", name)
-	}
-	wanted, err := parseConstraint(version)
-	if err != nil {
+func chartURL(index *helmrepo.IndexFile, base, name, version string) (string, error) {
+	if _, err := parseConstraint(version); err != nil {
 		return "", err
 	}
-	var (
-		newest    *semver.Version
-		newestURL string
-	)
-	for _, entry := range i.Entries[name] {
-		found, err := semver.NewVersion(entry.Version)
-		switch {
-		case err != nil || len(entry.URLs) == 0:
-		case entry.Version == version:
-			return resolveURL(base, entry.URLs[0])
-		case wanted.Check(found) && (newest == nil || found.GreaterThan(newest)):
-			newest, newestURL = found, entry.URLs[0]
-		}
-	}
-	if newest == nil && version == "" {
+	found, err := index.Get(name, version)
+	switch {
+	case len(index.Entries[name]) == 0:
+		return "", fmt.Errorf("there is no chart %q", name)
+	case err != nil && version == "":
 		return "", fmt.Errorf("chart %q has only pre-releases: use --devel or --version", name)
-	}
-	if newest == nil {
+	case err != nil:
 		return "", fmt.Errorf("chart %q has no version that matches %q", name, version)
+	case len(found.URLs) == 0:
+		return "", fmt.Errorf("chart %q has no URL for %s", name, found.Version)
 	}
-	return resolveURL(base, newestURL)
+	address, err := helmrepo.ResolveReferenceURL(base, found.URLs[0])
+	if err != nil {
+		return "", errBadURL
+	}
+	return address, nil
 }
 
 func parseConstraint(version string) (*semver.Constraints, error) {
-	if version == "" {
-		version = "*"
-	}
-	constraint, err := semver.NewConstraint(version)
+	constraint, err := semver.NewConstraint(cmp.Or(version, "*"))
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a version or a range, such as 1.2.3 or ^1.2", version)
 	}
 	return constraint, nil
-}
-
-// errBadURL does not quote the URL, which may hold a password.
-var errBadURL = errors.New("a repository's or a chart's URL is malformed")
-
-// resolveURL keeps the base's query, where some repositories take a token.
-func resolveURL(base, ref string) (string, error) {
-	baseURL, baseErr := url.Parse(base)
-	refURL, refErr := url.Parse(ref)
-	if baseErr != nil || refErr != nil {
-		return "", errBadURL
-	}
-	if refURL.IsAbs() {
-		return ref, nil
-	}
-	// JoinPath would also fold "//", which an object store takes as part of a name.
-	if escaped := baseURL.EscapedPath(); !strings.HasSuffix(escaped, "/") {
-		baseURL.Path, baseURL.RawPath = baseURL.Path+"/", escaped+"/"
-	}
-	resolved := baseURL.ResolveReference(refURL)
-	if baseURL.RawQuery != "" {
-		resolved.RawQuery = baseURL.RawQuery
-	}
-	return resolved.String(), nil
 }

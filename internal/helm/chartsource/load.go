@@ -14,7 +14,6 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/ignore"
-	"helm.sh/helm/v3/pkg/provenance"
 	archive4 "helm.sh/helm/v4/pkg/chart/loader/archive"
 	loader4 "helm.sh/helm/v4/pkg/chart/v2/loader"
 
@@ -157,23 +156,4 @@ func unpackAnyFile(packed io.Reader) ([]*loader.BufferedFile, error) {
 	return convertEach(files, func(file *archive4.BufferedFile) *loader.BufferedFile {
 		return &loader.BufferedFile{Name: file.Name, Data: file.Data}
 	}), err
-}
-
-// verify goes through temporary files because Helm's verifier takes only paths.
-func (a *archive) verify(keyring string) error {
-	signatory, err := provenance.NewFromKeyring(keyring, "")
-	if err != nil {
-		return fmt.Errorf("keyring: %w", err)
-	}
-	dir, err := os.MkdirTemp("", "chartshim-verify-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	file := filepath.Join(dir, filepath.Base(a.name))
-	if err := errors.Join(os.WriteFile(file, a.data, 0o600), os.WriteFile(file+".prov", a.provenance, 0o600)); err != nil {
-		return err
-	}
-	_, err = signatory.Verify(file, file+".prov")
-	return err
 }

@@ -2,30 +2,33 @@ package chartsource
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
+	"os"
 
-	"helm.sh/helm/v3/pkg/registry"
+	"helm.sh/helm/v4/pkg/registry"
 	"oras.land/oras-go/v2/registry/remote/retry"
 )
 
 func ociRef(repository, name string) string { return withSlash(repository) + name }
 
 // pull fetches a chart by tag, digest, or the newest tag within a range.
-func (c *Client) pull(ctx context.Context, ref, version string, access repository, withProvenance bool) (*archive, error) {
-	packed, err := c.pullOver(ctx, c.options.PlainHTTP, ref, version, access, withProvenance)
+func (c *Client) pull(ctx context.Context, r request) (*archive, error) {
+	r.address = Redact(r.address) // a registry takes no credentials in a reference
+	packed, err := c.pullOver(ctx, c.options.PlainHTTP, r)
 	if !errors.Is(err, http.ErrSchemeMismatch) {
 		return packed, err
 	}
 	// Helm 3 falls back for any host, which sends a password in the clear.
-	if !isLoopback(ref) {
+	if !isLoopback(r.address) {
 		return nil, fmt.Errorf("%w; if that registry has no TLS, use --plain-http", err)
 	}
-	return c.pullOver(ctx, true, ref, version, access, withProvenance)
+	return c.pullOver(ctx, true, r)
 }
 
 func isLoopback(address string) bool {
@@ -33,23 +36,25 @@ func isLoopback(address string) bool {
 	return err == nil && (parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback())
 }
 
-func (c *Client) pullOver(ctx context.Context, plainHTTP bool, ref, version string, access repository, withProvenance bool) (*archive, error) {
+func (c *Client) pullOver(ctx context.Context, plainHTTP bool, r request) (*archive, error) {
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	parsed, err := url.Parse(ref)
-	if err != nil {
-		return nil, errBadURL
-	}
-	transport, err := access.transport()
+	config, err := r.access.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableCompression: true}
 	defer transport.CloseIdleConnections()
 	options := []registry.ClientOption{
 		registry.ClientOptEnableCache(true),
 		registry.ClientOptCredentialsFile(c.options.RegistryConfig),
-		registry.ClientOptBasicAuth(access.Username, access.Password),
 		registry.ClientOptHTTPClient(&http.Client{Transport: boundTransport{ctx, retry.NewTransport(transport)}}),
+	}
+	// An index or a chart can name any registry.
+	if o := c.options; o.PassCredentials {
+		options = append(options, registry.ClientOptBasicAuthAllHosts(o.Username, o.Password))
+	} else if c.namedHost != "" {
+		options = append(options, registry.ClientOptBasicAuthForHost(c.namedHost, o.Username, o.Password))
 	}
 	if plainHTTP {
 		options = append(options, registry.ClientOptPlainHTTP())
@@ -58,25 +63,45 @@ func (c *Client) pullOver(ctx context.Context, plainHTTP bool, ref, version stri
 	if err != nil {
 		return nil, fmt.Errorf("registry settings: %w", err)
 	}
-	parsed.User = nil
-	ref = parsed.String()
-	tagged, err := client.ValidateReference(ref, version, parsed)
+	packed, err := c.runDownloader(ctx, r, client)
 	if err != nil {
-		return nil, fmt.Errorf("pull %s: %w", ref, withoutURL(err))
+		return nil, fmt.Errorf("pull %s: %w", r.address, err)
 	}
-	pulled, err := client.Pull(strings.TrimPrefix(tagged.String(), "oci://"), registry.PullOptWithProv(withProvenance))
-	if err != nil {
-		return nil, fmt.Errorf("pull %s: %w", tagged, withoutURL(err))
-	}
-	return &archive{name: archiveName(pulled.Chart.Meta), data: pulled.Chart.Data, provenance: pulled.Prov.Data}, nil
+	return packed, nil
 }
 
-// boundTransport gives a context to Helm's registry client, which takes none.
+// boundTransport gives a context and a size limit to Helm's registry client.
 type boundTransport struct {
 	ctx  context.Context
 	next http.RoundTripper
 }
 
 func (t boundTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	return t.next.RoundTrip(request.WithContext(t.ctx))
+	response, err := t.next.RoundTrip(request.WithContext(t.ctx))
+	if err == nil {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxDownload)
+	}
+	return response, err
+}
+
+func (r repository) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{InsecureSkipVerify: r.InsecureSkipTLSVerify} //nolint:gosec // only where the user asked
+	if r.CertFile != "" || r.KeyFile != "" {
+		certificate, err := tls.LoadX509KeyPair(r.CertFile, r.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("client certificate and key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	if r.CAFile != "" {
+		authorities, err := os.ReadFile(r.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", r.CAFile)
+		}
+	}
+	return config, nil
 }

@@ -6,31 +6,21 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"strings"
 
-	"sigs.k8s.io/yaml"
+	"helm.sh/helm/v4/pkg/getter"
+	helmrepo "helm.sh/helm/v4/pkg/repo/v1"
 )
 
 // repository is an entry of Helm's repositories.yaml: an address and the way in.
-type repository struct {
-	Name            string `json:"name"`
-	URL             string `json:"url"`
-	Username        string `json:"username"`
-	Password        string `json:"password"`
-	CertFile        string `json:"certFile"`
-	KeyFile         string `json:"keyFile"`
-	CAFile          string `json:"caFile"`
-	Insecure        bool   `json:"insecure_skip_tls_verify"`
-	PassCredentials bool   `json:"pass_credentials_all"`
-}
+type repository helmrepo.Entry
 
 // givenAccess is the way in that the options give, for the repository at address.
 func (c *Client) givenAccess(address string) repository {
 	o := c.options
 	return repository{
-		URL: address, Username: o.Username, Password: o.Password, PassCredentials: o.PassCredentials,
-		CertFile: o.CertFile, KeyFile: o.KeyFile, CAFile: o.CAFile, Insecure: o.InsecureSkipTLSVerify,
+		URL: address, Username: o.Username, Password: o.Password, PassCredentialsAll: o.PassCredentials,
+		CertFile: o.CertFile, KeyFile: o.KeyFile, CAFile: o.CAFile, InsecureSkipTLSVerify: o.InsecureSkipTLSVerify,
 	}
 }
 
@@ -38,14 +28,14 @@ func (c *Client) givenAccess(address string) repository {
 func (r repository) or(other repository) repository {
 	r.URL = cmp.Or(r.URL, other.URL)
 	if r.Username == "" || r.Password == "" {
-		r.Username, r.Password = other.Username, other.Password
+		// The permission to pass a password on holds for that password alone.
+		r.Username, r.Password, r.PassCredentialsAll = other.Username, other.Password, other.PassCredentialsAll
 	}
 	if r.CertFile == "" {
 		r.CertFile, r.KeyFile = other.CertFile, other.KeyFile
 	}
 	r.CAFile = cmp.Or(r.CAFile, other.CAFile)
-	r.Insecure = r.Insecure || other.Insecure
-	r.PassCredentials = r.PassCredentials || other.PassCredentials
+	r.InsecureSkipTLSVerify = r.InsecureSkipTLSVerify || other.InsecureSkipTLSVerify
 	return r
 }
 
@@ -54,29 +44,37 @@ func (r repository) or(other repository) repository {
 func (r repository) trusts(address string) bool {
 	own, ownErr := url.Parse(r.URL)
 	other, otherErr := url.Parse(address)
-	return r.PassCredentials || ownErr == nil && otherErr == nil && own.Scheme == other.Scheme && own.Host == other.Host
+	return r.PassCredentialsAll || ownErr == nil && otherErr == nil && own.Scheme == other.Scheme && own.Host == other.Host
+}
+
+func (r repository) getterOptions(address string) []getter.Option {
+	options := []getter.Option{
+		getter.WithURL(address),
+		getter.WithTLSClientConfig(r.CertFile, r.KeyFile, r.CAFile),
+		getter.WithInsecureSkipVerifyTLS(r.InsecureSkipTLSVerify),
+		getter.WithPassCredentialsAll(r.PassCredentialsAll),
+	}
+	// The downloader sends whatever password it has to any URL that it is given.
+	if r.trusts(address) {
+		options = append(options, getter.WithBasicAuth(r.Username, r.Password))
+	}
+	return options
 }
 
 // findRepository returns the first that matches of those `helm repo add` stored.
 func (c *Client) findRepository(matches func(repository) bool) (repository, bool, error) {
-	data, err := os.ReadFile(c.options.RepositoryConfig)
+	file, err := helmrepo.LoadFile(c.options.RepositoryConfig)
 	// An account with no home has no settings, and may not even be let look.
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return repository{}, false, nil
 	}
 	if err != nil {
-		return repository{}, false, err
-	}
-	var file struct {
-		Repositories []repository `json:"repositories"`
-	}
-	if yaml.Unmarshal(data, &file) != nil {
 		// The parser's message could quote a password.
 		return repository{}, false, fmt.Errorf("%s is not a list of Helm repositories", c.options.RepositoryConfig)
 	}
-	for _, repo := range file.Repositories {
-		if matches(repo) {
-			return repo, true, nil
+	for _, entry := range file.Repositories {
+		if entry != nil && matches(repository(*entry)) {
+			return repository(*entry), true, nil
 		}
 	}
 	return repository{}, false, nil
@@ -98,5 +96,3 @@ func (c *Client) accessTo(address string) (repository, error) {
 	})
 	return c.givenAccess(address).or(stored), err
 }
-
-func withSlash(address string) string { return strings.TrimSuffix(address, "/") + "/" }
