@@ -37,10 +37,11 @@ func FuzzLenientLoader(f *testing.F) {
 		writer.Close()
 		zipper.Close()
 
-		files, err := unpackAnyFile(bytes.NewReader(packed.Bytes()))
+		lenient := newLenientLoader(3)
+		files, err := lenient.unpack(packed.Bytes())
 		var got *chart.Chart
 		if err == nil {
-			got, err = (&Client{helmVersion: 3}).loadLeniently(files)
+			got, err = lenient.load(files, 0)
 		}
 		want, helmsErr := loader.LoadArchive(&packed)
 		switch {

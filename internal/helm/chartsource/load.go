@@ -23,11 +23,8 @@ import (
 // maxFile is Helm 3's limit on one file of a chart.
 const maxFile = 5 << 20
 
-// A few symlinks can make a small folder list without end.
-const (
-	maxFolderEntries = 200_000
-	maxFolderBytes   = 1 << 30
-)
+// maxFolderEntries ends the walk where a few symlinks make a small folder list without end.
+const maxFolderEntries = 200_000
 
 // folderReader collects a chart's files as Helm's loader does, but through
 // confine, since that loader follows a symlink anywhere.
@@ -37,8 +34,9 @@ type folderReader struct {
 	ignored *ignore.Rules
 	maxFile int
 
-	found          []*loader.BufferedFile
-	entries, bytes int64
+	found   []*loader.BufferedFile
+	entries int
+	bytes   int64
 }
 
 func (c *Client) loadDir(dir string) (*chart.Chart, error) {
@@ -60,12 +58,21 @@ func (c *Client) loadDir(dir string) (*chart.Chart, error) {
 // loadFiles returns, with an error, as much of the chart as was loaded.
 func (c *Client) loadFiles(files []*loader.BufferedFile) (*chart.Chart, error) {
 	if c.helmVersion != 4 {
-		return loader.LoadFiles(files)
+		return loader.LoadFilesWithBudget(files, loader.NewBudgetedReader(bytesLeft(files), loader.MaxChartTarEntryCount))
 	}
-	loaded, err := loader4.LoadFiles(convertEach(files, func(file *loader.BufferedFile) *archive4.BufferedFile {
+	loaded, err := loader4.LoadFilesWithBudget(convertEach(files, func(file *loader.BufferedFile) *archive4.BufferedFile {
 		return &archive4.BufferedFile{Name: file.Name, Data: file.Data}
-	}))
+	}), archive4.NewBudgetedReader(bytesLeft(files), archive4.MaxChartTarEntryCount))
 	return FromHelm4(loaded), err
+}
+
+// bytesLeft is how much the archives among a folder's files may unpack to.
+func bytesLeft(files []*loader.BufferedFile) int64 {
+	left := archive4.MaxDecompressedChartSize
+	for _, file := range files {
+		left -= int64(len(file.Data))
+	}
+	return max(left, 0)
 }
 
 func (c *Client) readDir(dir string, fileLimit int) ([]*loader.BufferedFile, error) {
@@ -94,7 +101,7 @@ func (r *folderReader) walk(folder string, parents []fs.FileInfo) error {
 	for _, base := range names {
 		name := path.Join(folder, base)
 		file := filepath.Join(r.dir, name)
-		if r.entries++; r.entries > maxFolderEntries || r.bytes > maxFolderBytes {
+		if r.entries++; r.entries > maxFolderEntries {
 			return fmt.Errorf("%s is too large for a chart: list what is not part of it in .helmignore", r.dir)
 		}
 		info, err := r.files.Stat(file)
@@ -123,7 +130,9 @@ func (r *folderReader) read(name, file string) error {
 	if err != nil {
 		return err
 	}
-	r.bytes += int64(len(data))
+	if r.bytes += int64(len(data)); r.bytes > archive4.MaxDecompressedChartSize {
+		return fmt.Errorf("%s exceeds a chart's maximum decompressed size of %d MiB: list what is not part of it in .helmignore", r.dir, archive4.MaxDecompressedChartSize>>20)
+	}
 	r.found = append(r.found, &loader.BufferedFile{Name: name, Data: bytes.TrimPrefix(data, []byte("\uFEFF"))})
 	return nil
 }
@@ -135,25 +144,21 @@ type brokenLink struct{ fs.FileInfo }
 func (brokenLink) IsDir() bool { return true }
 
 func (c *Client) loadArchive(packed *archive) (*chart.Chart, error) {
-	unpack := loader.LoadArchiveFiles
+	load := loader.LoadArchive
 	if c.helmVersion == 4 {
-		unpack = unpackAnyFile
+		load = loadArchive4
 	}
-	files, err := unpack(bytes.NewReader(packed.data))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", packed.name, err)
-	}
-	loaded, err := c.loadFiles(files)
+	loaded, err := load(bytes.NewReader(packed.data))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", packed.name, err)
 	}
 	return loaded, nil
 }
 
-// unpackAnyFile is Helm 4's reader, which limits only the size of the whole.
-func unpackAnyFile(packed io.Reader) ([]*loader.BufferedFile, error) {
-	files, err := archive4.LoadArchiveFiles(packed)
-	return convertEach(files, func(file *archive4.BufferedFile) *loader.BufferedFile {
-		return &loader.BufferedFile{Name: file.Name, Data: file.Data}
-	}), err
+func loadArchive4(packed io.Reader) (*chart.Chart, error) {
+	loaded, err := loader4.LoadArchive(packed)
+	if err != nil {
+		return nil, err
+	}
+	return FromHelm4(loaded), nil
 }
