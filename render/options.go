@@ -31,13 +31,12 @@ type Options struct {
 	IgnoreKubeVersion bool
 	// SkipSchemaValidation passes over values.schema.json.
 	SkipSchemaValidation bool
-	// FetchSchemas follows a schema's $ref to a URL. Without it, such a schema is
-	// passed over with a warning.
+	// FetchSchemas has no effect. As in Helm, a schema's $ref to a URL or a file is an error.
 	FetchSchemas bool
 	// EnableDNS lets templates call getHostByName.
 	EnableDNS bool
 
-	// Root, if set, is a folder that no chart, dependency, values file or schema
+	// Root, if set, is a folder that no chart, dependency or values file
 	// may lead out of, by a path or a symlink. Values cannot then come from a URL.
 	Root string
 }
@@ -48,7 +47,7 @@ func (o Options) internal() render.Options {
 		Dependencies: render.Dependencies(o.Dependencies), HelmVersion: o.HelmVersion,
 		IncludeCRDs: o.IncludeCRDs, NoHooks: o.NoHooks, SkipTests: o.SkipTests, IsUpgrade: o.IsUpgrade,
 		KeepKubeVersion: o.KeepKubeVersion, IgnoreKubeVersion: o.IgnoreKubeVersion,
-		SkipSchemaValidation: o.SkipSchemaValidation, FetchSchemas: o.FetchSchemas, EnableDNS: o.EnableDNS, Root: o.Root,
+		SkipSchemaValidation: o.SkipSchemaValidation, EnableDNS: o.EnableDNS, Root: o.Root,
 	}
 }
 

@@ -286,10 +286,9 @@ func testRootConfines(t *testing.T, helm int) {
 		"dependency above":   {dependsOn("../../lib"), render.Values{}, outside},
 		"dependency at root": {dependsOn("TOP/lib"), render.Values{}, outside},
 		"dependency by link": {dependsOn("../up/lib"), render.Values{}, outside},
-		"schema":             {files{"values.schema.json": `{"$ref": "file://TOP/schema.json"}`}, render.Values{}, outside},
 	} {
 		t.Run(name, func(t *testing.T) {
-			top := testfiles.Write(t, files{"v.yaml": "v: outside", "schema.json": "{}", "repo/v.yaml": "v: inside", "repo/up": "-> .."})
+			top := testfiles.Write(t, files{"v.yaml": "v: outside", "repo/v.yaml": "v: inside", "repo/up": "-> .."})
 			for _, dir := range []string{"lib", "repo/lib"} {
 				testfiles.WriteIn(t, filepath.Join(top, dir), files{"Chart.yaml": chartYAML("lib", "1.0.0"), "templates/out.yaml": printing("lib")["templates/out.yaml"]})
 			}
@@ -307,21 +306,24 @@ func testRootConfines(t *testing.T, helm int) {
 	}
 }
 
-func TestRemoteSchemaIsFetchedOnlyOnRequest(t *testing.T) {
+func TestExternalSchemaIsRefused(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
 		_, _ = io.WriteString(w, `{"required": ["size"]}`)
 	}))
 	defer server.Close()
-	chart := testfiles.Write(t, printing("x"), files{"values.schema.json": `{"$ref": "` + server.URL + `/s.json"}`})
-
-	for _, options := range []render.Options{{}, {FetchSchemas: true, Root: chart}} {
-		result, err := renderFor(t, "", chart, options)
-		if err != nil || len(result.Warnings) != 1 || requests.Load() != 0 {
-			t.Fatalf("got %v and %v after %d requests, want a warning and no request", result, err, requests.Load())
-		}
+	referring := func(ref string) string {
+		return testfiles.Write(t, printing("x"), files{"values.schema.json": `{"$ref": "` + ref + `", "$defs": {"sized": {"required": ["size"]}}}`})
 	}
-	expect(t, "error: missing property 'size'")(renderFor(t, "", chart, render.Options{FetchSchemas: true}))
-	expect(t, "x")(renderFor(t, "", chart, render.Options{FetchSchemas: true, SkipSchemaValidation: true}))
+	local := filepath.ToSlash(filepath.Join(testfiles.Write(t, files{"s.json": "{}"}), "s.json"))
+	for _, ref := range []string{server.URL + "/s.json?token=hunter2", "file://" + local, "s.json"} {
+		_, err := renderFor(t, "", referring(ref), render.Options{FetchSchemas: true})
+		if err == nil || !strings.Contains(err.Error(), "external $ref") || strings.Contains(err.Error(), "hunter2") || requests.Load() != 0 {
+			t.Errorf("%s: got %v after %d requests", ref, err, requests.Load())
+		}
+		expect(t, "x")(renderFor(t, "", referring(ref), render.Options{SkipSchemaValidation: true}))
+	}
+	expect(t, "error: missing property 'size'")(renderFor(t, "", referring("#/$defs/sized"), render.Options{}))
+	expect(t, "x")(renderFor(t, "", referring("urn:example:any"), render.Options{}))
 }

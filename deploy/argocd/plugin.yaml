@@ -30,6 +30,11 @@ spec:
         tooltip: Leave out the chart's crds/ folder.
         collectionType: string
         itemType: boolean
+      - name: skip-schema-validation
+        title: Skip schema validation
+        tooltip: Do not check the values against values.schema.json.
+        collectionType: string
+        itemType: boolean
       - name: recurse
         title: Recurse
         tooltip: In a folder of plain manifests, take subfolders too.

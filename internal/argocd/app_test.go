@@ -69,3 +69,10 @@ func TestHelmVersionIsZeroUnlessGiven(t *testing.T) {
 		}
 	}
 }
+
+func TestSchemaValidationCanBeSkipped(t *testing.T) {
+	var app App
+	if err := app.readParameters(`[{"name":"skip-schema-validation","string":"true"}]`); err != nil || !app.Chart.SkipSchemaValidation {
+		t.Errorf("got %t and %v", app.Chart.SkipSchemaValidation, err)
+	}
+}

@@ -59,6 +59,10 @@ func (a *App) declarations() map[string]declaration {
 			a.Chart.IncludeCRDs = !skip
 			return err
 		}},
+		"skip-schema-validation": {"string", false, func(p parameter) (err error) {
+			a.Chart.SkipSchemaValidation, err = p.boolean()
+			return err
+		}},
 		"recurse": {"string", false, func(p parameter) (err error) {
 			a.recurse, err = p.boolean()
 			return err

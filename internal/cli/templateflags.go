@@ -100,7 +100,6 @@ func (t *templateRun) applyFlags(p *process) error {
 	}
 	o := &t.options
 	o.Values.Stdin = p.stdin
-	o.FetchSchemas = true
 	if t.dependencyUpdate {
 		o.Dependencies = render.UpdateDependencies
 	}

@@ -14,10 +14,10 @@ type Options struct {
 	Dependencies           Dependencies
 	HelmVersion            int
 
-	IncludeCRDs, NoHooks, SkipTests, IsUpgrade    bool
-	KeepKubeVersion, IgnoreKubeVersion            bool
-	SkipSchemaValidation, FetchSchemas, EnableDNS bool
-	Root                                          string
+	IncludeCRDs, NoHooks, SkipTests, IsUpgrade bool
+	KeepKubeVersion, IgnoreKubeVersion         bool
+	SkipSchemaValidation, EnableDNS            bool
+	Root                                       string
 
 	// Ungate renders a second time where the templates ask for an API that is gone.
 	Ungate bool

@@ -111,7 +111,7 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	}
 	r.values = prepared.values
 	if !r.SkipSchemaValidation {
-		if err := r.checkSchemas(ctx, prepared.chart, r.values); err != nil {
+		if err := checkSchemas(prepared.chart, r.values); err != nil {
 			return nil, err
 		}
 	}

@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,21 +13,22 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 	"helm.sh/helm/v3/pkg/chart"
+
+	"github.com/chartshim/chartshim/internal/helm/chartsource"
 )
 
-// checkSchemas validates as Helm does. Helm's own validator would follow a $ref
-// to any file or host, and quote the value that failed.
-func (r *renderer) checkSchemas(ctx context.Context, loaded *chart.Chart, values table) error {
-	faults, err := r.schemaFaults(ctx, loaded, values)
+// checkSchemas validates as Helm does. Helm's own validator would quote the value that failed.
+func checkSchemas(loaded *chart.Chart, values table) error {
+	faults, err := schemaFaults(loaded, values)
 	if err != nil || len(faults) == 0 {
 		return err
 	}
 	return fmt.Errorf("values don't meet the specifications of the schema:\n%s", strings.Join(faults, "\n"))
 }
 
-func (r *renderer) schemaFaults(ctx context.Context, loaded *chart.Chart, values table) ([]string, error) {
+func schemaFaults(loaded *chart.Chart, values table) ([]string, error) {
 	var faults []string
-	schema, err := r.compileSchema(ctx, loaded)
+	schema, err := compileSchema(loaded)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && !json.Valid(loaded.Schema) {
 		line := 1 + bytes.Count(loaded.Schema[:min(int(syntax.Offset), len(loaded.Schema))], []byte("\n"))
 		return nil, fmt.Errorf("%s/values.schema.json:%d: not valid JSON: %w", loaded.ChartFullPath(), line, err)
@@ -44,7 +44,7 @@ func (r *renderer) schemaFaults(ctx context.Context, loaded *chart.Chart, values
 	}
 	for _, sub := range loaded.Dependencies() {
 		if subValues, ok := values[sub.Name()].(table); ok {
-			more, err := r.schemaFaults(ctx, sub, subValues)
+			more, err := schemaFaults(sub, subValues)
 			if err != nil {
 				return nil, err
 			}
@@ -54,10 +54,8 @@ func (r *renderer) schemaFaults(ctx context.Context, loaded *chart.Chart, values
 	return slices.Compact(faults), nil
 }
 
-var errRemoteSchema = errors.New("remote schema")
-
 // compileSchema returns nil where there is nothing to check.
-func (r *renderer) compileSchema(ctx context.Context, loaded *chart.Chart) (*jsonschema.Schema, error) {
+func compileSchema(loaded *chart.Chart) (*jsonschema.Schema, error) {
 	if loaded.Schema == nil {
 		return nil, nil
 	}
@@ -67,46 +65,25 @@ func (r *renderer) compileSchema(ctx context.Context, loaded *chart.Chart) (*jso
 		return nil, err
 	}
 	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(schemaLoader(func(address string) ([]byte, error) { return r.readSchema(ctx, address) }))
+	compiler.UseLoader(urnLoader{})
 	if err := compiler.AddResource(address, document); err != nil {
 		return nil, err
 	}
 	schema, err := compiler.Compile(address)
-	if failed, ok := errors.AsType[*jsonschema.LoadURLError](err); ok && errors.Is(failed.Err, errRemoteSchema) {
-		r.warn("the values of %s were not checked, since its schema needs %s", loaded.Name(), failed.URL)
-		return nil, nil
+	if failed, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
+		return nil, fmt.Errorf("an external $ref is refused, as in Helm: put %s into the schema, or use --skip-schema-validation", chartsource.Redact(failed.URL))
 	}
 	return schema, err
 }
 
-func (r *renderer) readSchema(ctx context.Context, address string) ([]byte, error) {
-	switch scheme, _, _ := strings.Cut(address, ":"); scheme {
-	case "urn":
-		return []byte("true"), nil // as in Helm: it names no place, so it allows all
-	case "file":
-		file, err := jsonschema.FileLoader{}.ToFile(address)
-		if err != nil {
-			return nil, err
-		}
-		return r.readValues(ctx, file)
-	case "http", "https":
-		if !r.FetchSchemas || r.Root != "" {
-			return nil, errRemoteSchema
-		}
-		return r.source.Get(ctx, address)
-	default:
-		return nil, fmt.Errorf("a $ref cannot use the scheme %q", scheme)
-	}
-}
+// urnLoader reads nothing, since a chart could name any file or host.
+type urnLoader struct{}
 
-type schemaLoader func(address string) ([]byte, error)
-
-func (read schemaLoader) Load(address string) (any, error) {
-	data, err := read(address)
-	if err != nil {
-		return nil, err
+func (urnLoader) Load(address string) (any, error) {
+	if strings.HasPrefix(address, "urn:") {
+		return true, nil // as in Helm: it names no place, so it allows all
 	}
-	return jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	return nil, errors.ErrUnsupported
 }
 
 // describe gives a line for each innermost cause.
