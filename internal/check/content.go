@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -56,7 +58,7 @@ var looseJSON = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // program's dialect: YAML with its own tags or keys, or JSON with comments.
 func isForeign(in input, data []byte) bool {
 	const largest = 16 << 20
-	text := bytes.ReplaceAll(data[:min(len(data), largest)], []byte{0}, nil) // finds ASCII in UTF-16 too
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data[:min(len(data), largest)]) // it replaces what is invalid
 	if bytes.Contains(text, []byte("apiVersion")) {
 		return false
 	}

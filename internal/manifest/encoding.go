@@ -2,9 +2,10 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/binary"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	xencoding "golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 type encoding int
@@ -24,10 +25,10 @@ func decode(name string, data []byte) ([]byte, encoding, error) {
 	case bytes.HasPrefix(data, []byte{0xFF, 0xFE, 0, 0}), bytes.HasPrefix(data, []byte{0, 0, 0xFE, 0xFF}):
 		return nil, 0, &Error{File: name, Line: 1, Cause: "the text is UTF-32; save it as UTF-8"}
 	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
-		text, err := decodeUTF16(name, data[2:], binary.LittleEndian)
+		text, err := decodeUTF16(name, data[2:], utf16LE)
 		return text, utf16LE, err
 	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		text, err := decodeUTF16(name, data[2:], binary.BigEndian)
+		text, err := decodeUTF16(name, data[2:], utf16BE)
 		return text, utf16BE, err
 	}
 	if at := bytes.IndexByte(data, 0); at >= 0 {
@@ -46,44 +47,31 @@ func decode(name string, data []byte) ([]byte, encoding, error) {
 	return data, plainUTF8, nil
 }
 
-func decodeUTF16(name string, data []byte, order binary.ByteOrder) ([]byte, error) {
-	text := make([]byte, 0, len(data)/2)
-	for ; len(data) >= 2; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			if len(data) < 4 {
-				break
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))); r == utf8.RuneError {
-				break
-			}
-			data = data[2:]
-		}
-		text = utf8.AppendRune(text, r)
+func decodeUTF16(name string, data []byte, e encoding) ([]byte, error) {
+	text, _ := e.utf16().NewDecoder().Bytes(data) // it never fails, but replaces what is invalid
+	again := e.encode(text)
+	if bytes.Equal(again, data) {
+		return text, nil
 	}
-	if len(data) > 0 {
-		return nil, errorAfter(name, text, "the text is not valid UTF-16, or is cut short")
+	at := 0
+	for at < min(len(data), len(again)) && data[at] == again[at] {
+		at++
 	}
-	return text, nil
+	valid, _ := e.utf16().NewDecoder().Bytes(data[:at])
+	return nil, errorAfter(name, valid, "the text is not valid UTF-16, or is cut short")
+}
+
+func (e encoding) utf16() xencoding.Encoding {
+	if e == utf16BE {
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 }
 
 // encode turns UTF-8, with its byte order mark if e has one, into e.
 func (e encoding) encode(text []byte) []byte {
-	var order binary.AppendByteOrder
-	switch e {
-	case utf16LE:
-		order = binary.LittleEndian
-	case utf16BE:
-		order = binary.BigEndian
-	default:
-		return text
+	if e == utf16LE || e == utf16BE {
+		text, _ = e.utf16().NewEncoder().Bytes(text) // UTF-16 holds every character
 	}
-	data := make([]byte, 0, 2*len(text))
-	var units [2]uint16
-	for _, r := range string(text) {
-		for _, unit := range utf16.AppendRune(units[:0], r) {
-			data = order.AppendUint16(data, unit)
-		}
-	}
-	return data
+	return text
 }

@@ -199,6 +199,7 @@ func TestBadInput(t *testing.T) {
 		{in: "a: 1\r---\rb: 2\r", want: "lone carriage return"},
 		{in: "a: 1\nb: caf\xe9\n", want: "in.yaml:2: the text is not valid UTF-8"},
 		{in: "a\x00:\x00", want: "in.yaml:1: a NUL byte"},
+		{in: "\xfe\xff\x00\n\xd8\x00\x00\n\x00a", want: "in.yaml:2: the text is not valid UTF-16"},
 		{in: "\xff\xfea\x00\n\x00b", want: "in.yaml:2: the text is not valid UTF-16"},
 		{in: "a: 1\n<<: hunter2\n", want: "in.yaml:2: a merge key"},
 		{in: "a: &x\n  b: *x\n", want: "in.yaml:2: an anchor contains an alias of itself"},
