@@ -85,6 +85,9 @@ func (s *Schema) WantsText() bool {
 // WantsBase64 reports whether that string is to be encoded bytes.
 func (s *Schema) WantsBase64() bool { return s.get("format").Text() == "byte" }
 
+// MeansIntOrString reports whether that string is read as a number or a name, though a number is refused.
+func (s *Schema) MeansIntOrString() bool { return s.get("format").Text() == "int-or-string" }
+
 // ListKeys reports whether a list's entries have to be unique, and in which
 // fields. For a set there are none: the whole entry is the key.
 func (s *Schema) ListKeys() (keys []string, unique bool) {

@@ -9,6 +9,8 @@ type NonString struct {
 	Path string
 	// Base64 is true where that string is to be encoded bytes.
 	Base64 bool
+	// IntOrString is true where the string has that format, so that its reader tells a number from a name.
+	IntOrString bool
 }
 
 // NonStrings searches an object: the whole of a built-in one, and the metadata
@@ -38,7 +40,7 @@ func NonStringsInPodSpec(spec *tree.Node, minor int) []NonString {
 func (w *walker) nonStrings(n *tree.Node, t *valueType) []NonString {
 	var found []NonString
 	w.nonString = func(value *tree.Node, want *valueType) {
-		found = append(found, NonString{value, w.describe(len(w.path)), want.shape == base64Text})
+		found = append(found, NonString{Value: value, Path: w.describe(len(w.path)), Base64: want.shape == base64Text})
 	}
 	w.undeclared = func(_ *tree.Node, _ *valueType, _, value *tree.Node, inOtherRelease *valueType) {
 		if inOtherRelease != nil {

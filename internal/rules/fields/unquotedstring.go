@@ -27,7 +27,9 @@ func UnquotedString(finder podspecs.Finder) engine.Rule {
 			"its port is not set. The rule quotes such an item too. An item with a colon and a space inside it is `unfixed`, because it " +
 			"may be meant as two arguments.\n\n" +
 			"A number in a Secret's `data`, or in another base64 field, is `unfixed`. It was most likely never encoded, and once quoted " +
-			"it could be decoded to other bytes.",
+			"it could be decoded to other bytes.\n\n" +
+			"A number is also `unfixed` where a CRD declares a string with `format: int-or-string`. Once quoted it would pass the " +
+			"schema, but the operator would take it for a name, such as that of a port.",
 		Link:           "https://helm.sh/docs/chart_best_practices/values/#make-types-clear",
 		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
@@ -51,11 +53,17 @@ func quoteNonStrings(p *engine.Pass, o *engine.Object, finder podspecs.Finder) {
 	quote := func(found []schema.NonString, within string) {
 		for _, n := range found {
 			written := "a number"
-			if _, isBool := n.Value.Bool(); isBool {
+			_, isBool := n.Value.Bool()
+			if isBool {
 				written = "a boolean"
 			}
 			if n.Base64 {
 				p.Unfixed(o, n.Value, "%s%s is %s where the API wants base64: encode it, or quote it if it is encoded", n.Path, within, written)
+				continue
+			}
+			if n.IntOrString && !isBool {
+				p.Unfixed(o, n.Value, "%s is a number where the CRD takes only text, and quoted it would be read as a name: "+
+					"give a name, or update the CRD to x-kubernetes-int-or-string", n.Path)
 				continue
 			}
 			n.Value.SetText(n.Value.Text())
@@ -82,7 +90,7 @@ func nonStringsBySchema(root *tree.Node, custom *crd.Schema) []schema.NonString 
 	var found []schema.NonString
 	custom.Walk(root, func(n *tree.Node, s *crd.Schema, path crd.Path) {
 		if n.IsScalar() && !n.IsString() && s.WantsText() {
-			found = append(found, schema.NonString{Value: n, Path: path.String(), Base64: s.WantsBase64()})
+			found = append(found, schema.NonString{Value: n, Path: path.String(), Base64: s.WantsBase64(), IntOrString: s.MeansIntOrString()})
 		}
 	})
 	return found
