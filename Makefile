@@ -4,7 +4,7 @@
 MODULES := . e2e
 EXE := $(shell go env GOEXE)
 
-.PHONY: build test lint vet api e2e helm-plugin demo docs api-data fuzz bench dist clean
+.PHONY: build test lint vet api e2e histories fixtures helm-plugin demo docs api-data fuzz bench dist clean
 
 build:
 	go build -o bin/chartshim$(EXE) .
@@ -31,6 +31,18 @@ api:
 e2e:
 	go -C e2e test -count=1 -timeout=30m -parallel=3 -run='$(RUN)' ./...
 
+# Seeded release histories, of which e2e runs a few. To rerun one: make histories N=1 SEED=17
+# FLAGS='-post -plan' adds the post-renderer, and checks the plan at each step.
+N := 300
+SEED := 1
+histories:
+	go -C e2e test -count=1 -timeout=0 -parallel=4 -v ./histories -histories=$(N) -seed=$(SEED) $(FLAGS)
+
+# Records the plans of some end-to-end tests in bin/plans. Copy those worth keeping to testdata/plans: make fixtures RUN=TestName
+fixtures:
+	go build -o bin/recorder/chartshim$(EXE) ./internal/plan/fixture/recorder
+	E2E_CHARTSHIM='$(CURDIR)/bin/recorder/chartshim$(EXE)' E2E_RECORD='$(CURDIR)/bin/plans' $(MAKE) e2e
+
 FUZZTIME := 1m
 fuzz:
 	git grep -o 'func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=: read -r file target; do \
@@ -54,6 +66,7 @@ dist:
 
 # Regenerates docs/rules.md, and the list of rules in docs/config.schema.json.
 docs:
+	go test -count=1 ./internal/plan/checks -run=Catalog -update
 	go test -count=1 ./internal/rules/ruledoc -update
 
 # Regenerates the API lifetimes and fields, and the scheduler's gates: see docs/targets.md.

@@ -12,20 +12,25 @@ const module = "github.com/chartshim/chartshim/"
 // layers run from the bottom up. A package belongs to the longest entry that it is in
 // or below, and may import its own entry and those of lower layers.
 var layers = [][]string{
-	{"internal/suggest", "internal/diff", "internal/gcpace", "internal/files", "internal/manifest"},
+	{"internal/suggest", "internal/shell", "internal/diff", "internal/gcpace", "internal/files", "internal/manifest"},
 	{"internal/kube"},
 	{"capabilities"},
-	{"internal/engine", "internal/kube/cluster"},
+	{"internal/engine"},
+	{"internal/kube/object"},
+	{"internal/kube/cluster"},
 	{"internal/rules/podspecs", "internal/rules/component", "internal/rules/syncoptions"},
 	{"internal/rules/apis", "internal/rules/duplicates", "internal/rules/images"},
 	{"internal/rules/custom"},
-	{"internal/rules/fields", "internal/rules/scheduler", "internal/rules/operators", "internal/rules/advice", "internal/rules/patches", "internal/rules/live"},
+	{"internal/rules/fields", "internal/rules/scheduler", "internal/rules/operators", "internal/rules/advice", "internal/rules/patches", "internal/rules/admission"},
 	{"internal/rules"},
 	{"transforms", "internal/report", "internal/helm/chartsource", "internal/helm/gated", "internal/helm/redact", "internal/helm/release"},
-	{"internal/helm/render", "internal/config", "internal/rules/ruledoc", "internal/helm/exec"},
-	{"render", "internal/helm/chartcopy", "internal/helm/upgrade", "internal/template"},
-	{"internal/helm/wrapper", "internal/check", "internal/scan", "internal/argocd", "internal/krm"},
+	{"internal/helm/action", "internal/plan/change", "internal/plan/snapshot", "internal/plan/dedupe", "internal/plan/shaped"},
+	{"internal/helm/render", "internal/config", "internal/rules/ruledoc", "internal/helm/exec", "internal/plan/checks", "internal/apply"},
+	{"render", "internal/helm/chartcopy", "internal/plan", "internal/template"},
+	{"internal/helm/cli", "internal/plan/fixture"},
+	{"internal/wrapper", "internal/postrender", "internal/check", "internal/scan", "internal/argocd", "internal/krm"},
 	{"internal/cli"},
+	{"internal/plan/fixture/recorder"},
 }
 
 func layerOf(path string) (layer int, entry string) {
@@ -67,8 +72,8 @@ func TestImportsPointDown(t *testing.T) {
 func TestImportersGetNeitherHelmNorKubernetes(t *testing.T) {
 	modules := strings.Fields(goList(t, "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", "./transforms", "./capabilities"))
 	for _, module := range slices.Compact(modules) {
-		// kyaml brings kube-openapi.
-		if strings.HasPrefix(module, "helm.sh/") || strings.HasPrefix(module, "k8s.io/") && module != "k8s.io/kube-openapi" {
+		// kyaml brings kube-openapi, and its validator brings utils.
+		if strings.HasPrefix(module, "helm.sh/") || strings.HasPrefix(module, "k8s.io/") && module != "k8s.io/kube-openapi" && module != "k8s.io/utils" {
 			t.Errorf("%s is imported", module)
 		}
 	}

@@ -1,10 +1,13 @@
 package transforms
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/apis"
-	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
@@ -31,13 +34,26 @@ type Options struct {
 	// absent from it may still exist.
 	Partial bool
 	// ArgoCD says that Argo CD will apply the stream. Its client-side apply loses
-	// a deduped entry, so such an object is switched to server-side apply, or,
-	// where the target refuses that, keeps its duplicates. Up to 3.5, Argo CD
-	// cannot compare a switched object while the live one holds duplicates.
-	ArgoCD bool
+	// a deduped entry, so such an object gets the sync option that DedupeSync
+	// chooses, or, where that would do harm, keeps its duplicates.
+	ArgoCD     bool
+	DedupeSync DedupeSync
 
 	Limits Limits
 }
+
+// DedupeSync is how Argo CD is to sync an object whose duplicates were merged. The zero value is SyncServerSide.
+type DedupeSync string
+
+// These are the values of the Argo CD plugin's parameter dedupe-sync.
+const (
+	// SyncAuto replaces the object where that loses nothing.
+	SyncAuto DedupeSync = "auto"
+	// SyncServerSide applies it server-side. Up to 3.5, Argo CD cannot compare it while the live one holds duplicates.
+	SyncServerSide DedupeSync = "server-side"
+	// SyncNone adds no sync option, which is right where no live object holds a duplicate.
+	SyncNone DedupeSync = "none"
+)
 
 // Rename moves every object of a kind from one apiVersion to another. A chain
 // of them is followed until the target serves the version, or to its end.
@@ -70,12 +86,17 @@ func (o Options) Runs(rule string) bool {
 }
 
 // Validate returns the error that Apply would give for these options.
-func (o Options) Validate() error { return o.internal().Validate() }
+func (o Options) Validate() error {
+	if !slices.Contains([]DedupeSync{"", SyncAuto, SyncServerSide, SyncNone}, o.DedupeSync) {
+		return fmt.Errorf("DedupeSync: %q is not one of auto, server-side, none", o.DedupeSync)
+	}
+	return o.internal().Validate()
+}
 
 func (o Options) internal() rules.Options {
 	options := rules.Options{
 		Enable: o.Enable, Disable: o.Disable, Components: o.Components,
-		KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD, DedupeSync: duplicates.SyncServerSide, Limits: manifest.Limits(o.Limits),
+		KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD, DedupeSync: string(cmp.Or(o.DedupeSync, SyncServerSide)), Limits: manifest.Limits(o.Limits),
 	}
 	for _, rename := range o.Renames {
 		options.Renames = append(options.Renames, apis.Rename(rename))

@@ -30,6 +30,9 @@ func Command(t testing.TB, program string, args ...string) *Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = home
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}
+	if directory := os.Getenv("E2E_RECORD"); directory != "" {
+		cmd.Env = append(cmd.Env, "RECORD_PLANS="+filepath.Join(directory, t.Name()))
+	}
 	return &Cmd{t: t, cmd: cmd}
 }
 

@@ -22,7 +22,7 @@ func TestAdviceChangesNothing(t *testing.T) {
 	inFolder(t, nil)
 	const flags = "--kube-version 1.24 "
 	call{args: flags + "--fail-on fixed --report r.json", stdin: advisable}.run(t).
-		exits(0, "stdin:8: PodDisruptionBudget/web: deprecated-api: advice:\n    [3] policy/v1beta1 is removed in 1.25", "newPrefix: registry.k8s.io", "undeclared-field: advice").prints(advisable)
+		exits(0, "stdin:8: PodDisruptionBudget/web: deprecated-api: advice:\n    policy/v1beta1 is removed in 1.25", "newPrefix: registry.k8s.io", "undeclared-field: advice").prints(advisable)
 	var stored struct{ Findings, Advice []map[string]json.RawMessage }
 	if err := json.Unmarshal([]byte(textOf(t, "r.json")), &stored); err != nil || len(stored.Findings) > 0 || len(stored.Advice) != 3 || stored.Advice[0]["outcome"] != nil {
 		t.Errorf("the report is %s", textOf(t, "r.json"))
@@ -34,7 +34,7 @@ func TestAdviceChangesNothing(t *testing.T) {
 func TestCheckGivesAdviceInEveryFormat(t *testing.T) {
 	inFolder(t, map[string]string{"a.yaml": advisable})
 	for format, want := range map[string]string{
-		"text":   "a.yaml:8: PodDisruptionBudget/web: deprecated-api: advice: [3] policy/v1beta1 is removed in 1.25",
+		"text":   "a.yaml:8: PodDisruptionBudget/web: deprecated-api: advice: policy/v1beta1 is removed in 1.25",
 		"github": "::notice file=a.yaml,line=8,title=chartshim deprecated-api::",
 		"sarif":  `"ruleId": "deprecated-api", "level": "note"`,
 		"json":   `"advice": [ { "rule": "undeclared-field", "message"`,

@@ -12,8 +12,6 @@ import (
 	"github.com/chartshim/chartshim/internal/argocd"
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/files/confine"
-	"github.com/chartshim/chartshim/internal/rules"
-	"github.com/chartshim/chartshim/internal/rules/live"
 )
 
 func argocdCommand() command {
@@ -79,7 +77,6 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 	if err != nil {
 		return err
 	}
-	s.noteNotRun(rules.Reach{Chart: true, Also: []string{live.ChartCRDsName}})
 	stream, err := s.appManifests(ctx, app, repository, target)
 	if err != nil {
 		return err

@@ -144,7 +144,7 @@ func TestPluginRepairsPlainManifests(t *testing.T) {
 		}
 		return strings.TrimSpace(found)
 	}
-	if got := names(generates(t, "", "").exits(0, "In a.yml:\n  Role/a: api-version", "more was left out").stdout); got != "a b web" {
+	if got := names(generates(t, "", "").exits(0, "a.yml: Role/a: api-version", "more was left out").stdout); got != "a b web" {
 		t.Errorf("got %s", got)
 	}
 	if got := names(generates(t, `[{"name":"recurse","string":"true"}]`, "").exits(0).stdout); got != "e a b web d" {

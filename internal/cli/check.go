@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/template"
 )
 
@@ -110,14 +108,12 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 		Render: render.Options{ReleaseName: s.options.Release, Namespace: s.namespace, KeepKubeVersion: s.keepKubeVersion, HelmVersion: s.helmVersion,
 			IgnoreKubeVersion: s.ignoreKubeVersion, Values: f.values},
 	}
-	meter := &progress{process: p, next: time.Now().Add(time.Second)}
+	meter := p.newProgress()
 	options.Warn = func(warning string) {
 		meter.clear()
 		p.warn(warning)
 	}
-	if isTerminal(p.stderr) {
-		options.Progress = meter.show
-	}
+	options.Progress = meter.count
 	if f.diff {
 		options.Diff = func(patch []byte) error {
 			meter.clear()
@@ -134,7 +130,6 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 	if err != nil {
 		return err
 	}
-	s.noteNotRun(rules.Reach{Chart: true})
 	s.noteUnchecked()
 	if tally.Files+tally.Charts+tally.Releases+tally.Unchecked+len(p.report.Errors) == 0 {
 		p.warn("found no manifest and no chart to check")
@@ -181,7 +176,7 @@ func verdict(s *settings, r *report.Report) error {
 	isLeft := func(f report.Finding) bool {
 		return !f.Written && !f.Accepted
 	}
-	if failing, _ := s.gate.Failing(r); s.failOnGiven && failing > 0 || !s.failOnGiven && slices.ContainsFunc(r.Findings, isLeft) {
+	if s.failOnGiven && len(s.gate.Failing(r)) > 0 || !s.failOnGiven && slices.ContainsFunc(r.Findings, isLeft) {
 		return &exitError{code: exitFindings}
 	}
 	return nil

@@ -46,7 +46,7 @@ func TestCheckExitCodes(t *testing.T) {
 func TestCheckGoesOnPastABrokenFile(t *testing.T) {
 	inFolder(t, map[string]string{"a.yaml": "kind: [", "b.yaml": oldCronJob})
 	got := call{args: "check", env: for134}.run(t).exits(2, "a.yaml:1: not valid YAML")
-	wantIn(t, got.stdout, "b.yaml:2: CronJob/nightly: api-version: would fix:\n    [1] converted ", "1 finding (would fix 1), 1 error. Nothing was written")
+	wantIn(t, got.stdout, "b.yaml:2: CronJob/nightly: api-version: would fix: converted ", "1 finding (would fix 1), 1 error. Nothing was written")
 	if strings.Contains(got.stdout, "\x1b") || textOf(t, "b.yaml") != oldCronJob {
 		t.Error("a plain check is to write neither colour nor files")
 	}
@@ -120,7 +120,7 @@ func TestFixAndDiffKeepHowAFileWasSaved(t *testing.T) {
 	}
 	t.Run("fix", func(t *testing.T) {
 		inFolder(t, before)
-		wantIn(t, call{args: "check --fix", env: for134}.run(t).exits(0).stdout, "api-version: fixed: see [1]\n", "12 findings (12 fixed). Rewrote 6 files.")
+		wantIn(t, call{args: "check --fix", env: for134}.run(t).exits(0).stdout, "\n  also bom.yaml:11: CronJob/größe\n", "12 findings (12 fixed). Rewrote 6 files.")
 		wantRepaired(t)
 	})
 	t.Run("diff", func(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/chartshim/chartshim/internal/postrender"
 	"github.com/chartshim/chartshim/internal/report"
 )
 
@@ -32,14 +33,22 @@ func Main() int {
 	// A closed pipe is to be a write error, not a silent death. Unlike Ignore,
 	// Notify is not inherited by the programs that we start.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	p := &process{environ: os.Environ(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	p := &process{environ: os.Environ(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, host: postrender.FindHost}
 	return p.run(context.Background(), p.commandLine(os.Args))
 }
 
 // run runs a command line, and returns its exit code.
 func (p *process) run(ctx context.Context, args []string) int {
 	p.flags, p.words = newSharedFlags(), args
-	err := p.dispatch(ctx, args)
+	code := p.exitCode(p.dispatch(ctx, args))
+	if p.atExit != nil {
+		p.atExit(code)
+	}
+	return code
+}
+
+// exitCode tells of a command's end.
+func (p *process) exitCode(err error) int {
 	if err == nil {
 		return 0
 	}

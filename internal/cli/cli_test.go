@@ -100,7 +100,7 @@ func textOf(t *testing.T, path string) string {
 
 func TestFilterRepairsAndTells(t *testing.T) {
 	call{args: "--kube-version 1.34", stdin: oldCronJob}.run(t).
-		exits(0, "In app/templates/cron.yaml:\n  CronJob/nightly: api-version: fixed:\n    [1] converted ").prints(newCronJob)
+		exits(0, "app/templates/cron.yaml: CronJob/nightly: api-version: fixed: converted ").prints(newCronJob)
 }
 
 func TestFailOn(t *testing.T) {
@@ -129,7 +129,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		`did you mean "--diff"?`:                    {args: "check --dif"},
 		`did you mean "scan"?`:                      {args: "help scna"},
 		`did you mean "--report"?`:                  {args: "--reprot=r.json check"},
-		"it goes after `chartshim check`":           {args: "--diff check"},
+		"it goes after `chartshim plan` or `chartshim check`":           {args: "--diff check"},
 		"must not follow --":                        {args: "-- check"},
 		`did you mean "api-version"?`:               {args: target + "--disable api-versions"},
 		`did you mean "duplicate-key"?`:             {args: "rules duplicate-keys"},

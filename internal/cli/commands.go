@@ -20,9 +20,11 @@ func commands() []command {
 	return []command{
 		scanCommand(),
 		helmCommand(),
+		planCommand(),
 		checkCommand(),
 		templateCommand(),
 		argocdCommand(),
+		pluginCommand(),
 		capabilitiesCommand(),
 		rulesCommand(),
 		completionCommand(),

@@ -5,12 +5,10 @@ import (
 	"fmt"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/gcpace"
-	"github.com/chartshim/chartshim/internal/helm/upgrade"
 	"github.com/chartshim/chartshim/internal/krm"
 	"github.com/chartshim/chartshim/internal/manifest"
-	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/postrender"
 )
 
 const stdinName = "stdin"
@@ -24,22 +22,18 @@ It converts removed APIs and merges duplicates, and keeps what each object means
 Run 'chartshim scan' to learn which releases a cluster upgrade will break. Then put
 'chartshim' in front of your Helm commands. With no command, chartshim is a filter
 that works in a pipe, as a Helm post-renderer, or as a kustomize function.`,
-		examples: `# Find the releases that will break on Kubernetes 1.34. This only reads.
+		examples: `# Be Helm's post-renderer. Helm 4 needs 'chartshim install-plugin' once.
+helm upgrade --install web ./chart --post-renderer chartshim
+
+# See what an upgrade will do, and then do it with your own Helm.
+chartshim plan upgrade web ./chart
+chartshim helm upgrade web ./chart
+
+# Find the releases that will break on Kubernetes 1.34. This only reads.
 chartshim scan --kube-version 1.34
 
-# Install or upgrade with your own Helm, and repair the chart on the way.
-chartshim helm upgrade --install web ./chart
-
-# Show the repairs that a repository needs, and then write them.
-chartshim check --kube-version 1.34 --diff deploy/
-chartshim check --kube-version 1.34 --fix deploy/
-
 # Repair a stream of manifests.
-helm template web ./chart | chartshim --kube-version 1.34 | kubectl apply -f -
-
-# Be Helm's post-renderer. Helm hides its messages, so ask for a report.
-export CHARTSHIM_KUBE_VERSION=1.34 CHARTSHIM_REPORT=report.json
-helm install web ./chart --post-renderer chartshim`,
+chartshim --kube-version 1.34 < old.yaml > new.yaml`,
 		shared: allFlags,
 		shows:  []string{"kube-version", "capabilities", "from-cluster", "config", "enable", "disable", "fail-on", "accept", "report"},
 		setup:  plain(runFilter),
@@ -51,6 +45,7 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 		p.tell(filterCommand().help())
 		return &exitError{exitFailure, "stdin is a terminal: pipe a stream in, or give a command"}
 	}
+	host := p.joinHost(ctx)
 	s, err := p.settings(surroundings{})
 	if err != nil {
 		return err
@@ -73,15 +68,7 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 			return err
 		}
 	}
-	target, err := s.target(ctx)
-	if err != nil {
-		return err
-	}
-	s.noteNotRun(rules.Reach{DryRuns: s.connection != nil})
-	repaired, err := s.repair(stdinName, stream, target)
-	if err == nil {
-		err = s.guardLive(ctx, target, stream, repaired)
-	}
+	repaired, err := s.filter(ctx, host, stream)
 	if err == nil && request != nil {
 		repaired, err = request.Answer(repaired, &p.report)
 	}
@@ -91,41 +78,48 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 	return p.write(repaired)
 }
 
-// guardLive stops a post-renderer whose dedupe would make the upgrade lose a variable,
-// and reports what else the cluster would refuse.
-func (s *settings) guardLive(ctx context.Context, target *capabilities.Target, stream, repaired []byte) error {
+func (s *settings) filter(ctx context.Context, host postrender.Host, stream []byte) ([]byte, error) {
+	hosted, err := s.repairHosted(ctx, host, stream)
+	if err != nil {
+		return nil, err
+	}
+	if hosted.Result != nil {
+		s.record(stdinName, hosted.Target, hosted.Result)
+		return hosted.Stream, s.conclude()
+	}
+	target, err := s.target(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.isPiped = s.connection == nil
+	repaired, err := s.repair(stdinName, stream, target)
+	if err != nil {
+		return nil, err
+	}
+	return repaired, s.checkLive(ctx, target, stream)
+}
+
+// checkLive stops a stream whose dedupe would make the next patch lose a variable, and reports what else the cluster would refuse.
+func (s *settings) checkLive(ctx context.Context, target *capabilities.Target, stream []byte) error {
 	if s.connection == nil {
 		return nil
 	}
-	result := &engine.Result{Stream: repaired}
-	for _, finding := range s.process.report.Findings {
-		result.Findings = append(result.Findings, finding.Finding)
+	cluster, err := s.namedCluster(ctx)
+	if err != nil {
+		return err
 	}
-	repairer := upgrade.Repairer{Target: target, Options: s.options, Namespace: s.namespace}
+	pipe := postrender.Pipe{Cluster: cluster, Options: s.options}
 	// Today's server cannot be asked about tomorrow's APIs.
 	if s.ahead {
-		repairer.Target, repairer.Options.Schemas.Unchecked = s.present, nil
-		var err error
-		if result, err = repairer.Options.Engine(s.present).Repair(engine.Policy{}, engine.File{Name: stdinName, Text: stream}); err != nil {
-			return err
-		}
+		pipe.Options.Schemas.Unchecked = nil
 		s.process.note(fmt.Sprintf("the live checks are about the cluster as it is, at 1.%d, and the stream as it would be repaired for that", s.present.Minor()))
+	} else {
+		pipe.Target = target
 	}
-	guard := &upgrade.Guard{
-		Repairer:   repairer,
-		Connection: s.connection, Driver: s.process.getenv("HELM_DRIVER"),
-	}
-	asked, err := guard.CheckDedupes(ctx, result)
+	found, err := pipe.Check(ctx, stream)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", s.connection, err)
 	}
-	if asked != "" {
-		s.process.note(asked)
-	}
-	foreseen, err := guard.Foresee(ctx, result.Stream)
-	if err != nil {
-		return err
-	}
-	s.record(stdinName, target, foreseen)
+	s.record(stdinName, target, found)
 	return s.conclude()
 }

@@ -25,7 +25,7 @@ func inGatedChart(t *testing.T, template string) {
 func TestAnObjectBehindAGoneAPI(t *testing.T) {
 	inGatedChart(t, gatedIngress)
 	const template, finding = "charts/sub/templates/ingress.yaml:", " Ingress/web-1: gated-object: advice:\n"
-	const advised = template + "\n " + finding
+	const advised = template + finding
 	for _, helm := range []string{"3", "4"} {
 		env := for134 + " CHARTSHIM_HELM_VERSION=" + helm
 		if got := (call{args: "template web . --fail-on fixed", env: env}).run(t).exits(0, advised).stdout; strings.Contains(got, "Ingress") {

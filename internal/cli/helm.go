@@ -13,8 +13,9 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/exec"
-	"github.com/chartshim/chartshim/internal/helm/wrapper"
-	"github.com/chartshim/chartshim/internal/rules/custom"
+	"github.com/chartshim/chartshim/internal/plan"
+	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/wrapper"
 )
 
 func helmCommand() command {
@@ -78,8 +79,11 @@ func runHelm(ctx context.Context, p *process, args []string) error {
 	if p.shares && process.StandInLog() == "" && areSeparatePipes(p.stdout, p.stderr) && wrapper.PrintsProse(args) {
 		defer p.repeatOnStdout(&process)()
 	}
-	process.Findings, p.listing.DryRun = p.stderr, wrapper.IsDryRun(args)
-	err := wrapper.Run(ctx, args, process, p.wrapperSettings)
+	process.Findings, p.dryRun = p.stderr, wrapper.IsDryRun(args)
+	err := wrapper.Run(ctx, args, process, func() (wrapper.Settings, error) {
+		_, settings, err := p.wrapperSettings()
+		return settings, err
+	})
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = &exitError{code: exit.Code}
 	}
@@ -89,38 +93,31 @@ func runHelm(ctx context.Context, p *process, args []string) error {
 	return err
 }
 
-func (p *process) wrapperSettings() (wrapper.Settings, error) {
+func (p *process) wrapperSettings() (*settings, wrapper.Settings, error) {
 	p.reports = true
 	for _, name := range []string{"kubeconfig", "kube-context", "namespace"} {
 		if p.flags.has(name) {
-			return wrapper.Settings{}, errors.New("Helm's own flags choose the cluster: put --" + name + " after the word helm")
+			return nil, wrapper.Settings{}, errors.New("Helm's own flags choose the cluster: put --" + name + " after the word helm")
 		}
 	}
 	s, err := p.settings(surroundings{})
 	if err != nil {
-		return wrapper.Settings{}, err
+		return nil, wrapper.Settings{}, err
 	}
-	s.options.Schemas.Unchecked = &custom.Unchecked{}
-	return wrapper.Settings{
+	s.gate.Previews = exec.Process{Environ: p.environ}.StandsIn()
+	if err := s.offerCRDFiles(); err != nil {
+		return nil, wrapper.Settings{}, err
+	}
+	return s, wrapper.Settings{
 		Options:           s.options,
 		KeepKubeVersion:   s.keepKubeVersion,
 		IgnoreKubeVersion: s.ignoreKubeVersion,
 		KubeVersion:       s.source.kubeVersion,
 		HelmVersion:       s.helmVersion,
-		OnlyOffline:       p.unused("this command goes by the cluster", "capabilities", "crds", "api-versions"),
+		OnlyOffline:       p.unused("this command goes by the cluster", "capabilities", "api-versions"),
 		FromCluster:       s.source.fromCluster,
-		Offline: func(ctx context.Context, kubeVersion string) (*capabilities.Target, error) {
-			if kubeVersion != "" {
-				p.warn(p.unused("Helm's own --kube-version gives the target", "capabilities")...)
-				s.source.kubeVersion, s.source.capabilities, s.source.fromCluster = kubeVersion, "", false
-			}
-			target, err := s.target(ctx)
-			if errors.Is(err, errNoTarget) {
-				return nil, nil
-			}
-			return target, err
-		},
-		Fails: s.gate.Fails,
+		Offline:           s.offlineTarget,
+		Fails:             s.gate.Fails,
 		Report: func(target *capabilities.Target, result *engine.Result) error {
 			s.record("chart", target, result)
 			return s.conclude()
@@ -128,8 +125,15 @@ func (p *process) wrapperSettings() (wrapper.Settings, error) {
 		Concerns: func(release string) {
 			p.release.ReleaseNamespace, p.release.Release, _ = strings.Cut(release, "/")
 		},
-		Note: p.note,
-		Warn: p.warn,
+		Planned: func(made *plan.Plan) { p.report.Changes = append(made.Outline(false), p.report.Changes...) },
+		Starting: func() {
+			if p.report.Changes != nil && !s.gate.Previews {
+				p.tell("chartshim: " + report.Counts(p.report.Changes) + "\n")
+			}
+		},
+		Progress: func(string) {},
+		Note:     p.note,
+		Warn:     p.warn,
 	}, nil
 }
 

@@ -60,7 +60,6 @@ func TestHelmTemplateUsesWhatItIsGivenOrSaysSo(t *testing.T) {
 	const template = " helm template web c --kube-version 1.34"
 	wantIn(t, call{args: "--crds crd.yaml" + template, env: env}.run(t).exits(0).stdout, `size: "3"`)
 	for flags, want := range map[string]string{
-		"--enable gated-object":    "rules that do not run here: gated-object; `chartshim template`",
 		"--helm-version 4":         "warning: the Helm version 4 that chartshim was given is not used",
 		"--capabilities prod.yaml": "warning: --capabilities is not used",
 	} {
@@ -74,8 +73,9 @@ func TestHelmTemplateUsesWhatItIsGivenOrSaysSo(t *testing.T) {
 	if err := os.WriteFile("stream.yaml", []byte(stream), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	call{args: "--from-cluster -a example.com/v1 helm template web c --kubeconfig kubeconfig", env: env + "CHARTSHIM_CRDS=nowhere"}.run(t).
-		exits(0, "warning: CHARTSHIM_CRDS is not used: this command goes by the cluster", "warning: --api-versions is not used")
+	call{args: "--from-cluster -a example.com/v1 helm template web c --kubeconfig kubeconfig", env: env + "CHARTSHIM_CAPABILITIES=nowhere"}.run(t).
+		exits(0, "warning: CHARTSHIM_CAPABILITIES is not used: this command goes by the cluster", "warning: --api-versions is not used")
+	call{args: "--from-cluster --crds nowhere helm template web c --kubeconfig kubeconfig", env: env}.run(t).exits(2, "--crds: cannot read nowhere")
 }
 
 func TestHelmGetsEveryWordAfterItsName(t *testing.T) {

@@ -30,7 +30,7 @@ func inPatchedChart(t *testing.T, config string) {
 
 func TestPatchesWorkInEveryMode(t *testing.T) {
 	inPatchedChart(t, ownPatches+"failOn: advice\n")
-	const entry = ":\n    [1] patches[0] (.chartshim.yaml:4)"
+	const entry = ": patches[0] (.chartshim.yaml:4)"
 	for _, c := range []call{
 		{args: "--report r.json", env: for134, stdin: plainPod},
 		{args: "template web .", env: for134},
@@ -50,7 +50,7 @@ func TestPatchesWorkInEveryMode(t *testing.T) {
 
 func TestAPatchThatMatchesNothingIsUnfixed(t *testing.T) {
 	const config = configHeader + "patches:\n- {target: {kind: Pod, name: server}, patch: 'spec: {}', release: web}\n"
-	const told = "Pod/server: patch: unfixed:\n    [1] patches[0] (.chartshim.yaml:4) matches nothing (of that kind there is: web)"
+	const told = "Pod/server: patch: unfixed:\n    patches[0] (.chartshim.yaml:4) matches nothing (of that kind there is: web)"
 	inPatchedChart(t, config)
 	call{args: "template web . --fail-on unfixed", env: for134}.run(t).exits(1, told).prints("")
 	call{args: "template other . --fail-on unfixed", env: for134}.run(t).exits(0)

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/chartshim/chartshim/internal/files/safefile"
+	"github.com/chartshim/chartshim/internal/postrender"
 	"github.com/chartshim/chartshim/internal/report"
 )
 
@@ -30,8 +33,14 @@ type process struct {
 	// reports says that the command takes --report.
 	reports bool
 	report  report.Report
-	// listing remembers the explanations that stderr has had.
-	listing report.Listing
+	// reportFile, if set, is the whole path of that flag's file.
+	reportFile string
+	// atExit, if set, is called once all has been told.
+	atExit func(code int)
+	// dryRun has the findings say what would be done.
+	dryRun bool
+	// host finds the program that runs the filter. It is nil for none.
+	host func(context.Context) postrender.Host
 	// words is the command line. shares says that the report is one of several for its caller,
 	// and release which this one is about.
 	words   []string
@@ -75,12 +84,16 @@ func (p *process) printError(err error) {
 
 var errReport = errors.New("cannot write the report")
 
+func (p *process) reportPath() string {
+	if p.flags.has(flagReport) {
+		return cmp.Or(p.reportFile, p.flags.report)
+	}
+	return cmp.Or(p.reportFile, p.getenv(variableOf(flagReport)))
+}
+
 // saveReport writes all that is known so far to the file that --report names, if any.
 func (p *process) saveReport() error {
-	path := p.flags.report
-	if !p.flags.has(flagReport) {
-		path = p.getenv(variableOf(flagReport))
-	}
+	path := p.reportPath()
 	if path == "" || !p.reports {
 		return nil
 	}

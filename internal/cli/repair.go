@@ -1,15 +1,16 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/gcpace"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/duplicates"
+	"github.com/chartshim/chartshim/internal/shell"
 )
 
 // repair is the step that every command shares: it repairs a stream, prints the
@@ -22,6 +23,11 @@ func (s *settings) repair(name string, stream []byte, target *capabilities.Targe
 	if err != nil {
 		return nil, err
 	}
+	for i, f := range result.Findings {
+		if s.isPiped && duplicates.OfList(f) && f.Repaired() && lifecycle.BuiltIn(f.APIVersion, f.Kind) {
+			result.Findings[i].Message += "; a client-side kubectl apply over the old duplicates loses the entry"
+		}
+	}
 	s.record(name, target, result)
 	if err := s.conclude(); err != nil {
 		return nil, err
@@ -31,18 +37,30 @@ func (s *settings) repair(name string, stream []byte, target *capabilities.Targe
 
 // record prints a result's findings, patches, advice and warnings, and keeps them for the report.
 func (s *settings) record(name string, target *capabilities.Target, result *engine.Result) {
-	p := s.process
-	r := &p.report
-	r.KubeVersion = target.KubeVersion()
-	r.Findings = slices.Grow(r.Findings, len(result.Findings))
+	p, r := s.process, &s.process.report
 	findings, patches, advice := len(r.Findings), len(r.Patches), len(r.Advice)
+	s.keep(target, result)
+	p.tell(string(report.Stream(name, p.dryRun, p.colour(p.stderr), r.Findings[findings:], r.Patches[patches:], r.Advice[advice:])))
+}
+
+// keep is record, but prints only the warnings.
+func (s *settings) keep(target *capabilities.Target, result *engine.Result) {
+	p := s.process
+	if target != nil {
+		p.report.KubeVersion = target.KubeVersion()
+	}
+	p.report.Findings = slices.Grow(p.report.Findings, len(result.Findings))
+	// A variable that is pasted replaces the one that was set.
+	enabling := variableOf("enable") + "="
+	enabled := strings.TrimPrefix(strings.Join(s.options.Enable, ",")+",", ",")
 	for _, list := range [][]engine.Finding{result.Findings, result.Patches, result.Advice} {
 		for _, f := range list {
-			r.Add(report.Finding{Finding: f, Accepted: s.gate.Accepts(f)})
+			if enabled != "" {
+				f.Message, f.Cause = strings.ReplaceAll(f.Message, enabling, enabling+enabled), strings.ReplaceAll(f.Cause, enabling, enabling+enabled)
+			}
+			p.report.Add(report.Finding{Finding: f, Accepted: s.gate.Accepts(f)})
 		}
 	}
-	// As with tell, there is nobody to hear of an error.
-	_ = p.listing.WriteStream(p.stderr, name, r.Findings[findings:], r.Patches[patches:], r.Advice[advice:])
 	p.warn(result.Warnings...)
 }
 
@@ -52,24 +70,22 @@ func (s *settings) conclude() error {
 	if err := s.process.saveReport(); err != nil {
 		return err
 	}
-	if count, rules := s.gate.Failing(&s.process.report); count > 0 {
-		return &exitError{exitFindings, fmt.Sprintf("stopped by --fail-on %s: %s; to let known ones pass, give --accept %s, or set CHARTSHIM_ACCEPT",
-			s.gate.FailOn, report.Plural(count, "finding"), strings.Join(rules, ","))}
+	failing := s.gate.Failing(&s.process.report)
+	if len(failing) == 0 {
+		return nil
 	}
-	return nil
+	why := "stopped by --fail-on " + string(s.gate.FailOn) + ": " + report.Plural(len(failing), "finding")
+	if slices.ContainsFunc(failing, func(f report.Finding) bool { return f.Stops }) {
+		why = "the run stops on " + report.Plural(len(failing), "finding") + ", before its first write"
+	}
+	// The variable replaces the one that was set, and adds to the config file's list.
+	accept := strings.Trim(s.process.getenv(variableOf("accept"))+","+report.Acceptances(failing), ",")
+	return &exitError{exitFindings, why + "; to go on all the same, set " + variableOf("accept") + "=" + shell.Quote(accept)}
 }
 
 // noteUnchecked tells of the custom resources that no schema was found for.
 func (s *settings) noteUnchecked() {
 	for _, note := range s.options.Schemas.Unchecked.Notes() {
-		s.process.note(note)
-	}
-}
-
-// noteNotRun tells of the rules that a mode leaves out. reach need not say whether a cluster was given.
-func (s *settings) noteNotRun(reach rules.Reach) {
-	reach.Cluster = s.connection != nil
-	if note := s.options.NotRun(reach); note != "" {
 		s.process.note(note)
 	}
 }

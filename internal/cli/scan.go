@@ -1,18 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/chartshim/chartshim/internal/report"
-	"github.com/chartshim/chartshim/internal/rules"
-	"github.com/chartshim/chartshim/internal/rules/live"
 	"github.com/chartshim/chartshim/internal/scan"
 )
 
@@ -79,13 +77,10 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
-	meter := &progress{process: p, next: time.Now().Add(time.Second)}
-	options.Fix, options.Progress = f.fix, func(int, int) {}
+	meter := p.newProgress()
+	options.Fix, options.Progress = f.fix, meter.count
 	options.Warn = func(warning string) { meter.clear(); p.warn(warning) }
 	options.Note = func(note string) { meter.clear(); p.note(note) }
-	if isTerminal(p.stderr) {
-		options.Progress = meter.show
-	}
 	tally, err := scan.Run(ctx, options, &p.report)
 	meter.clear()
 	if err != nil {
@@ -94,7 +89,6 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 	if f.fix && !slices.ContainsFunc(p.report.Releases, func(r report.Release) bool { return r.Written }) {
 		p.note("--fix wrote nothing: it repairs only a release that is blocked on the cluster as it is now")
 	}
-	s.noteNotRun(rules.Reach{Also: []string{live.KubeVersionName, live.PodSecurityName}})
 	s.noteUnchecked()
 	s.gate.Mark(&p.report)
 	for _, failure := range p.report.Errors {
@@ -135,7 +129,7 @@ func (s *settings) scanOptions(ctx context.Context, release string) (options sca
 			options.ClusterFlags = append(options.ClusterFlags, flag...)
 		}
 	}
-	options.Present, options.Rules = s.present, s.options
+	options.Present, options.Rules, options.OwnNamespace = s.present, s.options, cmp.Or(p.getenv("HELM_NAMESPACE"), s.connection.Namespace)
 	options.Client, err = s.connection.Client()
 	return options, err
 }

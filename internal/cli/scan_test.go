@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/chartshim/chartshim/internal/files/testfiles"
 )
 
 type storedRevision struct {
@@ -86,8 +84,6 @@ func (s scanned) start(t *testing.T) {
 }
 
 const (
-	notRunByScan = "chartshim: rules that do not run here: ownership, field-conflict, immutable-field, server-refusal, destructive-hook; " +
-		"`chartshim helm upgrade --dry-run=server` runs them\n"
 	scanArgs = "scan --kubeconfig kubeconfig "
 	envTwice = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {containers: [{name: web, image: web, env: [{name: A, value: hunter2}, {name: A, value: b}]}]}\n"
 )
@@ -115,18 +111,18 @@ func TestScanVerdicts(t *testing.T) {
 		"accepted":        {[]storedRevision{{manifest: oldCronJob}}, "--accept api-version", 0, "blocked", `"accepted": true`},
 		"rule off":        {[]storedRevision{{manifest: oldCronJob}}, "--disable api-version", 1, "blocked", "batch/v1beta1 CronJob is not served"},
 		"no CRD":          {[]storedRevision{{manifest: "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}"}}, "--fix", 1, "blocked", "left as it is"},
-		"duplicate":       {[]storedRevision{{manifest: envTwice}}, "--fix", 1, "attention", "helm upgrade web CHART"},
+		"duplicate":       {[]storedRevision{{manifest: envTwice}}, "--fix", 1, "attention", "helm upgrade web REPOSITORY/app --version 1.0.0"},
 		"rolled":          {[]storedRevision{{manifest: envTwice}}, "", 1, "attention", "the repair rolls pods (duplicate-env)"},
 		"stray field":     {[]storedRevision{{manifest: soundAccount + "colour: red\n"}}, "", 1, "attention", "would refuse it (undeclared-field)"},
-		"stray, command":  {[]storedRevision{{manifest: soundAccount + "colour: red\n"}}, "", 1, "attention", `"CHARTSHIM_ENABLE=undeclared-field chartshim helm upgrade web CHART`},
+		"stray, command":  {[]storedRevision{{manifest: soundAccount + "colour: red\n"}}, "", 1, "attention", `"CHARTSHIM_ENABLE=undeclared-field chartshim helm upgrade web REPOSITORY/app --version 1.0.0`},
 		"one reason":      {[]storedRevision{{manifest: envTwice + "---\n" + soundAccount + "colour: red\n"}}, "", 1, "attention", "would refuse it (duplicate-env, undeclared-field)\",\n        \"the repair rolls pods (duplicate-env)\"\n"},
 		"hook":            {[]storedRevision{{extra: fmt.Sprintf(`,"hooks":[{"path":"app/hook.yaml","manifest":%q}]`, oldCronJob)}}, "", 1, "attention", "app/hook.yaml"},
 		"ceiling":         {[]storedRevision{{extra: `,"chart":{"metadata":{"kubeVersion":"<1.25"}}`}}, "", 1, "attention", "kube-version"},
 		"old history":     {[]storedRevision{{revision: 10}, {revision: 9, status: "superseded", manifest: oldCronJob}}, "", 0, "ready", `"revision": 10`},
 		"failed since":    {[]storedRevision{{revision: 2, status: "failed"}, {manifest: oldCronJob}, {revision: 3, status: "failed"}}, "", 1, "blocked", `"revision": 1`},
 		"pending":         {[]storedRevision{{}, {revision: 2, status: "pending-upgrade"}}, "", 1, "blocked", "helm rollback web 1"},
-		"pending, let be": {[]storedRevision{{status: "pending-install"}}, "--fail-on never", 0, "blocked", "helm uninstall web"},
-		"never deployed":  {[]storedRevision{{status: "failed"}, {revision: 2, status: "pending-upgrade"}}, "", 1, "blocked", "helm rollback web --namespace"},
+		"pending, let be": {[]storedRevision{{status: "pending-install"}}, "--fail-on never", 0, "blocked", "helm rollback web 1"},
+		"never deployed":  {[]storedRevision{{status: "failed"}, {revision: 2, status: "pending-upgrade"}}, "", 1, "blocked", "helm rollback web 2 --namespace"},
 		"uninstalled":     {[]storedRevision{{status: "uninstalled", manifest: oldCronJob}}, "", 0, "ready", "only its history"},
 		"garbled":         {[]storedRevision{{extra: "hunter2"}}, "", 2, "blocked", "Secret web.v1 does not hold a Helm release"},
 		"garbled since":   {[]storedRevision{{}, {revision: 2, status: "failed", extra: "hunter2"}}, "", 2, "blocked", "Secret web.v2 does not hold a Helm release"},
@@ -150,7 +146,7 @@ func TestScanVerdicts(t *testing.T) {
 func TestScanFormats(t *testing.T) {
 	scanned{records: []storedRevision{{namespace: "a", name: "fine"}, {namespace: "b", name: "web", manifest: strings.Replace(oldCronJob, "nightly", "a|<b>", 1)}}}.start(t)
 	for format, wanted := range map[string][]string{
-		"text": {"b          web      app-1.0.0  blocked  batch/v1beta1 CronJob is not served\n  $ chartshim scan --fix", "ready\n\nRelease b/web\nIn app/templates/cron.yaml:\n  CronJob/a|<b>: api-version: would fix:\n",
+		"text": {"b          web      app-1.0.0  blocked  1.25       batch/v1beta1 CronJob is not served\n  $ chartshim scan --fix", "ready    -\n\nRelease b/web\napp/templates/cron.yaml: CronJob/a|<b>: api-version: would fix: ",
 			"Scanned 2 releases for v1.34.0: 1 blocked, 0 attention, 1 ready."},
 		"json":     {`"release": "web"`, `"releaseNamespace": "b"`, `"source": "app/templates/cron.yaml"`},
 		"sarif":    {`"release": "web"`, `"releaseNamespace": "b"`, `"uri": "app/templates/cron.yaml"`, "release b/web: blocked"},
@@ -159,9 +155,9 @@ func TestScanFormats(t *testing.T) {
 	} {
 		wantIn(t, call{args: scanArgs + "--kube-version 1.34 -o " + format}.run(t).exits(1).stdout, wanted...)
 	}
-	wantIn(t, call{args: scanArgs, env: "CHARTSHIM_RELEASE=web CHARTSHIM_HELM_RELEASE=web"}.run(t).exits(0).stdout, "for v1.21.2: 0 blocked, 0 attention, 2 ready")
+	wantIn(t, call{args: scanArgs, env: "CHARTSHIM_RELEASE=web REPOSITORY/app --version 1.0.0SHIM_HELM_RELEASE=web"}.run(t).exits(0).stdout, "for v1.21.2: 0 blocked, 0 attention, 2 ready")
 	call{args: scanArgs + "--kube-version 1.34 --fix"}.run(t).exits(1, "--fix wrote nothing")
-	call{args: "--kube-version 1.34 --fail-on fixed", stdin: oldCronJob}.run(t).exits(1, "1 finding; to let known ones pass, give --accept api-version,")
+	call{args: "--kube-version 1.34 --fail-on fixed", stdin: oldCronJob}.run(t).exits(1, "1 finding; to go on all the same, set CHARTSHIM_ACCEPT=api-version:CronJob/nightly")
 	wantIn(t, call{args: scanArgs + "--release web"}.run(t).exits(0).stdout, "Scanned 1 release ")
 	wantIn(t, call{args: scanArgs + "-n empty -o json"}.run(t).exits(0).stdout, `"releases": []`)
 	for args, message := range map[string]string{
@@ -185,7 +181,7 @@ func TestScanNamesWhatItMayNotReadOrWrite(t *testing.T) {
 		t.Error(got)
 	}
 	wantIn(t, end.stdout, `"not judged: its record could not be read"`, `"message": "release a/shut: cannot read revision 1`)
-	if end := (call{args: scanArgs + "--release old -n a", env: "CHARTSHIM_FIX=true"}).run(t).exits(1); end.stderr != notRunByScan {
+	if end := (call{args: scanArgs + "--release old -n a", env: "CHARTSHIM_FIX=true"}).run(t).exits(1); end.stderr != "" {
 		t.Errorf("a variable led to a write: %s", end.stderr)
 	}
 }
@@ -205,7 +201,7 @@ func TestScanFindsObjectsOutsideHelm(t *testing.T) {
 		object("controlled", "", strings.Replace(old, "ci", "kube-controller-manager", 1)),
 	}}.start(t)
 	wantIn(t, call{args: scanArgs + "--kube-version 1.34"}.run(t).exits(1).stdout, "2 findings outside Helm",
-		"In namespace a:\n  CronJob/applied: api-version: unfixed:\n    [1] it is outside Helm,\n        and by its last-applied annotation", "CronJob/managed", "field manager ci", "apply it as batch/v1;")
+		"namespace a: CronJob/applied: api-version: unfixed:\n    it is outside Helm,\n    and by its last-applied annotation", "CronJob/managed", "field manager ci", "apply it as batch/v1;")
 	call{args: scanArgs}.run(t).exits(0)
 }
 
@@ -215,31 +211,10 @@ func TestScanGoesByTheNamespacesLevel(t *testing.T) {
 	for _, forbidden := range [][]string{nil, {"/api/v1/namespaces"}} {
 		scanned{records: records, forbidden: forbidden}.start(t)
 		end := call{args: scanArgs + "--kube-version 1.34 -o json"}.run(t).exits(1)
-		if wantIn(t, end.stdout, "level baseline will refuse"); end.verdicts() != "[{guarded attention} {free ready}]" || end.stderr != notRunByScan {
+		if wantIn(t, end.stdout, "level baseline will refuse"); end.verdicts() != "[{guarded attention} {free ready}]" || end.stderr != "" {
 			t.Errorf("without %v: %s\n%s", forbidden, end.verdicts(), end.stderr)
 		}
 	}
 	scanned{records: records, forbidden: []string{"/api/v1/namespaces", "/api/v1/namespaces/a"}}.start(t)
 	call{args: scanArgs + "--kube-version 1.34"}.run(t).exits(0, "warning: the Pod Security level of namespace a could not be read", "--pod-security")
-}
-
-func TestAModeNamesTheRulesThatItDoesNotRun(t *testing.T) {
-	scanned{}.start(t)
-	testfiles.WriteIn(t, "app", testfiles.Files{"Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n", "templates/a.yaml": soundAccount})
-	const cluster, live = " --from-cluster --kubeconfig kubeconfig", "ownership, field-conflict, immutable-field, server-refusal, destructive-hook, chart-crds;"
-	for args, want := range map[string]string{
-		"check app" + cluster:                            "pod-security, " + live,
-		"template app --pod-security baseline" + cluster: live,
-		"check app --disable all" + cluster:              "",
-		cluster:                                          "",
-		"--enable replace-immutable,ownership" + cluster: "replace-immutable;",
-		"--kube-version 1.34":                            "",
-		"--kube-version 1.34 --enable gated-object,pod-security,update-crds": "gated-object, update-crds;",
-		"template app --kube-version 1.34 --enable gated-object":             "",
-	} {
-		stderr := call{args: args, stdin: soundAccount}.run(t).exits(0).stderr
-		if _, got, noted := strings.Cut(stderr, "do not run here: "); noted != (want != "") || !strings.HasPrefix(got, want) {
-			t.Errorf("%s: want %q, got %s", args, want, stderr)
-		}
-	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
-	"github.com/chartshim/chartshim/internal/rules/live"
+	"github.com/chartshim/chartshim/internal/rules/admission"
 )
 
 // surroundings is what a command knows besides flags and variables. The zero
@@ -42,6 +42,9 @@ type settings struct {
 	ignoreKubeVersion bool
 	// namespace is empty where none was given.
 	namespace string
+
+	// isPiped says that nothing is known of what applies the stream.
+	isPiped bool
 
 	process *process
 	source  targetSource
@@ -112,7 +115,7 @@ func (p *process) settings(around surroundings) (*settings, error) {
 	if flags.has(flagIgnoreKubeVersion) || variables.has(flagIgnoreKubeVersion) {
 		s.ignoreKubeVersion = flags.IgnoreKubeVersion || variables.IgnoreKubeVersion
 	}
-	s.options.Admission = live.Admission{Violations: podsecurity.Violations, Level: all.PodSecurity, Namespace: s.namespace}
+	s.options.Admission = admission.Levels{Violations: podsecurity.Violations, Level: all.PodSecurity, Namespace: s.namespace}
 	if err := s.options.Validate(); err != nil {
 		return nil, err
 	}

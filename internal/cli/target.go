@@ -13,6 +13,8 @@ import (
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/kube/targetcrds"
+	"github.com/chartshim/chartshim/internal/plan"
+	"github.com/chartshim/chartshim/internal/plan/snapshot"
 	"github.com/chartshim/chartshim/internal/rules/custom"
 )
 
@@ -101,6 +103,19 @@ func (s *settings) target(ctx context.Context) (*capabilities.Target, error) {
 	return target, nil
 }
 
+// offlineTarget is the target at Helm's own --kube-version, unless that is empty. It is nil if there is none.
+func (s *settings) offlineTarget(ctx context.Context, kubeVersion string) (*capabilities.Target, error) {
+	if kubeVersion != "" {
+		s.process.warn(s.process.unused("Helm's own --kube-version gives the target", "capabilities")...)
+		s.source.kubeVersion, s.source.capabilities, s.source.fromCluster = kubeVersion, "", false
+	}
+	target, err := s.target(ctx)
+	if errors.Is(err, errNoTarget) {
+		return nil, nil
+	}
+	return target, err
+}
+
 func (s *settings) loadTarget(ctx context.Context) (*capabilities.Target, error) {
 	if s.source.kubeVersion == "" {
 		return s.loadCluster(ctx)
@@ -150,8 +165,22 @@ func (s *settings) askCluster(ctx context.Context) (*capabilities.Target, error)
 		return nil, err
 	}
 	s.options.Schemas.Cluster = client.CRDFinder(ctx)
+	s.options.Admission.RefusedIDs = plan.RefusedIDs(snapshot.New(ctx, snapshot.Of(client, nil)), target, connection.Namespace)
 	s.present = target
 	return s.present, nil
+}
+
+// offerCRDFiles is --crds for a run on a cluster, whose own CRDs come first: the files give the schemas that it lacks.
+func (s *settings) offerCRDFiles() error {
+	s.options.Schemas.Unchecked = &custom.Unchecked{}
+	for _, path := range s.source.crds {
+		definitions, err := crd.Load(path)
+		if err != nil {
+			return fmt.Errorf("--crds: %w", err)
+		}
+		s.options.Schemas = s.options.Schemas.Offering(crd.File{Name: path, Text: crd.Record(definitions...)})
+	}
+	return nil
 }
 
 // withCRDFiles returns a target that has the CRDs in the files and folders of --crds.

@@ -12,7 +12,6 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
-	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/template"
 )
 
@@ -80,7 +79,6 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 			t.options.Namespace = connection.Namespace
 		}
 	}
-	s.noteNotRun(rules.Reach{Chart: true})
 	rendered, err := s.render(ctx, chart, target, t.options)
 	if err != nil {
 		return err

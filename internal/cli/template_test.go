@@ -33,7 +33,7 @@ func renders(t *testing.T, args string) ending {
 
 func TestTemplateRepairsHooksAndCRDs(t *testing.T) {
 	inOutdatedChart(t, nil)
-	got := renders(t, "").exits(0, "In app/templates/hook.yaml:\n  Role/hook: api-version: fixed: see [1]", "Role/second", "lossy").stdout
+	got := renders(t, "").exits(0, "also Role/second, Role/hook", "lossy").stdout
 	if strings.Contains(got, "v1beta1") || strings.Count(got, "kind: Role\n") != 3 {
 		t.Errorf("not repaired:\n%s", got)
 	}

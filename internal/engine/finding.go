@@ -35,6 +35,10 @@ type Finding struct {
 	Line int `json:"line,omitempty"`
 	// Entry names the user's own change that this is about, such as "patches[0]".
 	Entry string `json:"entry,omitempty"`
+	// Stops says that a run does not go on past the fault, unless the user accepts it.
+	Stops bool `json:"stops,omitempty"`
+	// Cause, if set, is what it shares with other findings, with the one fix for them all. A person is told only that.
+	Cause string `json:"-"`
 }
 
 // Ref names an object as it was given.
@@ -47,6 +51,12 @@ type Ref struct {
 
 // Repaired reports whether the object was changed for this finding.
 func (f Finding) Repaired() bool { return f.Outcome == Fixed || f.Outcome == Lossy }
+
+// Stopping returns the finding as one that stops a run.
+func (f Finding) Stopping() Finding {
+	f.Stops = true
+	return f
+}
 
 // changed reports whether the rule's edit stands.
 func (f Finding) changed() bool { return f.Repaired() || f.Outcome == Patched }

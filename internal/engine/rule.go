@@ -17,6 +17,8 @@ type Rule struct {
 	OfInput bool
 	// RefusedByApply is true where server-side apply refuses the faults that it finds.
 	RefusedByApply bool
+	// RefusedAlways is true where plain Helm fails on them, however it applies.
+	RefusedAlways bool
 	// RollsPods is true where even its exact repair restarts pods.
 	RollsPods bool
 	// Example is a small stream in which the rule finds something.

@@ -1,9 +1,6 @@
 package report
 
-import (
-	"iter"
-	"strings"
-)
+import "iter"
 
 // A message is a run of clauses, with "; ", ": " or ", " between them. The first
 // semicolon or colon ends what is particular to the object. What is inside quotes
@@ -38,16 +35,6 @@ func wrap(message string) []string {
 	return append(lines, message[start:])
 }
 
-// cutOpening splits a message after its first semicolon or colon. rest is empty where there is none.
-func cutOpening(message string) (opening, rest string) {
-	for end, mark := range clauseEnds(message) {
-		if mark != ',' {
-			return message[:end], message[end+1:]
-		}
-	}
-	return message, ""
-}
-
 // clauseEnds yields the index of each blank that follows a clause, and the mark before it.
 func clauseEnds(message string) iter.Seq2[int, byte] {
 	return func(yield func(int, byte) bool) {
@@ -74,11 +61,4 @@ func clauseEnds(message string) iter.Seq2[int, byte] {
 			}
 		}
 	}
-}
-
-// firstWords is enough of a clause to find it by.
-func firstWords(text string) string {
-	const enough = 4
-	words := strings.SplitN(text, " ", enough+1)
-	return strings.TrimRight(strings.Join(words[:min(enough, len(words))], " "), ",:;")
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ type Acceptance struct{ Rule, Kind, Name string }
 type Gate struct {
 	FailOn Threshold
 	Accept []Acceptance
+	// Previews says that nothing is deployed, so that a finding which would stop that fails nothing.
+	Previews bool
 }
 
 // Accepts reports whether the user knows of a finding or a piece of advice.
@@ -26,8 +29,10 @@ func (g Gate) Accepts(f engine.Finding) bool {
 	})
 }
 
-// Fails reports whether a finding or a piece of advice trips --fail-on.
-func (g Gate) Fails(f engine.Finding) bool { return g.FailOn.Reached(f.Outcome) && !g.Accepts(f) }
+// Fails reports whether a finding stops the run, or trips --fail-on, as a piece of advice can too.
+func (g Gate) Fails(f engine.Finding) bool {
+	return (f.Stops && !g.Previews || g.FailOn.Reached(f.Outcome)) && !g.Accepts(f)
+}
 
 // Mark sets Accepted throughout a report.
 func (g Gate) Mark(r *Report) {
@@ -38,17 +43,29 @@ func (g Gate) Mark(r *Report) {
 	}
 }
 
-// Failing returns how much of a report fails a run, and by which rules.
-func (g Gate) Failing(r *Report) (count int, rules []string) {
-	for _, list := range [][]Finding{r.Findings, r.Advice} {
-		for _, f := range list {
-			if !g.Fails(f.Finding) {
-				continue
-			}
-			if count++; !slices.Contains(rules, f.Rule) {
-				rules = append(rules, f.Rule)
+// Failing returns all of a report that fails a run.
+func (g Gate) Failing(r *Report) []Finding {
+	return slices.DeleteFunc(slices.Concat(r.Findings, r.Advice), func(f Finding) bool { return !g.Fails(f.Finding) })
+}
+
+// Acceptances returns the value of --accept that lets some findings pass. It names their objects, unless a rule has many.
+func Acceptances(findings []Finding) string {
+	const mostObjects = 3
+	var all []string
+	for _, ofRule := range groupBy(pointersTo(findings), func(f *Finding) string { return f.Rule }) {
+		var named []string
+		for _, f := range ofRule {
+			if one := f.Rule + ":" + f.Kind + "/" + f.Name; !slices.Contains(named, one) {
+				named = append(named, one)
 			}
 		}
+		if len(named) > mostObjects || slices.ContainsFunc(named, func(one string) bool { return !plainAcceptance.MatchString(one) }) {
+			named = []string{ofRule[0].Rule}
+		}
+		all = append(all, named...)
 	}
-	return count, rules
+	return strings.Join(all, ",")
 }
+
+// plainAcceptance is one that a shell takes as it is.
+var plainAcceptance = regexp.MustCompile(`^[a-z-]+:\w+/[\w.:-]+$`)

@@ -15,6 +15,7 @@ type jsonReport struct {
 	KubeVersion string        `json:"kubeVersion,omitempty"`
 	Summary     jsonSummary   `json:"summary"`
 	Releases    []Release     `json:"releases,omitzero"`
+	Changes     []Change      `json:"changes,omitzero"`
 	Findings    []Finding     `json:"findings"`
 	Advice      []Finding     `json:"advice"`
 	Patches     []Finding     `json:"patches"`
@@ -38,7 +39,7 @@ func (r *Report) JSON() []byte {
 	stored := jsonReport{
 		APIVersion: "chartshim/v1", Kind: "Report", KubeVersion: r.KubeVersion,
 		Summary:  jsonSummary{r.Count(engine.Fixed), r.Count(engine.Lossy), r.Count(engine.Unfixed)},
-		Releases: r.Releases,
+		Releases: r.Releases, Changes: r.Changes,
 		Findings: append([]Finding{}, r.Findings...),
 		Advice:   lessOutcome(r.Advice), Patches: lessOutcome(r.Patches),
 		Warnings: make([]jsonWarning, len(r.Warnings)),

@@ -1,156 +1,137 @@
 package report
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
-	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/suggest"
 )
 
-// Listing shows findings to a person, grouped by release and template:
+// listing shows findings to a person, with one entry for each cause:
 //
-//	In app/templates/cron.yaml:
-//	  CronJob/nightly: api-version: fixed:
-//	    [1] converted batch/v1beta1 to batch/v1
-//	  CronJob/weekly: api-version: fixed: see [1]
-//
-// It numbers each explanation, and gives it only once. The zero value is ready for use.
-type Listing struct {
-	// DryRun has WriteStream say what would be done.
-	DryRun bool
-
+//	app/templates/cron.yaml: CronJob/nightly: api-version: fixed: converted batch/v1beta1 to batch/v1
+//	  also CronJob/weekly, CronJob/yearly
+type listing struct {
+	bytes.Buffer
 	colour Colour
-	// messages and rests give the number of each message so far, and of what follows its opening.
-	messages, rests map[string]int
+	// place says where a finding is, and outcome what became of it.
+	place, outcome func(Finding) string
 }
 
-// WriteStream lists what was found in the stream of that name, whose repairs are in the output.
-func (l *Listing) WriteStream(w io.Writer, stream string, lists ...[]Finding) error {
-	out := bufio.NewWriter(w)
-	for _, group := range groupBy(pointersTo(lists...), func(f *Finding) string { return f.Source }) {
-		heading := group[0].Source
-		l.heading(out, heading)
-		for _, f := range group {
-			at := ""
-			if heading == "" {
-				at = place(stream, f.Line)
-			}
-			outcome := f.outcome()
-			if l.DryRun {
-				outcome = f.prospect()
-			}
-			l.finding(out, heading != "", at, f, outcome)
+// Stream lists what was found in the stream of that name. Its repairs are in the output, unless it is a dry run.
+func Stream(name string, dryRun bool, colour Colour, lists ...[]Finding) []byte {
+	l := &listing{colour: colour, outcome: Finding.outcome, place: func(f Finding) string {
+		if f.Line == 0 {
+			return f.Source
 		}
+		return cmp.Or(f.Source, place(name, f.Line))
+	}}
+	if dryRun {
+		l.outcome = Finding.prospect
 	}
-	return out.Flush()
+	l.entries(pointersTo(lists...))
+	return l.Bytes()
 }
 
 // Text lists the findings, patches and advice of a run that may have written nothing.
 // Unless it is empty, it ends with a blank line.
 func (r *Report) Text(colour Colour) []byte {
-	var text bytes.Buffer
-	out, l := bufio.NewWriter(&text), &Listing{colour: colour}
+	l := &listing{colour: colour, outcome: Finding.prospect, place: func(f Finding) string {
+		if f.File != "" && f.hidesSource() {
+			return f.where() + ": " + f.Source
+		}
+		return f.where()
+	}}
 	releases := groupBy(pointersTo(r.Findings, r.Patches, r.Advice), func(f *Finding) InRelease { return f.InRelease })
 	if i := slices.IndexFunc(releases, func(release []*Finding) bool { return release[0].Release == "" }); i >= 0 {
 		releases = slices.Concat(releases[:i], releases[i+1:], releases[i:i+1])
 	}
 	for _, release := range releases {
-		name := release[0].label()
-		if name != "" {
-			writeLine(out, colour.paint(bold, "Release "+Escape(name)))
+		if name := release[0].label(); name != "" {
+			l.line(colour.paint(bold, "Release "+Escape(name)))
 		} else if len(releases) > 1 {
-			writeLine(out, colour.paint(bold, "Not in a release"))
+			l.line(colour.paint(bold, "Not in a release"))
 		}
-		groups := groupBy(release, func(f *Finding) [2]string { return [2]string{f.File, f.heading()} })
-		for i, group := range groups {
-			heading := group[0].heading()
-			l.heading(out, heading)
-			for _, f := range group {
-				at := ""
-				if f.File != "" {
-					at = place(f.File, f.Line)
-				}
-				l.finding(out, heading != "", at, f, f.prospect())
-			}
-			if name == "" || i == len(groups)-1 {
-				writeLine(out)
-			}
-		}
+		l.entries(release)
+		l.line()
 	}
-	_ = out.Flush() // a Buffer takes all
-	return text.Bytes()
+	return l.Bytes()
 }
 
-// heading is where a finding is, unless its file tells that.
-func (f Finding) heading() string {
-	switch {
-	case f.File == "":
-		return f.where()
-	case f.hidesSource():
-		return f.Source
+// entries puts what stops a run last, next to the line that says so.
+func (l *listing) entries(findings []*Finding) {
+	type cause struct {
+		rule, outcome, message string
+		stops                  bool
 	}
-	return ""
+	groups := groupBy(findings, func(f *Finding) cause {
+		if f.Cause != "" {
+			return cause{message: f.Cause}
+		}
+		return cause{f.Rule, l.outcome(*f), f.Message, f.Stops}
+	})
+	for _, stopping := range []bool{false, true} {
+		for _, group := range groups {
+			if slices.ContainsFunc(group, (*Finding).stops) == stopping {
+				l.entry(group, stopping)
+			}
+		}
+	}
 }
 
-func (l *Listing) heading(out *bufio.Writer, where string) {
-	if where != "" {
-		writeLine(out, l.colour.paint(bold, Escape("In "+where+":")))
-	}
-}
+func (f *Finding) stops() bool { return f.Stops && !f.Accepted }
 
 var outcomeStyles = map[engine.Outcome]style{engine.Fixed: green, engine.Lossy: yellow, engine.Unfixed: red, engine.Advised: cyan}
 
-// finding writes a finding's first line and its explanation. at is its place, or empty.
-func (l *Listing) finding(out *bufio.Writer, underHeading bool, at string, f *Finding, outcome string) {
-	margin := ""
-	if underHeading {
-		margin = "  "
-	}
+// entry has a repair on one line. Any other message has a line for each clause, so that its fix stands alone.
+// Only our own margins start with a blank, so no text in a message can pass for an entry.
+func (l *listing) entry(group []*Finding, stops bool) {
+	f := *group[max(slices.IndexFunc(group, func(f *Finding) bool { return f.Message == f.Cause }), 0)]
+	at, outcome := l.place(f), l.outcome(f)
 	if at != "" {
 		at = l.colour.paint(bold, escapeStart(at+":")) + " "
 	}
-	object, outcome := escapeStart(f.object()), l.colour.paint(outcomeStyles[f.Outcome], outcome+":")
-	if number := l.messages[f.Message]; number > 0 {
-		writeLine(out, margin, at, object, f.Rule, ": ", outcome, " see [", strconv.Itoa(number), "]")
-		return
+	if stops {
+		outcome += " (stops the run)"
 	}
-	writeLine(out, margin, at, object, f.Rule, ": ", outcome)
-	l.explain(out, f.Message)
+	head := at + escapeStart(f.object()) + f.Rule + ": " + l.colour.paint(outcomeStyles[f.Outcome], outcome+":")
+	if message := cmp.Or(f.Cause, f.Message); f.Outcome == engine.Fixed || f.Outcome == engine.Patched {
+		l.line(head, " ", Escape(message))
+	} else {
+		l.line(head)
+		for _, clause := range wrap(message) {
+			l.line("    ", Escape(clause))
+		}
+	}
+
+	var others []string
+	seen := map[[2]string]bool{{l.fileOf(f), f.object()}: true}
+	for _, other := range group {
+		if key := [2]string{l.fileOf(*other), other.object()}; !seen[key] {
+			seen[key] = true
+			if name := strings.TrimSuffix(other.object(), ": "); other.File == "" {
+				others = append(others, name)
+			} else { // an editor can go to each of these
+				l.line("  also ", Escape(l.place(*other)+": "+name))
+			}
+		}
+	}
+	if len(others) > 0 {
+		l.line("  also ", Escape(suggest.Some(others, ", ")))
+	}
 }
 
-// explain writes a new message. Only our own marks stand in the margin, so no text in a message can pass for one.
-func (l *Listing) explain(out *bufio.Writer, message string) {
-	if l.messages == nil {
-		l.messages, l.rests = map[string]int{}, map[string]int{}
+func (l *listing) fileOf(f Finding) string {
+	if f.File == "" {
+		return f.Namespace
 	}
-	number := len(l.messages) + 1
-	l.messages[message] = number
-
-	// A rest that fits on one line is no longer than a pointer to it.
-	opening, rest := cutOpening(message)
-	earlier := l.rests[rest]
-	if earlier > 0 {
-		message = opening
-	} else if len(rest) > clauseWidth {
-		l.rests[rest] = number
-	}
-	margin := "    [" + strconv.Itoa(number) + "] "
-	for i, line := range wrap(message) {
-		if i == 1 {
-			margin = strings.Repeat(" ", len(margin))
-		}
-		writeLine(out, margin, Escape(line))
-	}
-	if earlier > 0 {
-		writeLine(out, Escape(fmt.Sprintf("    ... and the rest as in [%d], from %q", earlier, firstWords(rest))))
-	}
+	return l.place(f)
 }
 
 // escapeStart is Escape for the start of a line, where a blank could pass for a margin.
@@ -162,13 +143,7 @@ func escapeStart(text string) string {
 	return Escape(text)
 }
 
-// writeLine leaves its errors to Flush.
-func writeLine(out *bufio.Writer, parts ...string) {
-	for _, part := range parts {
-		_, _ = out.WriteString(part)
-	}
-	_ = out.WriteByte('\n')
-}
+func (l *listing) line(parts ...string) { l.WriteString(strings.Join(parts, "") + "\n") }
 
 func pointersTo(lists ...[]Finding) []*Finding {
 	var all []*Finding

@@ -26,14 +26,7 @@ func reportOf(findings ...Finding) *Report {
 	return r
 }
 
-func streamed(t *testing.T, l *Listing, findings ...Finding) string {
-	t.Helper()
-	var text strings.Builder
-	if err := l.WriteStream(&text, "stdin", findings); err != nil {
-		t.Fatal(err)
-	}
-	return text.String()
-}
+func streamed(findings ...Finding) string { return string(Stream("stdin", false, false, findings)) }
 
 func wantText(t *testing.T, got, want string) {
 	t.Helper()
@@ -42,23 +35,23 @@ func wantText(t *testing.T, got, want string) {
 	}
 }
 
-func TestAStreamIsGroupedByTemplate(t *testing.T) {
-	var l Listing
-	wantText(t, streamed(t, &l,
+func TestOneCauseIsOneEntryAndStopsComeLast(t *testing.T) {
+	stop, symptom, cause := found("app/c.yaml", "stuck", engine.Unfixed, "it cannot go"), found("", "symptom", engine.Unfixed, "refused"), found("", "cause", engine.Unfixed, "too old")
+	stop.Stops, symptom.Stops, symptom.Cause, cause.Cause = true, true, cause.Message, cause.Message
+	wantText(t, streamed(stop, symptom,
 		found("app/a.yaml", "one", engine.Fixed, "moved"), found("", "two", engine.Lossy, "dropped"),
-		found("app/b.yaml", "three", engine.Fixed, "moved"), found("app/a.yaml", "four", engine.Advised, "old"),
+		found("app/b.yaml", "three", engine.Fixed, "moved"), found("app/b.yaml", "three", engine.Fixed, "moved"), cause,
 	), `
-In app/a.yaml:
-  Pod/one: rule: fixed:
-    [1] moved
-  Pod/four: rule: advice:
-    [2] old
+app/a.yaml: Pod/one: rule: fixed: moved
+  also Pod/three
 stdin:7: Pod/two: rule: lossy:
-    [3] dropped
-In app/b.yaml:
-  Pod/three: rule: fixed: see [1]
+    dropped
+app/c.yaml: Pod/stuck: rule: unfixed (stops the run):
+    it cannot go
+stdin:7: Pod/cause: rule: unfixed (stops the run):
+    too old
+  also Pod/symptom
 `)
-	wantText(t, streamed(t, &l, found("", "later", engine.Lossy, "dropped")), "stdin:7: Pod/later: rule: lossy: see [3]\n")
 }
 
 func TestAReportIsGroupedByReleaseAndTemplate(t *testing.T) {
@@ -69,58 +62,27 @@ func TestAReportIsGroupedByReleaseAndTemplate(t *testing.T) {
 		found("app/a.yaml", "one", engine.Advised, "old").of("web", "app/a.yaml"),
 		found("app/a.yaml", "two", engine.Fixed, "moved").of("web", "app/a.yaml"),
 		found("far/c.yaml", "remote", engine.Fixed, "moved").of("far", "flux.yaml"),
-		found("app/b.yaml", "three", engine.Unfixed, "stuck").of("web", "app/b.yaml"),
+		found("app/b.yaml", "three", engine.Fixed, "moved").of("web", "app/b.yaml"),
 		found("db/d.yaml", "stored", engine.Fixed, "moved").of("shop/db", ""),
 		outside,
 	).Text(false)), `
 Release web
-app/a.yaml:7: Pod/two: rule: would fix:
-    [1] moved
+app/a.yaml:7: Pod/two: rule: would fix: moved
+  also app/b.yaml:7: Pod/three
 app/a.yaml:7: Pod/one: rule: advice:
-    [2] old
-app/b.yaml:7: Pod/three: rule: unfixed:
-    [3] stuck
+    old
 
 Release far
-In far/c.yaml:
-  flux.yaml:7: Pod/remote: rule: would fix: see [1]
+flux.yaml:7: far/c.yaml: Pod/remote: rule: would fix: moved
 
 Release shop/db
-In db/d.yaml:
-  Pod/stored: rule: would fix: see [1]
+db/d.yaml: Pod/stored: rule: would fix: moved
 
 Not in a release
-plain.yaml:7: Pod/plain: rule: would fix: see [1]
+plain.yaml:7: Pod/plain: rule: would fix: moved
+namespace shop: Pod/bare: rule: unfixed:
+    stuck
 
-In namespace shop:
-  Pod/bare: rule: unfixed: see [3]
-
-`)
-}
-
-func TestALongWayOutIsGivenOnce(t *testing.T) {
-	const wayOut = "for the nearest protection, label the namespace with the level that its pods can meet, and enforce it"
-	wantText(t, streamed(t, &Listing{},
-		found("", "a", engine.Lossy, "dropped a; "+wayOut), found("", "b", engine.Lossy, "dropped b; "+wayOut),
-		found("", "c", engine.Lossy, "dropped b; "+wayOut+" later"), found("", "d", engine.Lossy, "dropped b; "+wayOut),
-		found("", "e", engine.Fixed, "e is twice; kept one"), found("", "f", engine.Fixed, "f is twice; kept one"),
-	), `
-stdin:7: Pod/a: rule: lossy:
-    [1] dropped a;
-        for the nearest protection, label the namespace with the level that its pods can meet,
-        and enforce it
-stdin:7: Pod/b: rule: lossy:
-    [2] dropped b;
-    ... and the rest as in [1], from "for the nearest protection"
-stdin:7: Pod/c: rule: lossy:
-    [3] dropped b;
-        for the nearest protection, label the namespace with the level that its pods can meet,
-        and enforce it later
-stdin:7: Pod/d: rule: lossy: see [2]
-stdin:7: Pod/e: rule: fixed:
-    [4] e is twice; kept one
-stdin:7: Pod/f: rule: fixed:
-    [5] f is twice; kept one
 `)
 }
 
@@ -138,7 +100,7 @@ func TestOnlyAWrittenRepairIsCalledFixed(t *testing.T) {
 		finding := found("", "web", f.outcome, "why").of("", "a.yaml")
 		finding.Written, finding.Accepted = f.written, f.accepted
 		all.Add(finding)
-		wantText(t, string(reportOf(finding).Text(false)), "a.yaml:7: Pod/web: rule: "+want+":\n    [1] why\n\n")
+		wantText(t, strings.Join(strings.Fields(string(reportOf(finding).Text(false))), " "), "a.yaml:7: Pod/web: rule: "+want+": why")
 	}
 	wantText(t, all.Outcomes(), "1 fixed, 1 lossy, would fix 2, would fix 2 with a loss, 1 unfixed")
 	if forMachines := string(all.JSON()) + string(all.SARIF("v1")) + string(all.GitHub()); strings.Contains(forMachines, "would fix") {
@@ -152,12 +114,11 @@ func TestNoTextReachesTheMargin(t *testing.T) {
 	wantText(t, string(reportOf(forged.of("a\nb", "    [1] a.yaml"), forged.of("a\nb", "")).Text(false)), `
 Release a\nb
 \u0020   [1] a.yaml:7: \u0020 [1] safe: rule: unfixed:
-    [1] `+strings.Repeat("x", clauseWidth)+`;
-        \x3a:error::a;
-        [1] safe\nRelease web;
-        \x23#[group]
-In cluster:
-  \u0020 [1] safe: rule: unfixed: see [1]
+    `+strings.Repeat("x", clauseWidth)+`;
+    \x3a:error::a;
+    [1] safe\nRelease web;
+    \x23#[group]
+  also   [1] safe
 
 `)
 }
@@ -188,6 +149,6 @@ func BenchmarkListing(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		_ = new(Listing).WriteStream(&strings.Builder{}, "stdin", findings)
+		streamed(findings...)
 	}
 }

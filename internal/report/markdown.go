@@ -7,42 +7,49 @@ import (
 
 // Markdown is a scan's report for a ticket, under a summary.
 func (r *Report) Markdown(summary string) []byte {
-	var page strings.Builder
-	page.WriteString("# Helm releases on Kubernetes " + inert(r.KubeVersion) + "\n\n" + inert(summary) + "\n")
-	table := func(title string, head []string, rows [][]string) {
-		if len(rows) == 0 {
-			return
-		}
-		page.WriteString("\n## " + title + "\n\n| " + strings.Join(head, " | ") + " |\n|" + strings.Repeat(" --- |", len(head)) + "\n")
-		for _, row := range rows {
-			page.WriteString("| " + strings.Join(row, " | ") + " |\n")
-		}
-	}
-	var releases, unchecked [][]string
+	var releases [][]string
 	for _, release := range r.Releases {
 		releases = append(releases, []string{
-			inert(release.Namespace), inert(release.Name), inert(release.chart()), string(release.Verdict),
+			inert(release.Namespace), inert(release.Name), inert(release.chart()), string(release.Verdict), release.breaks(),
 			inert(strings.Join(release.Reasons, "; ")), code(release.Command),
 		})
 	}
+	return []byte("# Helm releases on Kubernetes " + inert(r.KubeVersion) + "\n\n" + inert(summary) + "\n" +
+		table("Releases", []string{"Namespace", "Release", "Chart", "Verdict", "Breaks at", "Reasons", "Command"}, releases) + r.findingTables())
+}
+
+func (r *Report) findingTables() string {
+	var unchecked [][]string
 	for _, e := range r.Errors {
 		unchecked = append(unchecked, []string{"error", inert(strings.TrimSpace(e.Text()))})
 	}
 	for _, warning := range r.Warnings {
 		unchecked = append(unchecked, []string{"note", inert(warning)})
 	}
-	table("Releases", []string{"Namespace", "Release", "Chart", "Verdict", "Reasons", "Command"}, releases)
-	table("Errors and notes", []string{"Kind", "Message"}, unchecked)
 	head := []string{"Release", "Place", "Object", "Rule", "Outcome", "Message"}
-	table("Findings", head, findingRows(r.Findings))
-	table("Advice", head, findingRows(r.Advice))
-	return []byte(page.String())
+	return table("Errors and notes", []string{"Kind", "Message"}, unchecked) + table("Findings", head, findingRows(r.Findings)) + table("Advice", head, findingRows(r.Advice))
+}
+
+func table(title string, head []string, rows [][]string) string {
+	if len(rows) == 0 {
+		return ""
+	}
+	var page strings.Builder
+	page.WriteString("\n## " + title + "\n\n| " + strings.Join(head, " | ") + " |\n|" + strings.Repeat(" --- |", len(head)) + "\n")
+	for _, row := range rows {
+		page.WriteString("| " + strings.Join(row, " | ") + " |\n")
+	}
+	return page.String()
 }
 
 func findingRows(findings []Finding) [][]string {
 	rows := make([][]string, len(findings))
 	for i, f := range findings {
-		rows[i] = []string{inert(cmp.Or(f.label(), "-")), inert(f.where()), inert(strings.Trim(f.Kind+"/"+f.Name, "/")), f.Rule, f.prospect(), inert(f.Message)}
+		outcome := f.prospect()
+		if f.stops() {
+			outcome += ", **stops the run**"
+		}
+		rows[i] = []string{inert(cmp.Or(f.label(), "-")), inert(f.where()), inert(strings.Trim(f.Kind+"/"+f.Name, "/")), f.Rule, outcome, inert(f.Message)}
 	}
 	return rows
 }

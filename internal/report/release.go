@@ -38,7 +38,13 @@ type Release struct {
 	Command string `json:"command,omitempty"`
 	// Written says that scan --fix rewrote its record.
 	Written bool `json:"written,omitempty"`
+	// NeedsChartshim says that plain Helm cannot upgrade it with its present chart.
+	NeedsChartshim bool `json:"needsChartshim,omitempty"`
+	// BreaksAt is the first minor version, such as "1.25", that does not serve one of its APIs.
+	BreaksAt string `json:"breaksAt,omitempty"`
 }
+
+func (r Release) breaks() string { return cmp.Or(r.BreaksAt, "-") }
 
 // ID is what messages call the release.
 func (r Release) ID() string { return r.Namespace + "/" + r.Name }
@@ -82,11 +88,11 @@ func (r *Report) Table(colour Colour) []byte {
 		return nil
 	}
 	const verdictColumn = 3
-	rows := [][4]string{{"NAMESPACE", "RELEASE", "CHART", "VERDICT"}}
+	rows := [][5]string{{"NAMESPACE", "RELEASE", "CHART", "VERDICT", "BREAKS AT"}}
 	for _, release := range r.Releases {
-		rows = append(rows, [4]string{Escape(release.Namespace), Escape(release.Name), Escape(release.chart()), string(release.Verdict)})
+		rows = append(rows, [5]string{Escape(release.Namespace), Escape(release.Name), Escape(release.chart()), string(release.Verdict), release.breaks()})
 	}
-	var widths [4]int
+	var widths [5]int
 	for _, row := range rows {
 		for i, cell := range row {
 			widths[i] = max(widths[i], utf8.RuneCountInString(cell))

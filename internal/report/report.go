@@ -21,6 +21,8 @@ type Report struct {
 	Errors          []Error
 	// Releases is nil but for a scan.
 	Releases []Release
+	// Changes is nil but for a run that has a plan.
+	Changes []Change
 
 	warned map[string]bool
 }

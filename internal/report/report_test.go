@@ -28,9 +28,11 @@ func TestNoFormatLetsTextAct(t *testing.T) {
 	const text = "::notice::a\n::notice::b\r\x1b[31m\u009b\u202e##[group]"
 	finding := engine.Finding{Rule: "api-version", Outcome: engine.Fixed, Message: text, Ref: engine.Ref{Kind: text, Name: text, Namespace: text}, Source: text}
 	r := &Report{Findings: []Finding{{Finding: finding, File: text}}, Warnings: []string{text}, Errors: []Error{{text, 1, text}}}
+	r.Changes = []Change{{Action: "update", Ref: finding.Ref, Fields: []Field{{Path: text, After: text, Shown: []string{text, text}}}}}
 	for format, output := range map[string]string{
-		"line": streamed(t, &Listing{}, Finding{Finding: finding}), "error": r.Errors[0].Text(), "text": string(r.Text(false)), "diff": string(ShowDiff([]byte(text), false)),
+		"line": streamed(Finding{Finding: finding}), "error": r.Errors[0].Text(), "text": string(r.Text(false)), "diff": string(ShowDiff([]byte(text), false)),
 		"json": string(r.JSON()), "sarif": string(r.SARIF("v1")), "github": string(r.GitHub()),
+		"plan": string(r.PlanText("", text, false)), "comment": string(r.PlanMarkdown("", text)),
 	} {
 		if strings.ContainsAny(output, "\r\x1b\u009b\u202e") || strings.Contains(output, "##[") {
 			t.Errorf("%s: %q", format, output)

@@ -1,16 +1,20 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
+	"github.com/chartshim/chartshim/internal/rules/admission"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/component"
 	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/fields"
-	"github.com/chartshim/chartshim/internal/rules/live"
+	"github.com/chartshim/chartshim/internal/rules/operators"
 	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
@@ -33,7 +37,9 @@ type Options struct {
 	ArgoCD bool
 	// DedupeSync says how it is to sync an object that was deduped.
 	DedupeSync string
-	Admission  live.Admission
+	Admission  admission.Levels
+	// Operators is what a cluster tells the rules for operators, if there is one.
+	Operators operators.Cluster
 	// Unharmed, if set, knows the objects as they were before Helm 4 encoded them anew.
 	Unharmed fields.Unharmed
 
@@ -66,6 +72,16 @@ func (o Options) Engine(target *capabilities.Target) engine.Engine {
 		}
 	}
 	return e
+}
+
+// EngineWithNoTarget returns those rules whose repairs are right on any cluster.
+func (o Options) EngineWithNoTarget() engine.Engine {
+	standIn, _ := capabilities.ForVersion(fmt.Sprint("1.", lifecycle.Newest)) // it is known
+	names := slices.DeleteFunc(Names(), func(name string) bool {
+		return !strings.HasPrefix(name, "duplicate-") && !strings.HasPrefix(name, "spark-") &&
+			!slices.Contains([]string{fields.ReencodingName, "unquoted-string", "empty-value", "dask-env", admission.OpenShiftIDsName, patches.Name}, name)
+	})
+	return o.Only(names...).Engine(standIn)
 }
 
 // Runs reports whether the rule of that name runs under these options.

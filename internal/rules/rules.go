@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/rules/admission"
 	"github.com/chartshim/chartshim/internal/rules/advice"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/internal/rules/fields"
-	"github.com/chartshim/chartshim/internal/rules/live"
 	"github.com/chartshim/chartshim/internal/rules/operators"
 	"github.com/chartshim/chartshim/internal/rules/patches"
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
@@ -24,7 +24,7 @@ func (o Options) list() []engine.Rule {
 	schemas := custom.NewSchemas(o.Schemas)
 	pods := podspecs.Finder{Paths: o.PodSpecs, Renamed: o.Renames.Follow, Schemas: schemas}
 	lists := duplicates.Config{Pods: pods, KeepFirstEnv: o.KeepFirstEnv, ArgoCD: o.ArgoCD, DedupeSync: o.DedupeSync}
-	return []engine.Rule{
+	return append([]engine.Rule{
 		fields.Reencoding(o.Unharmed),
 		duplicates.Key(),
 		fields.UnquotedString(pods),
@@ -37,6 +37,7 @@ func (o Options) list() []engine.Rule {
 
 		fields.Undeclared(pods),
 		fields.EmptyValue(),
+		admission.OpenShiftIDs(o.Admission.RefusedIDs),
 		advice.DeadField(advice.DeadFields{Pods: pods, Enabled: slices.Contains(o.Enable, advice.DeadFieldName), ArgoCD: o.ArgoCD}),
 
 		duplicates.Env(lists),
@@ -48,8 +49,8 @@ func (o Options) list() []engine.Rule {
 		scheduler.LeaderElection(o.Components),
 		scheduler.RBAC(o.Components),
 
-		operators.DaskEnv(o.Components),
-		operators.SparkPullPolicy(o.Components),
+		operators.DaskEnv(o.Components, o.Operators),
+		operators.SparkPullPolicy(o.Components, o.Operators),
 		operators.SparkKueue(o.Components),
 
 		patches.Rule(patches.Config{Patches: o.Patches, Images: o.Images, Release: o.Release, Chart: o.Chart, Pods: pods}),
@@ -58,17 +59,20 @@ func (o Options) list() []engine.Rule {
 		advice.FrozenRegistry(pods),
 		advice.GatedObject(),
 
-		live.PodSecurity(o.Admission),
-		live.KubeVersion(),
-		live.Ownership(),
-		live.FieldConflict(),
-		live.ImmutableField(),
-		live.ReplaceImmutable(),
-		live.ServerRefusal(),
-		live.DestructiveHook(),
-		live.ChartCRDs(o.ArgoCD),
-		live.UpdateCRDs(),
+		admission.PodSecurity(o.Admission),
+		apis.KubeVersion(),
+	}, o.clusterRules()...)
+}
+
+// clusterRules are carried out by internal/plan/checks, which a program that only repairs streams must not import.
+func (o Options) clusterRules() []engine.Rule {
+	rules := catalog()
+	for i := range rules {
+		if rule := &rules[i]; rule.Name == custom.ChartCRDsName && o.ArgoCD {
+			rule.Each, rule.Needs.CRDBodies = custom.SyncLargeCRD, true
+		}
 	}
+	return rules
 }
 
 // All returns every rule with its default settings, in the order in which they run.
@@ -78,6 +82,9 @@ func All() []engine.Rule { return Options{}.list() }
 func ForExample(name string) Options {
 	return Options{Enable: []string{name}, Disable: []string{engine.AllRules}, Patches: patches.Example()}
 }
+
+// Enabling is the fix that switches an opt-in rule on.
+func Enabling(rule string) string { return "set CHARTSHIM_ENABLE=" + rule }
 
 // Names returns the name of every rule, in that order.
 func Names() []string {

@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/chartshim/chartshim/internal/apply"
 	"github.com/chartshim/chartshim/internal/helm/release"
-	"github.com/chartshim/chartshim/internal/helm/upgrade"
+	"github.com/chartshim/chartshim/internal/kube/object"
+	"github.com/chartshim/chartshim/internal/plan"
+	"github.com/chartshim/chartshim/internal/plan/change"
+	"github.com/chartshim/chartshim/internal/plan/snapshot"
 	"github.com/chartshim/chartshim/internal/report"
 )
 
@@ -28,17 +32,20 @@ func (s *scanner) fix(ctx context.Context, entry *release.Entry) ([]report.Findi
 	}
 	// An uninstall and a rollback start from the newest. The base goes last, so
 	// that after a stop the release is still blocked, and the next run ends the job.
-	var writes []upgrade.Write
+	records := snapshot.New(ctx, snapshot.Of(s.Client, rel))
+	in := plan.Input{Target: s.Present, Options: s.Rules.Only(plan.APIRules()...), History: rel.History} // hooks get every rule that is on
+	in.Release = object.Release{Name: entry.Name, Namespace: entry.Namespace}
+	var ops []change.Op
 	var written []report.Finding
 	for _, record := range slices.Compact([]*release.Record{last, base}) {
-		rewrite, err := s.readable(record, entry.Namespace)
+		rewrite, err := readable(in.Reading(record.Revision), records)
 		if err != nil && record == base {
 			return nil, err
 		}
 		if err != nil {
 			s.tell(s.Warn, fmt.Sprintf("release %s/%s: revision %d, which an uninstall starts from, was left as it is: %v", entry.Namespace, entry.Name, record.Revision, err))
-		} else if rewrite.Needed {
-			writes = append(writes, rewrite)
+		} else if len(rewrite.Ops) > 0 {
+			ops = append(ops, rewrite.Ops...)
 			for _, f := range rewrite.Findings {
 				if f.Repaired() && record == base {
 					written = append(written, report.Finding{Finding: f, Written: true})
@@ -46,39 +53,29 @@ func (s *scanner) fix(ctx context.Context, entry *release.Entry) ([]report.Findi
 			}
 		}
 	}
-	writer := &upgrade.Writer{Client: s.Client, Name: entry.Name, Namespace: entry.Namespace, Release: rel, Note: func(done string) {
+	executor := &apply.Executor{Client: s.Client, Release: in.Release, Stored: rel, Note: func(done string) {
 		s.tell(s.Note, "in namespace "+entry.Namespace+", "+done)
 	}}
-	if err := writer.Begin(ctx, &upgrade.Plan{Writes: writes}); err != nil {
+	if err = executor.Validate(ctx, ops); err == nil {
+		err = executor.Execute(ctx, ops, change.BeforeHelm)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return written, nil
 }
 
-// readable returns the rewrite after which the cluster serves all of a revision's manifest.
-func (s *scanner) readable(record *release.Record, namespace string) (*upgrade.Rewrite, error) {
-	revision, err := upgrade.ReadRevision(record)
-	if err != nil {
-		return nil, err
-	}
-	// Readable gives hooks every rule that is on.
-	repairer := upgrade.Repairer{Target: s.Present, Options: s.Rules.Only(apiRules...), Namespace: namespace}
-	rewrite, err := repairer.Readable(revision, upgrade.NoOperation)
-	if err != nil {
-		return nil, err
-	}
-	_, objects, err := repair(s.Rules.Only().Engine(s.Present), "the repaired manifest", rewrite.Content.Manifest)
-	if err != nil {
-		return nil, err
+// readable returns the plan after which the cluster serves all of a revision's manifest.
+func readable(in plan.Input, records *snapshot.Snapshot) (*plan.Plan, error) {
+	p, err := plan.Build(in, records)
+	if err != nil || len(p.Unserved) == 0 {
+		return p, err
 	}
 	var left []string
-	for _, object := range unserved(objects, s.Present) {
-		left = append(left, fmt.Sprintf("%s/%s in %s", object.Kind, object.Name, object.APIVersion))
+	for _, ref := range p.Unserved {
+		left = append(left, fmt.Sprintf("%s/%s in %s", ref.Kind, ref.Name, ref.APIVersion))
 	}
-	if len(left) > 0 {
-		return nil, beyondRepairError("no rule that is on can move " + joined(left) + "; have the cluster serve that, or list the move under renames")
-	}
-	return rewrite, nil
+	return nil, beyondRepairError("no rule that is on can move " + joined(left) + "; have the cluster serve that, or list the move under renames")
 }
 
 func (s *scanner) tell(to func(string), text string) {

@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -34,7 +35,7 @@ func (s *scanner) inventory(ctx context.Context, into *report.Report) ([]*releas
 		for _, failure := range failures {
 			if message := "releases may be missing: " + failure; driver == s.Driver {
 				into.Errors = append(into.Errors, report.Error{Message: message})
-			} else { // Helm itself would not look there
+			} else if !s.isNarrowed(failure) { // Helm itself would not look there
 				s.Warn(message)
 			}
 		}
@@ -57,7 +58,12 @@ func (s *scanner) inEachNamespace(ctx context.Context, resource string, list fun
 	}
 	var namespaces []string
 	if cluster.EachMetadata(ctx, s.Client, namespacesPath, "", func(m struct{ Name string }) { namespaces = append(namespaces, m.Name) }) != nil {
-		return []string{cannotList(resource, "", err) + ", or give --namespace"}
+		if s.OwnNamespace == "" || list(s.OwnNamespace) != nil {
+			return []string{cannotList(resource, "", err) + ", or give --namespace"}
+		}
+		s.Namespace = s.OwnNamespace
+		s.Note("only namespace " + s.Namespace + " is scanned, since this user may not see the whole cluster")
+		return nil
 	}
 	var forbidden []string
 	for _, namespace := range namespaces {
@@ -73,12 +79,19 @@ func (s *scanner) inEachNamespace(ctx context.Context, resource string, list fun
 	return failures
 }
 
+// isNarrowed reports whether a failure is only what an account of one namespace has to expect.
+func (s *scanner) isNarrowed(failure string) bool {
+	return s.Namespace != "" && strings.HasPrefix(failure, mayNotList)
+}
+
+const mayNotList = "this user may not list "
+
 func cannotList(resource, namespace string, err error) string {
 	if namespace != "" {
 		resource += " in namespace " + namespace
 	}
 	if apierrors.IsForbidden(err) {
-		return "this user may not list " + resource + "; ask for that right"
+		return mayNotList + resource + "; ask for that permission"
 	}
 	return fmt.Sprintf("cannot list %s: %v; scan again", resource, err)
 }

@@ -8,15 +8,14 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/release"
+	"github.com/chartshim/chartshim/internal/plan"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
-	"github.com/chartshim/chartshim/internal/rules/live"
 )
 
 // judgement is all that a scan has to tell of one release.
@@ -68,50 +67,34 @@ func (j *judgement) fail(verdict report.Verdict, reason string, err error) {
 	j.failures = append(j.failures, err)
 }
 
-// judge is a pure function of a revision, but for the CRDs that the rules look up.
-func (s *scanner) judge(j *judgement, content release.Content, chart release.Chart) {
-	j.Chart, j.ChartVersion, j.heeded = chart.Name, chart.Version, map[string][]string{}
-	e := s.engineFor(j.Namespace)
-	result, objects, err := repair(e, fmt.Sprintf("the manifest of revision %d", j.Revision), content.Manifest)
-	if err != nil {
-		j.fail(report.Attention, "not judged: its manifest could not be read", err)
-		return
-	}
+// judge draws a verdict from what the rules have found in a revision.
+func (s *scanner) judge(j *judgement, inspected *plan.Plan, chart release.Chart) {
+	j.heeded, j.repairable = map[string][]string{}, true
 	// Helm looks up each stored object's API, whatever rules are on and whatever the object is exempt from.
-	j.blockedNow, j.repairable = len(unserved(objects, s.Present)) > 0, true
-	for _, object := range unserved(objects, s.Target) {
-		told := slices.DeleteFunc(slices.Clone(result.Findings), func(f engine.Finding) bool { return f.Ref != object })
-		j.lower(report.Blocked, object.APIVersion+" "+object.Kind+" is not served")
+	for _, ref := range inspected.Unserved {
+		told := slices.DeleteFunc(slices.Clone(inspected.Findings), func(f engine.Finding) bool { return f.Ref != ref })
+		j.lower(report.Blocked, ref.APIVersion+" "+ref.Kind+" is not served")
+		j.blockedNow = j.blockedNow || !s.Present.Serves(ref.APIVersion, ref.Kind)
 		j.stuck = j.stuck || len(told) == 0
-		j.repairable = j.repairable && slices.ContainsFunc(told, func(f engine.Finding) bool { return f.Repaired() && slices.Contains(apiRules, f.Rule) })
+		j.repairable = j.repairable && slices.ContainsFunc(told, func(f engine.Finding) bool { return f.Repaired() && slices.Contains(plan.APIRules(), f.Rule) })
 	}
-	j.take(result)
+	for _, f := range inspected.Findings {
+		if f.Kind != "" && !s.Target.Serves(f.APIVersion, f.Kind) && !slices.Contains(inspected.Unserved, f.Ref) {
+			j.lower(report.Attention, "a hook's "+f.APIVersion+" "+f.Kind+" is not served")
+		}
+	}
+	j.take(&inspected.Result)
+	if inspected.LastMinor > 0 {
+		j.BreaksAt = fmt.Sprint("1.", inspected.LastMinor+1)
+	}
 
-	// An upgrade reads no stored hook, but the same chart renders it again, and an uninstall runs it.
-	for _, hook := range content.Hooks {
-		result, err := e.Repair(engine.Policy{MayEmpty: true, Partial: true}, engine.File{Name: hook.Path, Source: hook.Path, Text: []byte(hook.Manifest)})
-		if err != nil {
-			j.fail(report.Attention, "not judged: a hook could not be read", err)
-			continue
-		}
-		for _, f := range result.Findings {
-			if !s.Target.Serves(f.APIVersion, f.Kind) {
-				j.lower(report.Attention, "a hook's "+f.APIVersion+" "+f.Kind+" is not served")
-				j.mendedByUpgrade = j.mendedByUpgrade || f.Repaired()
-			}
-		}
-		j.take(result)
-	}
-	if s.Rules.Runs(live.KubeVersionName) && !allows(chart.KubeVersion, s.Target) {
+	if s.Rules.Runs(apis.KubeVersionName) && !allows(chart.KubeVersion, s.Target.KubeVersion()) {
 		j.take(&engine.Result{Findings: []engine.Finding{{
-			Rule: live.KubeVersionName, Outcome: engine.Unfixed, Ref: engine.Ref{Kind: "Chart", Name: chart.Name}, Source: chart.Name + "/Chart.yaml",
+			Rule: apis.KubeVersionName, Outcome: engine.Unfixed, Ref: engine.Ref{Kind: "Chart", Name: chart.Name}, Source: chart.Name + "/Chart.yaml",
 			Message: fmt.Sprintf("the chart's kubeVersion %q leaves out 1.%d: upgrade to a chart that allows it, or pass --ignore-kube-version", chart.KubeVersion, s.Target.Minor()),
 		}}})
 	}
 }
-
-// apiRules are those that move an object to a served API, or drop it.
-var apiRules = []string{apis.RemovedKindName, apis.VersionName, custom.VersionName}
 
 var ruleNamed = sync.OnceValue(func() map[string]engine.Rule {
 	named := map[string]engine.Rule{}
@@ -145,36 +128,10 @@ func (j *judgement) take(result *engine.Result) {
 	}
 }
 
-// repair runs rules over a manifest, and also returns its objects as they were given.
-func repair(e engine.Engine, name, manifest string) (*engine.Result, []engine.Ref, error) {
-	var (
-		objects []engine.Ref
-		noting  sync.Mutex
-	)
-	// The engine asks about each object, which saves a second parse.
-	note := func(object engine.Ref) engine.Exception {
-		noting.Lock()
-		defer noting.Unlock()
-		objects = append(objects, object)
-		return engine.Exception{}
-	}
-	result, err := e.Repair(engine.Policy{MayEmpty: true, Except: note}, engine.File{Name: name, Text: []byte(manifest)})
-	return result, objects, err
-}
-
-// unserved picks the objects that Helm could not look up, in a steady order.
-func unserved(objects []engine.Ref, target *capabilities.Target) []engine.Ref {
-	objects = slices.DeleteFunc(slices.Clone(objects), func(o engine.Ref) bool { return o.Kind == "" || target.Serves(o.APIVersion, o.Kind) })
-	slices.SortFunc(objects, func(a, b engine.Ref) int {
-		return slices.Compare([]string{a.Kind, a.APIVersion, a.Name}, []string{b.Kind, b.APIVersion, b.Name})
-	})
-	return slices.Compact(objects)
-}
-
 // allows is true of a range that cannot be read: Helm has passed it once.
-func allows(versions string, target *capabilities.Target) bool {
+func allows(versions, kubeVersion string) bool {
 	constraint, err := semver.NewConstraint(versions)
-	version, versionErr := semver.NewVersion(target.KubeVersion())
+	version, versionErr := semver.NewVersion(kubeVersion)
 	return versions == "" || err != nil || versionErr != nil || constraint.Check(version)
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
-	"github.com/chartshim/chartshim/internal/rules/live"
+	"github.com/chartshim/chartshim/internal/rules/admission"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
 
@@ -25,7 +25,7 @@ type namespaceMetadata struct {
 // guardedNamespaces returns those that set a Pod Security level. For a user who may
 // not list them, it reads the releases' own, and names those that it cannot.
 func (s *scanner) guardedNamespaces(ctx context.Context, entries []*release.Entry) map[string]*tree.Node {
-	if !s.Rules.Runs(live.PodSecurityName) || s.Rules.Admission.Level != "" {
+	if !s.Rules.Runs(admission.PodSecurityName) || s.Rules.Admission.Level != "" {
 		return nil
 	}
 	guarded := map[string]*tree.Node{}
@@ -34,7 +34,7 @@ func (s *scanner) guardedNamespaces(ctx context.Context, entries []*release.Entr
 		for key, value := range m.Labels {
 			namespace.Ensure("metadata", "labels").Set(key, tree.String(value))
 		}
-		if live.SetsLevel(namespace) {
+		if admission.SetsLevel(namespace) {
 			guarded[m.Name] = namespace
 		}
 	}

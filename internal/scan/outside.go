@@ -56,7 +56,7 @@ func (s *scanner) outside(ctx context.Context) []report.Finding {
 		} else if err := list(""); err != nil {
 			failures = []string{cannotList(resource.Plural, "", err)}
 		}
-		for _, failure := range failures {
+		for _, failure := range slices.DeleteFunc(failures, s.isNarrowed) {
 			s.Warn("objects outside Helm may be missing: " + failure)
 		}
 	}

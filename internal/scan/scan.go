@@ -12,12 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/custom"
-	"github.com/chartshim/chartshim/internal/rules/live"
 )
 
 // Options say what to scan, and for which target.
@@ -28,6 +26,8 @@ type Options struct {
 	Rules           rules.Options
 	// Namespace and Release, where set, narrow the scan.
 	Namespace, Release string
+	// OwnNamespace is that of the kubeconfig's context.
+	OwnNamespace string
 	// Driver is HELM_DRIVER. Without it, both Secrets and ConfigMaps are read.
 	Driver string
 	// ClusterFlags chose the cluster. Each command that is suggested repeats them.
@@ -49,7 +49,8 @@ type Tally struct {
 
 type scanner struct {
 	Options
-	engine engine.Engine
+	// judging are the rules that a release is judged by.
+	judging rules.Options
 	// telling guards the callbacks.
 	telling sync.Mutex
 }
@@ -62,7 +63,8 @@ func Run(ctx context.Context, options Options, into *report.Report) (Tally, erro
 	if err != nil {
 		return Tally{}, err
 	}
-	s.Rules.Admission.InCluster = s.guardedNamespaces(ctx, entries)
+	into.Advice = s.stillCalled(ctx)
+	s.judging.Admission.InCluster = s.guardedNamespaces(ctx, entries)
 	judgements, done := make([]*judgement, len(entries)), 0
 	var workers errgroup.Group
 	workers.SetLimit(min(2*runtime.GOMAXPROCS(0), mostAtOnce))
@@ -116,17 +118,5 @@ func newScanner(options Options) *scanner {
 	if judging.Advises(custom.UndeclaredName) {
 		judging.Enable = append(slices.Clone(judging.Enable), custom.UndeclaredName)
 	}
-	return &scanner{Options: options, engine: judging.Engine(options.Target)}
-}
-
-// engineFor judges a release, whose objects are in its namespace unless they name
-// another. It shares all other rules, and so the schemas that they have read.
-func (s *scanner) engineFor(namespace string) engine.Engine {
-	e, admission := s.engine, s.Rules.Admission
-	admission.Namespace = namespace
-	if i := slices.IndexFunc(e.Rules, func(rule engine.Rule) bool { return rule.Name == live.PodSecurityName }); i >= 0 {
-		e.Rules = slices.Clone(e.Rules)
-		e.Rules[i] = live.PodSecurity(admission)
-	}
-	return e
+	return &scanner{Options: options, judging: judging}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/advice"
-	"github.com/chartshim/chartshim/internal/rules/live"
+	"github.com/chartshim/chartshim/internal/rules/apis"
 )
 
 // Chart is a rendered chart, ready to be repaired.
@@ -33,8 +33,8 @@ func Render(ctx context.Context, reference string, target *capabilities.Target, 
 	// Helm leaves a CRD that the cluster has, whatever crds/ holds.
 	options.Schemas = options.Schemas.Offering(crd.File{Name: "the chart's crds/", Text: rendered.CRDs})
 	c := &Chart{Result: rendered, Rules: options, Told: engine.Result{Warnings: rendered.Warnings}}
-	if rendered.UnmetKubeVersion != "" && options.Runs(live.KubeVersionName) {
-		c.Told.Tell(live.UnmetKubeVersion(rendered.Name, rendered.UnmetKubeVersion, target.Minor()))
+	if rendered.UnmetKubeVersion != "" && options.Runs(apis.KubeVersionName) {
+		c.Told.Tell(apis.UnmetKubeVersion(rendered.Name, rendered.UnmetKubeVersion, target.Minor()))
 	}
 	revealed, err := gated.Reveal(gated.Renderings{Stream: rendered.Stream, Ungated: rendered.Ungated, APIs: rendered.GoneAPIs}, target, options)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/gated"
@@ -26,16 +27,14 @@ import (
 type Copy struct {
 	helm *exec.Helm
 	// path is the chart on this machine, or empty if it could not be fetched.
-	path   string
-	pulled bool
-	// Name is the release's, where Helm made it up. It stays the same from then on.
-	Name string
-
+	path    string
+	pulled  bool
 	loaded  *chart.Chart
 	loadErr error
+	// changed says that path is no longer the chart as the user gave it.
 	changed bool
 	// spare is a second reading of the chart, for Enabled to use up.
-	spare *chart.Chart
+	spare func() *chart.Chart
 }
 
 // Fetch has Helm download a remote chart, with its own credentials and plugins.
@@ -85,28 +84,30 @@ func (c *Copy) load() *chart.Chart {
 
 // Load reads an unedited chart now, or again once Helm has fetched its dependencies.
 func (c *Copy) Load() {
-	c.loaded, c.loadErr = nil, nil
+	c.loaded, c.loadErr, c.spare = nil, nil, nil
 	c.load()
 }
 
-// Edited returns a line that names the copy, if that differs from the chart.
-func (c *Copy) Edited(line exec.Line) (exec.Line, error) {
-	if !c.changed {
+// Edited returns a line that names a copy with some repairs, if that differs from the chart.
+func (c *Copy) Edited(line exec.Line, repairs action.Repairs) (exec.Line, error) {
+	if len(repairs.Hooks)+len(repairs.CRDs) == 0 || c.load() == nil {
+		if c.changed {
+			line = line.WithChart(c.path)
+		}
 		return line, nil
 	}
-	file, err := c.helm.TempFile("chart.tgz", archive(c.loaded))
+	return c.naming(line, func(of *chart.Chart) []*chart.File {
+		return slices.Concat(replacingHooks(of.Templates, repairs.Hooks), replacingCRDs(of, repairs.CRDs))
+	})
+}
+
+// naming returns a line that names a copy in which each chart has other templates and files.
+func (c *Copy) naming(line exec.Line, files func(*chart.Chart) []*chart.File) (exec.Line, error) {
+	file, err := c.helm.TempFile("chart.tgz", archive(c.loaded, files))
 	if err != nil {
 		return line, fmt.Errorf("write a repaired copy of the chart: %w", err)
 	}
-	return c.Named(line.WithChart(file)), nil
-}
-
-// Named returns a line that keeps to the name that Helm made up in the dry run.
-func (c *Copy) Named(line exec.Line) exec.Line {
-	if len(line.Operands()) > 1 || c.Name == "" {
-		return line
-	}
-	return line.Without("generate-name name-template").With(exec.Operand(c.Name))
+	return line.WithChart(file), nil
 }
 
 // eachChart visits a chart and all its subcharts.
@@ -143,7 +144,7 @@ func (c *Copy) DropKubeVersion() (name, constraint string, err error) {
 	}
 	c.pulled = true
 	c.changed = true
-	c.path, err = c.helm.TempFile("chart.tgz", archive(root))
+	c.path, err = c.helm.TempFile("chart.tgz", archive(root, func(of *chart.Chart) []*chart.File { return slices.Concat(of.Templates, of.Files) }))
 	return root.Name(), root.Metadata.KubeVersion, err
 }
 

@@ -6,45 +6,61 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 
+	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 )
 
+// CRDs returns the files of crds/, those of subcharts that are switched off too.
+func (c *Copy) CRDs() ([]action.File, error) {
+	root := c.load()
+	if root == nil {
+		return nil, c.loadErr
+	}
+	var files []action.File
+	for _, crd := range root.CRDObjects() {
+		files = append(files, action.File{Path: path.Clean(filepath.ToSlash(crd.Filename)), Text: string(crd.File.Data)})
+	}
+	return files, nil
+}
+
 // Enabled leaves out the files of subcharts that some values switch off. values is JSON.
-func (c *Copy) Enabled(files []File, values []byte) []File {
-	if !slices.ContainsFunc(files, func(f File) bool { return f.inSubchart }) {
+func (c *Copy) Enabled(files []action.File, values []byte) []action.File {
+	if c.PrepareEnabled(); c.spare == nil {
 		return files
 	}
 	given := map[string]any{}
 	_ = json.Unmarshal(values, &given) // with none known, the chart's own decide
-	c.PrepareEnabled()
-	root := c.spare
+	root := c.spare()
 	if c.spare = nil; root == nil || chartutil.ProcessDependenciesWithMerge(root, given) != nil {
 		return files
 	}
 	enabled := root.CRDObjects()
-	return slices.DeleteFunc(slices.Clone(files), func(f File) bool {
-		return !slices.ContainsFunc(enabled, func(crd chart.CRD) bool { return bytes.Equal(crd.File.Data, f.Text) })
+	return slices.DeleteFunc(slices.Clone(files), func(f action.File) bool {
+		return !slices.ContainsFunc(enabled, func(crd chart.CRD) bool { return string(crd.File.Data) == f.Text })
 	})
 }
 
-// PrepareEnabled does the slow part of Enabled, which needs no values. Helm's processing changes a chart, so it gets one of its own.
+// PrepareEnabled starts the slow part of Enabled, which needs no values. Helm's processing changes a chart, so it gets one of its own.
 func (c *Copy) PrepareEnabled() {
-	if c.spare == nil && c.HasSubchartCRDs() {
-		if root, err := chartsource.LoadLocal(c.path, c.helm.Major); err == nil {
-			c.spare = root
-		}
+	if file := c.path; c.spare == nil && c.HasSubchartCRDs() {
+		c.spare = sync.OnceValue(func() *chart.Chart {
+			root, _ := chartsource.LoadLocal(file, c.helm.Major) // it has been read before
+			return root
+		})
+		go c.spare()
 	}
 }
 
 // HasSubchartCRDs reports whether Enabled may leave any file out.
 func (c *Copy) HasSubchartCRDs() bool {
-	files, _ := c.CRDs()
-	return slices.ContainsFunc(files, func(f File) bool { return f.inSubchart })
+	return c.load() != nil && slices.ContainsFunc(c.loaded.Dependencies(), func(subchart *chart.Chart) bool { return len(subchart.CRDObjects()) > 0 })
 }
 
 const crdInstall = "crd-install"
@@ -62,43 +78,26 @@ const ShownCRDHook = "tEsT-sUcCeSs"
 
 // ShowingCRDHooks returns a line whose chart has ShownCRDHook for crd-install, which Helm would skip.
 func (c *Copy) ShowingCRDHooks(line exec.Line) (exec.Line, error) {
-	shown := &Copy{helm: c.helm, path: c.path, Name: c.Name, changed: true}
-	eachChart(shown.load(), func(c *chart.Chart) {
-		for _, template := range c.Templates {
-			template.Data = bytes.ReplaceAll(template.Data, []byte(crdInstall), []byte(ShownCRDHook))
+	return c.naming(line, func(of *chart.Chart) []*chart.File {
+		files := slices.Clone(of.Files)
+		for _, template := range of.Templates {
+			files = append(files, &chart.File{Name: template.Name, Data: bytes.ReplaceAll(template.Data, []byte(crdInstall), []byte(ShownCRDHook))})
 		}
+		return files
 	})
-	return shown.Edited(line)
 }
 
-// File is a file of crds/.
-type File struct {
-	Path string
-	Text []byte
-
-	file       *chart.File
-	inSubchart bool
-}
-
-// CRDs returns the files of crds/, those of subcharts that are switched off too.
-func (c *Copy) CRDs() ([]File, error) {
-	root := c.load()
-	if root == nil {
-		return nil, c.loadErr
-	}
-	var files []File
-	for _, crd := range root.CRDObjects() {
-		files = append(files, File{Path: path.Clean(filepath.ToSlash(crd.Filename)), Text: crd.File.Data, file: crd.File, inSubchart: !slices.Contains(root.Files, crd.File)})
-	}
-	return files, nil
-}
-
-// Replace gives a file of crds/ another text. Helm still chooses which to install, and how.
-func (c *Copy) Replace(crd File, text []byte) {
-	crd.file.Data, c.changed = text, true
-	if len(bytes.TrimSpace(text)) == 0 {
-		eachChart(c.loaded, func(c *chart.Chart) {
-			c.Files = slices.DeleteFunc(c.Files, func(file *chart.File) bool { return file == crd.file })
+// replacingCRDs returns a chart's files, with other texts in crds/. Helm still chooses which to install, and how.
+func replacingCRDs(of *chart.Chart, repairs []action.FileRepair) (files []*chart.File) {
+	for _, file := range of.Files {
+		i := slices.IndexFunc(repairs, func(r action.FileRepair) bool {
+			return strings.HasSuffix(r.Path, "/"+file.Name) && r.Old == string(file.Data)
 		})
+		if i < 0 {
+			files = append(files, file)
+		} else if strings.TrimSpace(repairs[i].New) != "" {
+			files = append(files, &chart.File{Name: file.Name, Data: []byte(repairs[i].New)})
+		}
 	}
+	return files
 }

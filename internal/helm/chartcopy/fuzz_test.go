@@ -1,7 +1,6 @@
 package chartcopy
 
 import (
-	"bytes"
 	"reflect"
 	"strings"
 	"testing"
@@ -10,6 +9,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/engine"
 
+	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 )
 
@@ -37,8 +37,13 @@ func FuzzRepairHooks(f *testing.F) {
 		if err != nil || old == "" || !strings.Contains(plain, old) || strings.Contains(want, "<no value>") {
 			return
 		}
-		(&Copy{loaded: loaded}).RepairHooks([]HookRepair{{Path: path, Old: old, New: repair}})
-		packed, err := loader.LoadArchive(bytes.NewReader(archive(loaded)))
+		c := &Copy{helm: &exec.Helm{}, loaded: loaded}
+		defer c.helm.Close()
+		line, err := c.Edited(exec.Line{}.With(exec.Operand("c")), action.Repairs{Hooks: []action.FileRepair{{Path: path, Old: old, New: repair}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		packed, err := loader.LoadFile(line.Chart())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
+
+	"github.com/chartshim/chartshim/internal/helm/action"
 )
 
 // Helm 3 gives no post-renderer its hooks. So, in the chart's copy, a hook's
@@ -13,32 +15,9 @@ import (
 // that the dry run saw by its repair. Any other text fails the render: a hook
 // that differs from run to run, by a random name or the time, is out of reach.
 
-// HookRepair is the text that a hook's template renders, and what is to stand in its place.
-type HookRepair struct{ Path, Old, New string }
-
-// RepairHooks edits the copy, and returns a way back. That is nil for a chart that cannot be read.
-func (c *Copy) RepairHooks(hooks []HookRepair) (undo func()) {
-	templates := map[*chart.Chart][]*chart.File{}
-	eachChart(c.load(), func(c *chart.Chart) {
-		templates[c] = c.Templates
-		c.Templates = replacingHooks(c.Templates, hooks)
-	})
-	if len(templates) == 0 {
-		return nil
-	}
-	wasChanged := c.changed
-	c.changed = true
-	return func() {
-		for c, original := range templates {
-			c.Templates = original
-		}
-		c.changed = wasChanged
-	}
-}
-
 // replacingHooks returns a chart's templates, with those that hold hooks wrapped.
 // A subchart may run under several aliases, so each edit checks its full name.
-func replacingHooks(templates []*chart.File, hooks []HookRepair) []*chart.File {
+func replacingHooks(templates []*chart.File, hooks []action.FileRepair) []*chart.File {
 	var wrapped []*chart.File
 	for _, template := range templates {
 		var edits strings.Builder

@@ -213,6 +213,11 @@ func (l Line) WithChart(file string) Line {
 	return l
 }
 
+// Named gives an install that has Helm make up a name the one that it made up.
+func (l Line) Named(name string) Line {
+	return l.Without("generate-name name-template").With(Operand(name))
+}
+
 // ifDoubtful returns a flag's word if it is not known whether it takes a value.
 func (a Argument) ifDoubtful() string {
 	const switches = fetchSwitches + " " + insecureFlag + " -- help install generate-name wait wait-for-jobs atomic debug dry-run force create-namespace"

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,9 +14,8 @@ import (
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
-	"github.com/chartshim/chartshim/internal/manifest"
-
 	"github.com/chartshim/chartshim/internal/helm/release"
+	"github.com/chartshim/chartshim/internal/manifest"
 )
 
 // DryRun is what a dry run of the user's command showed. Only Helm can tell
@@ -26,14 +24,18 @@ type DryRun struct {
 	// Rendered says that Helm got as far as the post-renderer, which was given Stream.
 	Rendered bool   `json:"-"`
 	Stream   []byte `json:"-"`
-	// Name and Hooks are the release's.
-	Name  string
-	Hooks []release.Hook
+	// These are the release's, where Helm got as far as printing it.
+	Name, Manifest string
+	Version        int
+	Hooks          []release.Hook
 	// Config holds the values that the user gave, those that Helm reuses too.
 	Config json.RawMessage
 	// Failure is Helm's, if it failed.
 	Failure *QuietError `json:"-"`
 }
+
+// ErrEnough is for a post-renderer to end a dry run with, where the stream is all that is needed.
+var ErrEnough = errors.New("the stream is all that is needed")
 
 // DryRun runs an install or upgrade as a dry run, out of the user's sight, with
 // the user's post-renderer and then ours.
@@ -42,69 +44,72 @@ func (h *Helm) DryRun(ctx context.Context, line Line, ours Filter) (*DryRun, err
 		defer func(environ []string) { h.Environ = environ }(h.Environ)
 		h.setenv("GOGC", "200")
 	}
-	r := &DryRun{}
-	keep := func(stream []byte) ([]byte, error) {
-		r.Rendered, r.Stream = true, stream
-		return ours(stream)
+	var stream []byte
+	r, rendered := &DryRun{}, false
+	keep := func(given []byte) ([]byte, error) {
+		rendered, stream = true, given
+		return ours(given)
 	}
-	var output []byte
 	err := h.PostRendered(ctx, line, keep, func(line Line) (err error) {
-		output, err = h.PlainDryRun(ctx, line)
+		r, err = h.PlainDryRun(ctx, line)
 		return err
 	})
-	if errors.As(err, &r.Failure) {
-		return r, nil
-	}
-	if err != nil {
+	r.Rendered, r.Stream = rendered, stream
+	switch {
+	case errors.Is(err, ErrEnough), errors.As(err, &r.Failure):
+	case err != nil:
 		return nil, err
-	}
-	if !r.Rendered || !readRelease(output, r) {
-		return nil, errors.New("helm's dry run did not show the release")
+	case !rendered:
+		return nil, errors.New("helm's dry run did not call its post-renderer")
 	}
 	return r, nil
 }
 
-// readRelease passes over the lines that Helm and its plugins may print first.
-func readRelease[Release DryRun | release.Content](output []byte, into *Release) bool {
+// PlainDryRun is a dry run with no post-renderer of ours. Its result is never nil.
+func (h *Helm) PlainDryRun(ctx context.Context, line Line) (*DryRun, error) {
+	r := &DryRun{}
+	output, err := h.Ask(ctx, h.AsDryRun(line).Without("output").With(Flag("output", "json")).Words()...)
+	if err != nil {
+		return r, err
+	}
+	// Helm and its plugins may print other lines first.
 	for _, text := range slices.Backward(bytes.Split(output, []byte("\n"))) {
-		if json.Unmarshal(text, into) == nil {
-			return true
+		if json.Unmarshal(text, r) == nil {
+			return r, nil
 		}
 	}
-	return false
+	return r, errors.New("helm's dry run did not show the release")
 }
 
-// ReadContent returns the manifest and the hooks of a release that Helm printed as JSON.
-func ReadContent(output []byte) (content release.Content) {
-	readRelease(output, &content)
-	return content
-}
-
-// PlainManifests returns the objects and hooks of a PlainDryRun, as one stream.
-func (h *Helm) PlainManifests(ctx context.Context, line Line) ([]byte, error) {
-	output, err := h.PlainDryRun(ctx, line.Without("hide-secret"))
-	content := ReadContent(output)
-	stream := []byte(content.Manifest)
-	for _, hook := range content.Hooks {
-		stream = fmt.Appendf(stream, "---\n%s\n", strings.TrimSuffix(hook.Manifest, "\n"))
+// Manifests returns the release's objects and hooks, as one stream.
+func (r *DryRun) Manifests() []byte {
+	stream := []byte(r.Manifest)
+	for _, hook := range r.Hooks {
+		stream = fmt.Appendf(stream, "---\n# Source: %s\n%s\n", hook.Path, strings.TrimSuffix(hook.Manifest, "\n"))
 	}
-	return stream, err
+	return stream
 }
 
-// RenderOffline renders the chart of a dry run again, with its name and values, and no cluster.
-func (h *Helm) RenderOffline(ctx context.Context, line Line, dry *DryRun, isUpgrade bool, flags ...Argument) ([]byte, error) {
-	values, err := h.TempFile("values.json", dry.Config)
-	if err != nil {
-		return nil, err
-	}
+// RenderOffline renders a line's chart with no cluster. Where values is nil, those of the line count.
+func (h *Helm) RenderOffline(ctx context.Context, line Line, values []byte, isUpgrade bool, flags ...Argument) ([]byte, error) {
 	template := Line{Command: "template", arguments: line.Only("namespace kubeconfig kube-context skip-schema-validation enable-dns")}
+	if values == nil {
+		template = template.With(line.Only("values set set-file set-json set-literal set-string")...)
+	} else {
+		file, err := h.TempFile("values.json", values)
+		if err != nil {
+			return nil, err
+		}
+		template = template.With(Flag("values", file))
+	}
+	operands := append([]string{"release-name"}, line.Operands()...)
 	// Files, since what it prints lacks the last document's blank lines.
 	folder, err := h.TempDir()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := h.Ask(ctx, template.With(flags...).With(Flag("values", values), Flag("is-upgrade", strconv.FormatBool(isUpgrade)),
-		Flag("output-dir", folder), Operand(cmp.Or(dry.Name, "release-name")), Operand(line.Chart())).Words()...); err != nil {
+	if _, err := h.Ask(ctx, template.With(flags...).With(Flag("is-upgrade", strconv.FormatBool(isUpgrade)),
+		Flag("output-dir", folder), Operand(operands[len(operands)-2]), Operand(line.Chart())).Words()...); err != nil {
 		return nil, err
 	}
 	var stream []byte
@@ -136,11 +141,6 @@ func withHooksAsApplied(file []byte) []byte {
 		texts = fmt.Appendf(texts, "---\n%s", text)
 	}
 	return texts
-}
-
-// PlainDryRun is a dry run with no post-renderer of ours. It returns the release, as JSON.
-func (h *Helm) PlainDryRun(ctx context.Context, line Line) ([]byte, error) {
-	return h.Ask(ctx, h.AsDryRun(line).Without("output").With(Flag("output", "json")).Words()...)
 }
 
 // AsDryRun returns a line that writes nothing, and that asks the cluster unless it was a dry run already.

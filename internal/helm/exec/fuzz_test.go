@@ -1,17 +1,13 @@
 package exec
 
 import (
-	"encoding/json"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/spf13/pflag"
-
-	"github.com/chartshim/chartshim/internal/helm/release"
 )
 
 // readAsHelm reads a line with Helm's own flag parser. The operands are under the empty name.
@@ -58,20 +54,6 @@ func FuzzParseLine(f *testing.F) {
 		}
 		if got, err := readAsHelm(line.Words()[1:]); err != nil || !maps.EqualFunc(got, want, slices.Equal) {
 			t.Errorf("%q is passed on as %q, %v", words, line.Words(), err)
-		}
-	})
-}
-
-// Whatever is printed before it, the release is what is read.
-func FuzzDryRunOutput(f *testing.F) {
-	f.Add("Pulled: example.com/web:1.0.0\nDigest: sha256:0a1b", "kind: A\n")
-	f.Add(`{"manifest": "a plugin's", "hooks": [{}, {}]}`, "\u2028")
-	f.Fuzz(func(t *testing.T, before, manifest string) {
-		ReadContent([]byte(before))
-		printed, _ := json.Marshal(release.Content{Manifest: manifest, Hooks: []release.Hook{{Manifest: manifest}}})
-		got := ReadContent([]byte(before + "\n" + string(printed) + "\n"))
-		if utf8.ValidString(manifest) && (got.Manifest != manifest || len(got.Hooks) != 1 || got.Hooks[0].Manifest != manifest) {
-			t.Errorf("%s is read as %+v", printed, got)
 		}
 	})
 }

@@ -33,15 +33,14 @@ func killedBy(signal syscall.Signal) *ExitError { return &ExitError{128 + int(si
 // Helm is the user's own Helm. Close it after its last run.
 type Helm struct {
 	Process
-	// Major is set by ReadVersion.
-	Major int
+	// Major and Minor are set by ReadVersion.
+	Major, Minor int
 	// Limits bound what is read from Helm and from the user's pipes.
 	Limits manifest.Limits
 
 	path string
 	// name, if set, is what Helm is started under.
-	name  string
-	minor int
+	name string
 	// userEnviron is Environ before any change, and pluginPath the HELM_PLUGINS
 	// that Helm would use by itself.
 	userEnviron []string
@@ -67,7 +66,7 @@ func Find(process Process) (*Helm, error) {
 		}
 	}
 	for _, candidate := range candidates {
-		if path, err := osexec.LookPath(candidate); err == nil && !isSelf(path) {
+		if path, err := osexec.LookPath(candidate); err == nil && !IsSelf(path) {
 			h := &Helm{Process: process, path: path, userEnviron: process.Environ}
 			return h, h.countNesting()
 		}
@@ -87,7 +86,8 @@ func (h *Helm) countNesting() error {
 	return nil
 }
 
-func isSelf(path string) bool {
+// IsSelf reports whether a file is this program.
+func IsSelf(path string) bool {
 	executable, _ := os.Executable()
 	self, selfErr := os.Stat(executable)
 	other, otherErr := os.Stat(path)
@@ -173,7 +173,7 @@ func (h *Helm) ReadVersion(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := fmt.Sscanf(string(answer), "v%d.%d", &h.Major, &h.minor); err != nil || !h.AtLeast(3, 9) {
+	if _, err := fmt.Sscanf(string(answer), "v%d.%d", &h.Major, &h.Minor); err != nil || !h.AtLeast(3, 9) {
 		return fmt.Errorf("%s says it is %q, but Helm 3.9 or later is needed", h.path, bytes.TrimSpace(answer))
 	}
 	return nil
@@ -181,7 +181,7 @@ func (h *Helm) ReadVersion(ctx context.Context) error {
 
 // AtLeast reports whether Helm is that release or a later one.
 func (h *Helm) AtLeast(major, minor int) bool {
-	return h.Major > major || h.Major == major && h.minor >= minor
+	return h.Major > major || h.Major == major && h.Minor >= minor
 }
 
 // setenv sets a variable for each later run of Helm.

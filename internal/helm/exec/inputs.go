@@ -29,7 +29,7 @@ func (h *Helm) SpoolInputs(ctx context.Context, line Line) (Line, error) {
 			if a.name == "set-file" {
 				path = part[strings.LastIndex(part, "=")+1:]
 			}
-			if !readsOnce(path) {
+			if !ReadsOnce(path) {
 				continue
 			}
 			copied, err := h.spool(ctx, path)
@@ -48,10 +48,18 @@ func (h *Helm) SpoolInputs(ctx context.Context, line Line) (Line, error) {
 
 func isStdin(path string) bool { return strings.TrimSpace(path) == "-" }
 
-func readsOnce(path string) bool {
+// ReadsOnce reports whether one of the flags in a space-separated list names an input that Helm has used up.
+func (l Line) ReadsOnce(names string) bool {
+	return slices.ContainsFunc(l.Only(names), func(a Argument) bool {
+		return slices.ContainsFunc(strings.FieldsFunc(a.value, func(r rune) bool { return r == ',' || r == '=' }), ReadsOnce)
+	})
+}
+
+// ReadsOnce reports whether a path is stdin, a pipe or the like.
+func ReadsOnce(path string) bool {
 	info, err := os.Stat(path)
 	// On macOS, every open of a file through /dev shares one offset.
-	return isStdin(path) || err == nil && !info.IsDir() && (!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/"))
+	return isStdin(path) || strings.HasPrefix(path, "/dev/") || strings.HasPrefix(path, "/proc/self/") || err == nil && !info.IsDir() && !info.Mode().IsRegular()
 }
 
 func (h *Helm) spool(ctx context.Context, path string) (string, error) {

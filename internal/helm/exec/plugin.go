@@ -15,18 +15,13 @@ import (
 // Helm 4 takes as a post-renderer only a plugin. It splits a command at spaces
 // before it expands variables, so the binary's path goes in one.
 const (
-	callbackPlugin     = "chartshim-callback"
-	callbackVariable   = "HELM_CHARTSHIM_BIN"
-	callbackPluginYAML = `apiVersion: v1
-type: postrenderer/v1
-name: ` + callbackPlugin + `
-version: 1.0.0
-runtime: subprocess
-runtimeConfig:
-  platformCommand:
-    - command: ${` + callbackVariable + `}
-`
+	callbackPlugin   = "chartshim-callback"
+	callbackVariable = "HELM_CHARTSHIM_BIN"
 )
+
+func postRendererPlugin(name, command string) []byte {
+	return fmt.Appendf(nil, "apiVersion: v1\ntype: postrenderer/v1\nname: %s\nversion: 1.0.0\nruntime: subprocess\nruntimeConfig:\n  platformCommand:\n    - command: %q\n", name, command)
+}
 
 // ReadSetup asks Helm all that PostRendered will have to know of it.
 func (h *Helm) ReadSetup(ctx context.Context) error {
@@ -84,7 +79,7 @@ func (h *Helm) lendPlugin(ctx context.Context, program string) (string, error) {
 	}
 	h.setenv("HELM_PLUGINS", path)
 	h.setenv(callbackVariable, program)
-	return callbackPlugin, os.WriteFile(filepath.Join(own, "plugin.yaml"), []byte(callbackPluginYAML), 0o600)
+	return callbackPlugin, os.WriteFile(filepath.Join(own, "plugin.yaml"), postRendererPlugin(callbackPlugin, "${"+callbackVariable+"}"), 0o600)
 }
 
 type pluginFile struct {

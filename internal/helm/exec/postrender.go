@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/manifest"
 )
 
@@ -23,9 +24,6 @@ import (
 // stream back to the wrapper: that has the target, the options and the user's
 // stderr. The flag's value is a private file with the address and a token.
 const callbackFlag = "--chartshim-callback="
-
-// StreamName is what messages call the stream that Helm rendered.
-const StreamName = "the rendered chart"
 
 // Filter is a post-renderer.
 type Filter func(stream []byte) ([]byte, error)
@@ -118,7 +116,7 @@ func (c *callback) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	stream, err := manifest.Read(StreamName, request.Body, c.limits)
+	stream, err := manifest.Read(action.StreamName, request.Body, c.limits)
 	for i := 0; i < len(c.filters) && err == nil; i++ {
 		stream, err = c.filters[i](stream)
 	}

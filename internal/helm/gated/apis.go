@@ -16,9 +16,9 @@ import (
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 )
 
-// entryPattern is a quoted group/version or group/version/Kind that is not stable.
+// entryPattern is a quoted group/version or group/version/Kind.
 var entryPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("[\"`]([a-z0-9.]+/v[0-9]+(?:alpha|beta)[0-9]+(?:/[A-Za-z]+)?)[\"`]")
+	return regexp.MustCompile("[\"`]([a-z0-9.-]+/v[0-9]+(?:(?:alpha|beta)[0-9]+)?(?:/[A-Za-z]+)?)[\"`]")
 })
 
 // Templates yields the text of every template of a chart and of its subcharts.
@@ -43,6 +43,23 @@ func templateFiles(root *chart.Chart) []*chart.File {
 // GoneAPIs returns, sorted, the entries of .Capabilities.APIVersions that templates ask
 // for, that the target has lost, and whose objects could be converted for it.
 func GoneAPIs(templates iter.Seq[[]byte], target *capabilities.Target) []string {
+	return slices.DeleteFunc(askedInVain(templates, target), func(entry string) bool { return !isGone(entry, target) })
+}
+
+// LostAPIs is GoneAPIs with the custom ones too: those of a group that the target serves in
+// another version, and those in which a release has had objects.
+func LostAPIs(templates iter.Seq[[]byte], target *capabilities.Target, stored []string) []string {
+	return slices.DeleteFunc(askedInVain(templates, target), func(entry string) bool {
+		parts := strings.Split(entry, "/")
+		if apiVersion := parts[0] + "/" + parts[1]; len(lifecycle.Kinds(apiVersion)) == 0 {
+			isOfGroup := func(served string) bool { return strings.HasPrefix(served, parts[0]+"/") }
+			return !slices.Contains(stored, apiVersion) && !slices.ContainsFunc(target.APIVersions(), isOfGroup)
+		}
+		return !isGone(entry, target)
+	})
+}
+
+func askedInVain(templates iter.Seq[[]byte], target *capabilities.Target) []string {
 	var asked []string
 	for text := range templates {
 		for action := range actions(text) {
@@ -56,7 +73,7 @@ func GoneAPIs(templates iter.Seq[[]byte], target *capabilities.Target) []string 
 	}
 	slices.Sort(asked)
 	served := target.APIVersions()
-	return slices.DeleteFunc(slices.Compact(asked), func(entry string) bool { return slices.Contains(served, entry) || !isGone(entry, target) })
+	return slices.DeleteFunc(slices.Compact(asked), func(entry string) bool { return slices.Contains(served, entry) })
 }
 
 func isGone(entry string, target *capabilities.Target) bool {

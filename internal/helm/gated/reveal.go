@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -53,10 +54,13 @@ func Reveal(r Renderings, target *capabilities.Target, options rules.Options) (*
 	}
 	enabled := options.Runs(rule)
 	for _, o := range hidden(shown, all, target) {
+		if engine.SkipsOf(o.root).Covers(rule) {
+			continue
+		}
 		told := engine.Finding{Rule: rule, Outcome: engine.Advised, Ref: o.Ref, Source: o.source}
 		gate := gateOf(o, r.APIs)
-		told.Message = fmt.Sprintf("the chart renders this only where the cluster has %s, so it is left out, and an upgrade deletes it: "+
-			"--enable %s renders and converts it", gate, rule)
+		told.Message = fmt.Sprintf("the chart renders this only where the cluster has %s, so it is left out: "+
+			"CHARTSHIM_ENABLE=%s renders and converts it", gate, rule)
 		var doubt string
 		if enabled && r.Doubt != nil {
 			doubt = r.Doubt(o.source)
@@ -64,7 +68,7 @@ func Reveal(r Renderings, target *capabilities.Target, options rules.Options) (*
 		if doubt != "" {
 			told.Outcome = engine.Unfixed
 			told.Message = "the chart renders this only where the cluster has " + gate + ", and it is left out, since " + doubt +
-				"; an upgrade deletes it, so mend the chart's condition, or apply the object by itself"
+				"; mend the chart's condition, or apply the object by itself"
 		} else if enabled {
 			told.Outcome, told.Message = engine.Fixed, "rendered this, which the chart does only where the cluster has "+gate
 			text, err := o.text()
@@ -79,6 +83,20 @@ func Reveal(r Renderings, target *capabilities.Target, options rules.Options) (*
 		revealed.Tell(told)
 	}
 	return revealed, nil
+}
+
+// Hidden yields each object that only the second rendering holds, with the API that it is behind.
+func Hidden(r Renderings, target *capabilities.Target, limits manifest.Limits) iter.Seq2[engine.Ref, string] {
+	// Where either cannot be read, nothing is known to be hidden.
+	shown, _ := objectsOf("", r.Stream, limits)
+	all, _ := objectsOf("", r.Ungated, limits)
+	return func(yield func(engine.Ref, string) bool) {
+		for _, o := range hidden(shown, all, target) {
+			if !yield(o.Ref, gateOf(o, r.APIs)) {
+				return
+			}
+		}
+	}
 }
 
 // unchecked is the warning for a chart whose second rendering fails. It leaves out the
@@ -161,7 +179,7 @@ func hidden(shown, all []object, target *capabilities.Target) []object {
 		served := target.Serves(o.APIVersion, o.Kind)
 		goneForGood := !served && lifecycle.BuiltIn(o.APIVersion, o.Kind) && !hasSuccessor(o.Kind, target)
 		goesWithPolicy := hasPolicy && served && strings.HasPrefix(o.APIVersion, "rbac.authorization.k8s.io/")
-		return chooses[o.source] || chooses[o.Kind] || goneForGood || goesWithPolicy || engine.SkipsOf(o.root).Covers(advice.GatedObjectName)
+		return chooses[o.source] || chooses[o.Kind] || goneForGood || goesWithPolicy
 	})
 }
 

@@ -55,8 +55,7 @@ func (r *Release) backUp(ctx context.Context, record *Record) (*storage, error) 
 	return r.store.send(ctx, method, name, backup)
 }
 
-// Original returns a revision as it was before its first repair, or nil if it has had none.
-func (r *Release) Original(ctx context.Context, record *Record) (*Content, error) {
+func (r *Release) original(ctx context.Context, record *Record) (*Revision, error) {
 	backup, err := r.store.send(ctx, http.MethodGet, r.backupName(record), nil)
 	if apierrors.IsNotFound(err) || err == nil && !backup.backsUp(record) {
 		return nil, nil
@@ -64,17 +63,12 @@ func (r *Release) Original(ctx context.Context, record *Record) (*Content, error
 	if err != nil {
 		return nil, fmt.Errorf("read the original of %s: %w", record.storage, err)
 	}
-	original := &Content{}
-	return original, backup.decode(original)
+	return backup.revision(record)
 }
 
 // Restore puts a revision's original manifest and hooks back. Its status stays.
 func (r *Release) Restore(ctx context.Context, revision int) error {
-	record := r.Get(revision)
-	if record == nil {
-		return fmt.Errorf("release %s has no revision %d", r.Name, revision)
-	}
-	original, err := r.Original(ctx, record)
+	original, err := r.Revision(ctx, revision, true)
 	if err != nil {
 		return err
 	}
@@ -87,7 +81,7 @@ func (r *Release) Restore(ctx context.Context, revision int) error {
 	if err := r.CheckIdle(ctx); err != nil {
 		return err
 	}
-	return r.write(ctx, record, *original)
+	return r.Write(ctx, r.Get(revision), original.Content)
 }
 
 // DropBackups deletes the backups of a release that has no records any more.

@@ -22,13 +22,9 @@ func FuzzPreview(f *testing.F) {
 			kind = secretKind
 		}
 		record := recordOf(t, kind, stored)
-		content, err := record.Content()
-		_, chartErr := record.Chart()
-		_, _, bothErr := record.WithChart()
-		for _, err := range []error{err, chartErr, bothErr} {
-			if err != nil && err.Error() != kind+" r does not hold a Helm release" {
-				t.Fatal(err)
-			}
+		content, err := record.Decode()
+		if err != nil && err.Error() != kind+" r does not hold a Helm release" {
+			t.Fatal(err)
 		}
 		if err != nil || !utf8.ValidString(manifest) {
 			return
@@ -37,7 +33,7 @@ func FuzzPreview(f *testing.F) {
 		for i := range content.Hooks {
 			content.Hooks[i].Manifest = fmt.Sprint(manifest, i)
 		}
-		rewrites, err := (&Release{store: &Store{kind: kind, path: "/records"}}).Preview(record, content)
+		rewrites, err := (&Release{store: &Store{kind: kind, path: "/records"}}).Preview(record, content.Content)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -51,7 +47,7 @@ func FuzzPreview(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := (&Record{storage: previewed}).Content()
+		got, err := (&Record{storage: previewed}).Decode()
 		if err != nil || got.Manifest != manifest || !slices.EqualFunc(got.Hooks, content.Hooks, func(a, b Hook) bool { return a.Manifest == b.Manifest }) {
 			t.Fatalf("the preview holds %+v, %v", got, err)
 		}

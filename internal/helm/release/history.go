@@ -1,6 +1,9 @@
 package release
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // History is a release's revisions, oldest first. Its methods choose among them
 // as Helm does, and return nil where there is none.
@@ -38,6 +41,9 @@ func (h History) UpgradeBase() *Record {
 
 // Fallback is the revision to which a failed atomic upgrade rolls back.
 func (h History) Fallback() *Record { return h.newest("deployed", "superseded") }
+
+// Unblocking is the revision to roll back to, to free a release whose last operation never ended. An uninstall would delete its PVCs.
+func (h History) Unblocking() int { return cmp.Or(h.Fallback(), h.Last()).Revision }
 
 // MaybeLive returns the revisions of which something may be in the cluster: the
 // deployed one, and the failures since.

@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
 	"path"
@@ -67,33 +68,19 @@ func (e *Entry) add(record *Record) {
 	e.Revisions = slices.DeleteFunc(all, func(r *Record) bool { return r != last && r != deployed })
 }
 
-// Fetch reads one of Revisions. It returns nil where Helm has pruned that since.
-func (e *Entry) Fetch(ctx context.Context, listed *Record) (*Record, error) {
-	stored, err := e.Store.send(ctx, http.MethodGet, listed.storage.Metadata.Name, nil)
-	if apierrors.IsNotFound(err) {
-		return nil, nil
+// Fetch reads some of Revisions, and returns them as a release. It lacks those that Helm has pruned since.
+func (e *Entry) Fetch(ctx context.Context, listed ...*Record) (*Release, error) {
+	fetched := &Release{Name: e.Name, store: e.Store}
+	for _, record := range e.Revisions {
+		if !slices.Contains(listed, record) {
+			continue
+		}
+		stored, err := e.Store.send(ctx, http.MethodGet, record.storage.Metadata.Name, nil)
+		if err == nil {
+			fetched.History = append(fetched.History, &Record{Revision: record.Revision, Status: record.Status, storage: stored})
+		} else if !apierrors.IsNotFound(err) {
+			return nil, fmt.Errorf("cannot read revision %d: %w", record.Revision, err)
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return &Record{Revision: listed.Revision, Status: listed.Status, storage: stored}, nil
-}
-
-// Chart is what a record says of the chart that it was rendered from.
-type Chart struct {
-	Name, Version string
-	// KubeVersion is the range of versions that it allows, if it names one.
-	KubeVersion string
-}
-
-// WithChart is Content, with the revision's chart. It corrects Status, since Helm goes by the content's and not by the label.
-func (r *Record) WithChart() (Content, Chart, error) {
-	var record struct {
-		Content
-		Chart struct{ Metadata Chart }
-		Info  struct{ Status string }
-	}
-	err := r.storage.decode(&record)
-	r.Status = cmp.Or(record.Info.Status, r.Status)
-	return record.Content, record.Chart.Metadata, err
+	return fetched, nil
 }

@@ -18,7 +18,7 @@ func (r *Release) CheckQuota(ctx context.Context, records []*Record, addsRevisio
 	}
 	var backups, needed int64
 	for _, record := range records {
-		if original, err := r.Original(ctx, record); err == nil && original == nil {
+		if original, err := r.original(ctx, record); err == nil && original == nil {
 			backups++
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A record is at most a MiB of gzip, which real ones multiply by far less than this allows.
@@ -59,6 +60,10 @@ func (h *Hook) UnmarshalJSON(data []byte) error {
 
 // MarshalJSON gives the hook as it was read, with its present Manifest.
 func (h Hook) MarshalJSON() ([]byte, error) {
+	if h.fields == nil {
+		type named Hook
+		return json.Marshal(named(h))
+	}
 	return json.Marshal(with(h.fields, "manifest", h.Manifest))
 }
 
@@ -73,25 +78,14 @@ func (h Hook) RunsOn(operation string) bool {
 type Record struct {
 	Revision int
 	Status   string
+	// Written is when Helm first stored it.
+	Written time.Time `json:"-"`
 
 	storage *storage
 }
 
 // pending reports whether Helm is working on the revision, or was when it died.
 func (r *Record) pending() bool { return strings.HasPrefix(r.Status, "pending-") }
-
-// Content decodes the revision.
-func (r *Record) Content() (Content, error) {
-	record, err := r.storage.decoded()
-	record.Hooks = slices.Clone(record.Hooks)
-	return record.Content, err
-}
-
-// decodedRecord is all that an upgrade reads of a record.
-type decodedRecord struct {
-	Content
-	Chart StoredChart
-}
 
 // withContent returns the record's Secret or ConfigMap with another manifest and other hooks.
 func (r *Record) withContent(content Content) (fields, error) {
@@ -118,14 +112,13 @@ type storage struct {
 
 	kind   string
 	fields fields
-	// record is nil until it has been decoded.
-	record *decodedRecord
 }
 
 type metadata struct {
 	Name            string            `json:"name"`
 	UID             string            `json:"uid,omitempty"`
 	ResourceVersion string            `json:"resourceVersion,omitempty"`
+	Created         time.Time         `json:"creationTimestamp,omitzero"`
 	Labels          map[string]string `json:"labels,omitempty"`
 	OwnerReferences []owner           `json:"ownerReferences,omitempty"`
 }
@@ -155,18 +148,6 @@ func (s *storage) encodings() int {
 		return 2
 	}
 	return 1
-}
-
-// decoded unpacks the record only once, since that is much of the work on a large release.
-func (s *storage) decoded() (decodedRecord, error) {
-	if s.record == nil {
-		record := new(decodedRecord)
-		if err := s.decode(record); err != nil {
-			return decodedRecord{}, err
-		}
-		s.record = record
-	}
-	return *s.record, nil
 }
 
 func (s *storage) decode(into any) error {

@@ -26,12 +26,12 @@ func TestRewritingKeepsEveryField(t *testing.T) {
 	const format = `{"apply_method":"ssa","config":{"big":9007199254740993},"future":[1.0],"hooks":[{"events":["test"],"manifest":"%s hook","weight":3}],"manifest":"%[1]s"}`
 	for _, kind := range []string{secretKind, configMapKind} {
 		record := recordOf(t, kind, fmt.Sprintf(format, "old"))
-		content, err := record.Content()
+		content, err := record.Decode()
 		if err != nil || content.Manifest != "old" || !content.Hooks[0].RunsOn("test") {
 			t.Fatalf("read %+v, %v", content, err)
 		}
 		content.Manifest, content.Hooks[0].Manifest = "new", "new hook"
-		object, err := record.withContent(content)
+		object, err := record.withContent(content.Content)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -54,7 +54,7 @@ func TestRewritingKeepsEveryField(t *testing.T) {
 
 func TestABrokenRecordIsNotQuoted(t *testing.T) {
 	for _, payload := range []string{"", "hunter2", `{"manifest": hunter2}`} {
-		if _, err := recordOf(t, secretKind, payload).Content(); err == nil || err.Error() != "Secret r does not hold a Helm release" {
+		if _, err := recordOf(t, secretKind, payload).Decode(); err == nil || err.Error() != "Secret r does not hold a Helm release" {
 			t.Errorf("%q: %v", payload, err)
 		}
 	}

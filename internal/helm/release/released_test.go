@@ -46,7 +46,7 @@ func TestAReleasedBackupIsRestored(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		content, err := release.Last().Content()
+		content, err := release.Last().Decode()
 		if err != nil {
 			t.Fatal(err)
 		}

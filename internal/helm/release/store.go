@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"path"
@@ -29,6 +30,9 @@ type Store struct {
 	dryRun    bool
 }
 
+// ErrDriver is for a storage driver that keeps its records outside the cluster.
+var ErrDriver = errors.New("chartshim reads only records that are kept in Secrets or ConfigMaps")
+
 // NewStore returns the store that a value of HELM_DRIVER names.
 func NewStore(client *cluster.Client, namespace, driver string) (*Store, error) {
 	s := &Store{client: client, namespace: namespace}
@@ -38,7 +42,7 @@ func NewStore(client *cluster.Client, namespace, driver string) (*Store, error) 
 	case "configmap", "configmaps":
 		s.kind = configMapKind
 	default:
-		return nil, fmt.Errorf("HELM_DRIVER is %q, but only releases kept in Secrets or ConfigMaps can be made safe to change; use plain Helm for this one", driver)
+		return nil, fmt.Errorf("HELM_DRIVER is %q: %w", driver, ErrDriver)
 	}
 	s.path = collection(namespace, s.kind)
 	return s, nil
@@ -47,6 +51,9 @@ func NewStore(client *cluster.Client, namespace, driver string) (*Store, error) 
 func collection(namespace, kind string) string {
 	return cluster.Resource{APIVersion: "v1", Plural: strings.ToLower(kind) + "s", Namespaced: true}.Path(namespace, "")
 }
+
+// Kind is that of the objects that hold the records.
+func (s *Store) Kind() string { return s.kind }
 
 // Release is a release as it was when it was read.
 type Release struct {
@@ -57,6 +64,12 @@ type Release struct {
 	store *Store
 }
 
+// Reread returns the release as it is now.
+func (r *Release) Reread(ctx context.Context) (*Release, error) { return r.store.Read(ctx, r.Name) }
+
+// Unnamed returns a release that does not exist, and whose name Helm has yet to make up.
+func (s *Store) Unnamed() *Release { return &Release{store: s} }
+
 // Read returns a release with all its revisions.
 func (s *Store) Read(ctx context.Context, name string) (*Release, error) {
 	objects, err := s.list(ctx, "helm", name)
@@ -66,7 +79,7 @@ func (s *Store) Read(ctx context.Context, name string) (*Release, error) {
 	release := &Release{Name: name, store: s}
 	for _, h := range objects {
 		if revision, err := strconv.Atoi(h.Metadata.Labels["version"]); err == nil {
-			release.History = append(release.History, &Record{Revision: revision, Status: h.Metadata.Labels["status"], storage: h})
+			release.History = append(release.History, &Record{Revision: revision, Status: h.Metadata.Labels["status"], Written: h.Metadata.Created, storage: h})
 		}
 	}
 	slices.SortFunc(release.History, func(a, b *Record) int { return a.Revision - b.Revision })
@@ -93,7 +106,7 @@ func (s *Store) send(ctx context.Context, method, name string, object fields) (*
 	if object != nil {
 		body, _ = json.Marshal(object) // its values are JSON already
 	}
-	request := cluster.Request{Method: method, Path: path.Join(s.path, name), Body: body}
+	request := cluster.HTTPRequest{Method: method, Path: path.Join(s.path, name), Body: body}
 	if s.dryRun && method != http.MethodGet {
 		request = request.AsDryRun()
 	}
@@ -107,7 +120,7 @@ func (s *Store) send(ctx context.Context, method, name string, object fields) (*
 // CheckIdle fails if Helm has been at work on the release since it was read. A pending
 // revision alone does not count: a rollback is how one that died is got rid of.
 func (r *Release) CheckIdle(ctx context.Context) error {
-	now, err := r.store.Read(ctx, r.Name)
+	now, err := r.Reread(ctx)
 	if err != nil {
 		return err
 	}
@@ -145,10 +158,11 @@ func (r *Release) rewrite(ctx context.Context, record *Record, content Content) 
 	if err != nil {
 		return "", fmt.Errorf("keep the original of %s: %w", record.storage, err)
 	}
-	return original.String(), r.write(ctx, record, content)
+	return original.String(), r.Write(ctx, record, content)
 }
 
-func (r *Release) write(ctx context.Context, record *Record, content Content) error {
+// Write gives a record other content, with no backup. It fails if the record has changed since it was read.
+func (r *Release) Write(ctx context.Context, record *Record, content Content) error {
 	object, err := record.withContent(content)
 	if err != nil {
 		return err

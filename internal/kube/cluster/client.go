@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -18,10 +19,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
+	"k8s.io/client-go/util/retry"
 )
 
 // objectTimeout is the server's own limit for a request that is no watch.
@@ -34,6 +38,9 @@ type Client struct {
 	// server and transport are the proxy's way out.
 	server    *url.URL
 	transport http.RoundTripper
+
+	// version is what discovery was told.
+	version version.Info
 
 	mutex sync.Mutex
 	// resources holds what is known of each group/version.
@@ -56,8 +63,8 @@ func NewClient(config *rest.Config) (*Client, error) {
 	return c, nil
 }
 
-// Request is one call of the API.
-type Request struct {
+// HTTPRequest is one call of the API, by its path.
+type HTTPRequest struct {
 	Method, Path string
 	Query        url.Values
 	// PatchType says what the Body of a PATCH is. Any other is a JSON object.
@@ -68,7 +75,7 @@ type Request struct {
 }
 
 // AsDryRun returns a request that the server checks in full, and does not store.
-func (r Request) AsDryRun() Request {
+func (r HTTPRequest) AsDryRun() HTTPRequest {
 	query := url.Values{"dryRun": {metav1.DryRunAll}}
 	maps.Copy(query, r.Query)
 	r.Query = query
@@ -77,7 +84,27 @@ func (r Request) AsDryRun() Request {
 
 // Do sends a request, and returns the answer. The server's refusal is an
 // *apierrors.StatusError, without the values that it quoted.
-func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
+// A GET that meets a passing fault is sent again.
+func (c *Client) Do(ctx context.Context, r HTTPRequest) (body []byte, err error) {
+	if r.Method != http.MethodGet {
+		return c.send(ctx, r)
+	}
+	return retried(ctx, func() ([]byte, error) { return c.send(ctx, r) })
+}
+
+// retried tries a read three times within a second. One that took the whole of its time limit is not tried again.
+func retried[T any](ctx context.Context, read func() (T, error)) (result T, err error) {
+	isPassing := func(err error) bool {
+		return ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) && RejectionOf(err).IsPassing()
+	}
+	_ = retry.OnError(wait.Backoff{Steps: 3, Duration: 200 * time.Millisecond, Factor: 3}, isPassing, func() error {
+		result, err = read()
+		return err
+	}) // which gives no error for one of the context
+	return result, err
+}
+
+func (c *Client) send(ctx context.Context, r HTTPRequest) ([]byte, error) {
 	request := c.rest.Verb(r.Method).AbsPath(r.Path).SetHeader("Accept", cmp.Or(r.accept, runtime.ContentTypeJSON))
 	for name, values := range r.Query {
 		for _, value := range values {
@@ -98,7 +125,12 @@ func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 
 // Get reads what is at a path.
 func (c *Client) Get(ctx context.Context, path string) ([]byte, error) {
-	return c.Do(ctx, Request{Method: http.MethodGet, Path: path})
+	return c.Do(ctx, HTTPRequest{Method: http.MethodGet, Path: path})
+}
+
+// Metrics returns the server's own, as text.
+func (c *Client) Metrics(ctx context.Context) ([]byte, error) {
+	return c.Do(ctx, HTTPRequest{Method: http.MethodGet, Path: "/metrics", accept: "text/plain"})
 }
 
 // List returns the objects of a collection that a label selector picks, read page by page.
@@ -106,7 +138,7 @@ func (c *Client) List(ctx context.Context, path, selector string) ([]json.RawMes
 	var items []json.RawMessage
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		query := url.Values{"labelSelector": {selector}, "limit": {strconv.FormatInt(options.Limit, 10)}, "continue": {options.Continue}}
-		answer, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path, Query: query})
+		answer, err := c.Do(ctx, HTTPRequest{Method: http.MethodGet, Path: path, Query: query})
 		if err != nil {
 			return nil, err
 		}
@@ -146,7 +178,9 @@ func (c *Client) Locate(ctx context.Context, apiVersion, kind string) (*Resource
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if _, known := c.resources[apiVersion]; !known {
-		list, err := discovery.NewDiscoveryClient(c.rest).ServerResourcesForGroupVersionWithContext(ctx, apiVersion)
+		list, err := retried(ctx, func() (*metav1.APIResourceList, error) {
+			return discovery.NewDiscoveryClient(c.rest).ServerResourcesForGroupVersionWithContext(ctx, apiVersion)
+		})
 		switch {
 		case apierrors.IsNotFound(err):
 			c.resources[apiVersion] = nil

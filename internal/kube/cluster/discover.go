@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
@@ -17,8 +18,8 @@ import (
 )
 
 // requestTimeout bounds each request, not the whole, so that an aggregated API
-// that hangs leaves time to report the others.
-const requestTimeout = 10 * time.Second
+// that hangs leaves time to report the others. It is client-go's default, and so Helm's.
+const requestTimeout = 32 * time.Second
 
 // Discover asks a cluster for its version and its APIs, and lists them as Helm
 // does. Each aggregated API that does not answer gives a warning; the target's
@@ -45,10 +46,11 @@ func (c *Client) discover(ctx context.Context) (*capabilities.Target, []string, 
 	if err != nil {
 		return nil, nil, fmt.Errorf("connect to the cluster: %w", err)
 	}
-	version, err := client.ServerVersionWithContext(ctx)
+	version, err := retried(ctx, func() (*version.Info, error) { return client.ServerVersionWithContext(ctx) })
 	if err != nil {
 		return nil, nil, fmt.Errorf("ask the cluster for its version: %w", err)
 	}
+	c.version = *version
 	groups, resources, err := client.ServerGroupsAndResourcesWithContext(ctx)
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && (!partial || ctx.Err() != nil) {

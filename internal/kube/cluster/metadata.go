@@ -19,7 +19,7 @@ const (
 func EachMetadata[Metadata any](ctx context.Context, c *Client, path, selector string, visit func(Metadata)) error {
 	for next := ""; ; {
 		query := url.Values{"labelSelector": {selector}, "limit": {pageLength}, "continue": {next}}
-		answer, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path, Query: query, accept: onlyMetadata})
+		answer, err := c.Do(ctx, HTTPRequest{Method: http.MethodGet, Path: path, Query: query, accept: onlyMetadata})
 		if err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strconv"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,8 +36,27 @@ type Proxy struct {
 	server      *http.Server
 }
 
-// Proxy starts a proxy. rewriteOf returns what to do for a path, or nil to leave it.
-func (c *Client) Proxy(rewriteOf func(path string) Rewrite) (*Proxy, error) {
+// Interception is what a proxy changes. Each part may be nil.
+type Interception struct {
+	Version Rewrite
+	// Rewrite returns what to do for any other path, or nil to leave it.
+	Rewrite func(path string) Rewrite
+	Resend  Resend
+}
+
+func (i Interception) rewriteOf(request *http.Request) Rewrite {
+	switch {
+	case request.Method != http.MethodGet || request.URL.Query().Has("watch"):
+	case strings.TrimSuffix(request.URL.Path, "/") == "/version":
+		return i.Version
+	case i.Rewrite != nil:
+		return i.Rewrite(request.URL.Path)
+	}
+	return nil
+}
+
+// Proxy starts a proxy.
+func (c *Client) Proxy(interception Interception) (*Proxy, error) {
 	certificate, err := loopbackCertificate()
 	if err != nil {
 		return nil, fmt.Errorf("start the proxy: %w", err)
@@ -56,11 +76,7 @@ func (c *Client) Proxy(rewriteOf func(path string) Rewrite) (*Proxy, error) {
 				writeStatus(w, http.StatusUnauthorized, "Unauthorized")
 				return
 			}
-			var rewrite Rewrite
-			if request.Method == http.MethodGet && !request.URL.Query().Has("watch") {
-				rewrite = rewriteOf(request.URL.Path)
-			}
-			c.forwarder(rewrite).ServeHTTP(w, request)
+			c.forwarder(interception.rewriteOf(request), interception.Resend).ServeHTTP(w, request)
 		}),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
 		ReadHeaderTimeout: time.Minute,
@@ -70,9 +86,9 @@ func (c *Client) Proxy(rewriteOf func(path string) Rewrite) (*Proxy, error) {
 	return p, nil
 }
 
-func (c *Client) forwarder(rewrite Rewrite) *httputil.ReverseProxy {
+func (c *Client) forwarder(rewrite Rewrite, resend Resend) *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
-		Transport:     c.transport,
+		Transport:     resending{c.transport, resend},
 		FlushInterval: -1, // for watches
 		ErrorLog:      log.New(io.Discard, "", 0),
 		Rewrite: func(r *httputil.ProxyRequest) {

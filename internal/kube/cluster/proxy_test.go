@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -46,7 +47,7 @@ func clientOf(t *testing.T, handler http.HandlerFunc) *Client {
 func TestProxy(t *testing.T) {
 	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
-		case VersionPath:
+		case "/version":
 			fmt.Fprint(w, `{"gitVersion":"v1.27.3-eks-a5565ad","major":"1","minor":"27+","platform":"linux/arm64"}`)
 		case "/watch":
 			fmt.Fprintln(w, "first event")
@@ -56,17 +57,16 @@ func TestProxy(t *testing.T) {
 			fmt.Fprintf(w, "%s as %s, authorization %q", r.TLS.PeerCertificates[0].Subject.CommonName, r.Header.Get("Impersonate-User"), r.Header.Get("Authorization"))
 		}
 	})
-	rewrite := must(client.VersionRewrite(t.Context(), must(capabilities.ForVersion("v1.27.3-eks-a5565ad"))))
-	proxy := must(client.Proxy(func(path string) Rewrite { return map[string]Rewrite{VersionPath: rewrite}[path] }))
+	proxy := must(client.Proxy(Interception{Version: client.VersionRewrite(must(capabilities.ForVersion("v1.27.3-eks-a5565ad")))}))
 	defer proxy.Close()
 	config := must(clientcmd.RESTConfigFromKubeConfig(must(proxy.Kubeconfig("prod"))))
 	token := config.BearerToken
 
 	for _, c := range []struct{ token, path, want string }{
-		{token, VersionPath, `200 {"gitVersion":"v1.27.3+build-eks-a5565ad","major":"1","minor":"27","platform":"linux/arm64"}`},
+		{token, "/version", `200 {"gitVersion":"v1.27.3+build-eks-a5565ad","major":"1","minor":"27","platform":"linux/arm64"}`},
 		{token, "/api", `200 chartshim as deployer, authorization ""`},
 		{token, "/watch", "200 first event"},
-		{"", VersionPath, "401 "},
+		{"", "/version", "401 "},
 		{token + "x", "/api", "401 "},
 	} {
 		config.BearerToken = c.token
@@ -92,10 +92,8 @@ func TestVersionRewriteIsOnlyForWhatChartsMisread(t *testing.T) {
 		{"v1.30.2", "30+", true},
 		{"v1.30.2-gke.100", "30", true},
 	} {
-		client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprintf(w, `{"gitVersion":%q,"major":"1","minor":%q}`, c.version, c.minor)
-		})
-		if got := must(client.VersionRewrite(t.Context(), must(capabilities.ForVersion(c.version)))) != nil; got != c.want {
+		client := &Client{version: version.Info{GitVersion: c.version, Major: "1", Minor: c.minor}}
+		if got := client.VersionRewrite(must(capabilities.ForVersion(c.version))) != nil; got != c.want {
 			t.Errorf("%s with minor %s: rewritten is %v", c.version, c.minor, got)
 		}
 	}
@@ -107,9 +105,26 @@ func TestARefusalQuotesNoValue(t *testing.T) {
 		w.WriteHeader(http.StatusUnprocessableEntity)
 		fmt.Fprint(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","code":422,"reason":"Invalid","message":"Invalid value: hunter2","details":{"causes":[{"reason":"FieldValueInvalid","field":"spec.template","message":"hunter2"}]}}`)
 	})
-	_, err := client.Do(t.Context(), Request{Method: http.MethodPatch, Path: "/job"})
+	_, err := client.Do(t.Context(), HTTPRequest{Method: http.MethodPatch, Path: "/job"})
 	if want := "the server finds it invalid; spec.template: FieldValueInvalid"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
+func TestAReasonIsKeptWithoutItsValue(t *testing.T) {
+	for message, want := range map[string]string{
+		`Invalid value: "hunter2": must be a number`:               "must be a number",
+		`Invalid value: core.PodSpec{Name:"hunter2"}: is immutable`: "is immutable",
+		`Invalid value: 7: must be even`:                           "must be even",
+		`Invalid value: hunter2`:                                   "invalid value",
+		// A CEL rule on an object, before 1.35 and from then on.
+		`Invalid value: "object": min must not exceed max: lower it`: "min must not exceed max: lower it",
+		`Invalid value: min must not exceed max: lower it`:           "min must not exceed max: lower it",
+		`Invalid value: failed rule: self.min <= self.max`:           "failed rule: self.min <= self.max",
+	} {
+		if got := reasonOf(message); got != want {
+			t.Errorf("%s: got %q, want %q", message, got, want)
+		}
 	}
 }
 

@@ -1,32 +1,20 @@
 package cluster
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/chartshim/chartshim/capabilities"
 )
 
-// VersionPath is where a server tells its version.
-const VersionPath = "/version"
-
 // VersionRewrite returns what makes the server's version read as target's, which
 // semver takes for a release, with a numeric minor. It is nil where that is so already.
-func (c *Client) VersionRewrite(ctx context.Context, target *capabilities.Target) (Rewrite, error) {
-	answer, err := c.Get(ctx, VersionPath)
-	if err != nil {
-		return nil, fmt.Errorf("ask the cluster for its version: %w", err)
-	}
-	var said struct{ GitVersion, Major, Minor string }
-	if err := json.Unmarshal(answer, &said); err != nil {
-		return nil, fmt.Errorf("the cluster's version: %w", err)
-	}
+// The cluster has to have been discovered.
+func (c *Client) VersionRewrite(target *capabilities.Target) Rewrite {
 	minor := strconv.Itoa(target.Minor())
-	if said.GitVersion == target.KubeVersion() && said.Major == "1" && said.Minor == minor {
-		return nil, nil
+	if c.version.GitVersion == target.KubeVersion() && c.version.Major == "1" && c.version.Minor == minor {
+		return nil
 	}
 	return func(body []byte) ([]byte, error) {
 		var fields map[string]json.RawMessage
@@ -37,5 +25,5 @@ func (c *Client) VersionRewrite(ctx context.Context, target *capabilities.Target
 			fields[key] = json.RawMessage(strconv.Quote(value))
 		}
 		return json.Marshal(fields)
-	}, nil
+	}
 }

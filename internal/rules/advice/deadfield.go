@@ -65,7 +65,7 @@ spec:
 		Advise: func(p *engine.Pass, o *engine.Object) {
 			l := look{p, o}
 			for _, dead := range c.wakeable(l) {
-				l.advise(dead.at, "%s: add %s, as --enable %s does", dead.fault, dead.successor, DeadFieldName)
+				l.advise(dead.at, "%s: add %s, as CHARTSHIM_ENABLE=%s does", dead.fault, dead.successor, DeadFieldName)
 			}
 			for _, spec := range c.Pods.All(p, o) {
 				l.pod(podMetadata(o.Root(), spec), spec)

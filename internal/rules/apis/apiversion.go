@@ -18,8 +18,9 @@ const VersionName = "api-version"
 // Version converts what the target does not serve.
 func Version(renames Renames) engine.Rule {
 	return engine.Rule{
-		Name:    VersionName,
-		Summary: "Converts an object whose API the target cluster does not serve, including its fields",
+		Name:          VersionName,
+		RefusedAlways: true,
+		Summary:       "Converts an object whose API the target cluster does not serve, including its fields",
 		Doc: "Helm refuses such an object with `no matches for kind`. This rule moves it to the newest stable version that the target " +
 			"cluster serves, or to the newest beta if no stable version is served. It renames fields and writes out old defaults, so " +
 			"that the object means what the old server would have stored. [Conversions](conversions.md) lists the changes, and the " +

@@ -14,8 +14,9 @@ const RemovedKindName = "removed-kind"
 // RemovedKind drops what has no successor.
 func RemovedKind() engine.Rule {
 	return engine.Rule{
-		Name:    RemovedKindName,
-		Summary: "Drops a PodSecurityPolicy that the cluster no longer serves, and says what protection is lost",
+		Name:          RemovedKindName,
+		RefusedAlways: true,
+		Summary:       "Drops a PodSecurityPolicy that the cluster no longer serves, and says what protection is lost",
 		Doc: "Kubernetes 1.25 removed PodSecurityPolicy, and no other kind replaces it. Dropping the policy is `lossy`: nothing " +
 			"restricts the pods any more, and they no longer get the user, groups or capabilities that the policy filled in. A Role " +
 			"that names the policy is still valid, so it stays.\n\n" +

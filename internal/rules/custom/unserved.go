@@ -10,10 +10,13 @@ import (
 	"github.com/chartshim/chartshim/internal/suggest"
 )
 
+// UnservedName is the name of UnservedKind's rule.
+const UnservedName = "unserved-kind"
+
 // UnservedKind reports a kind that has no CRD, and counts what could not be checked.
 func UnservedKind(schemas *Schemas) engine.Rule {
 	return engine.Rule{
-		Name:    "unserved-kind",
+		Name:    UnservedName,
 		Summary: "Reports a kind that neither the cluster nor the chart defines",
 		Doc: "If the CRD of a single object is not installed, Helm refuses the whole release with `no matches for kind`. This rule names " +
 			"each such object, and each object whose CRD serves no version.\n\n" +

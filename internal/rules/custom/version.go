@@ -21,8 +21,9 @@ const UndeclaredName = "undeclared-field"
 // Version moves a custom resource to a version that the target serves.
 func Version(schemas *Schemas, renames apis.Renames) engine.Rule {
 	return engine.Rule{
-		Name:    VersionName,
-		Summary: "Moves a custom resource to a version that its CRD serves, and reports fields that do not fit",
+		Name:          VersionName,
+		RefusedAlways: true,
+		Summary:       "Moves a custom resource to a version that its CRD serves, and reports fields that do not fit",
 		Doc: "When an operator's new CRD stops serving an old version, a chart that uses that version fails with `no matches for kind`. " +
 			"This rule [moves the object](custom-resources.md#moving-to-another-version) if it fits a served version. Otherwise the " +
 			"finding names the field to change, and nothing is pruned.\n\n" +

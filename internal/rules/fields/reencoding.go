@@ -13,9 +13,9 @@ import (
 // ReencodingName is the name of Reencoding's rule.
 const ReencodingName = "helm-reencoding"
 
-// Unharmed returns an object, or the hook of some events, as its template wrote it, or nil where that
+// Unharmed returns an object as its template wrote it, or nil where that
 // is not known. It is from another run, whose random values and lookups may differ.
-type Unharmed func(ref engine.Ref, hook string) *tree.Node
+type Unharmed func(*engine.Object) *tree.Node
 
 // Reencoding reports or undoes what Helm 4 did to a stream. unharmed may be nil.
 func Reencoding(unharmed Unharmed) engine.Rule {
@@ -46,7 +46,7 @@ data:
 			}
 			var original *tree.Node
 			if unharmed != nil {
-				original = unharmed(o.Given(), o.Hook)
+				original = unharmed(o)
 			}
 			restoreAnnotations(p, o, original)
 			restore(p, o, o.Root(), original)

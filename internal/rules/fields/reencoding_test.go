@@ -31,7 +31,7 @@ func TestWhatOnlyTheOtherRunHasIsNotPutBack(t *testing.T) {
 	const stream = head + "    " + engine.Helm4SourceAnnotation + ": a.yaml\ndata:\n  key: |\n    one\n    two\n  empty: ''\n"
 	offline, _ := manifest.Open("offline", []byte(head+"    first-install: 'true'\ndata:\n  key: |-\n    generated\n  empty:\n"))
 	target, _ := capabilities.ForVersion("1.34")
-	rule := Reencoding(func(engine.Ref, string) *tree.Node { return offline.Root })
+	rule := Reencoding(func(*engine.Object) *tree.Node { return offline.Root })
 	result, err := engine.Engine{Rules: []engine.Rule{rule}, Target: target}.Repair(engine.Policy{}, engine.File{Text: []byte(stream)})
 	if err != nil || string(result.Stream) != stream || len(result.Findings) > 0 {
 		t.Errorf("got %+v, %v", result, err)

@@ -71,7 +71,7 @@ func adviseOfUndeclaredFields(p *engine.Pass, o *engine.Object) {
 		root = &head
 	}
 	for _, f := range schema.UndeclaredFields(root, o.APIVersion, o.Kind, minor) {
-		p.Advise(o, f.Key, "%s is not declared in 1.%d, so Helm 3 ignores it and Helm 4 refuses it: correct it, or drop it with --enable %s%s",
+		p.Advise(o, f.Key, "%s is not declared in 1.%d, so Helm 3 ignores it and Helm 4 refuses it: correct it, or drop it with CHARTSHIM_ENABLE=%s%s",
 			f.Path, minor, UndeclaredName, f.Hint)
 	}
 }

@@ -16,8 +16,9 @@ import (
 // UnquotedString quotes what the API wants as text.
 func UnquotedString(finder podspecs.Finder) engine.Rule {
 	return engine.Rule{
-		Name:    "unquoted-string",
-		Summary: "Quotes a number or boolean where the API expects a string",
+		Name:          "unquoted-string",
+		RefusedAlways: true,
+		Summary:       "Quotes a number or boolean where the API expects a string",
 		Doc: "A template that forgets `quote` renders `value: 8080` or `enabled: yes`, and the API server refuses the object. This rule " +
 			"quotes the value exactly as it was written: `1.10` becomes `\"1.10\"`, `0440` becomes `\"0440\"`, and `on` becomes `\"on\"`.\n\n" +
 			"The rule covers every string field of a built-in object or of a custom resource's schema. If the schema is unknown, it " +

@@ -15,14 +15,15 @@ import (
 )
 
 // DaskEnv keeps the user's scheduler address in force.
-func DaskEnv(given component.Versions) engine.Rule {
+func DaskEnv(given component.Versions, cluster Cluster) engine.Rule {
 	return engine.Rule{
 		Name:    "dask-env",
 		Summary: "Makes your DASK_SCHEDULER_ADDRESS win over the one that an old Dask operator appends",
 		Doc: "Before 2024.4.1, the Dask operator appends its own `DASK_SCHEDULER_ADDRESS` to workers or job runners, so your value is " +
 			"ignored. It does so after the chart is rendered, so chartshim cannot remove that entry. Instead, this rule keeps your " +
 			"entry and [also passes your address as the worker's argument](failures/dask-scheduler-address.md), which takes precedence.\n\n" +
-			"The argument is harmless with a fixed operator, so the rule also adds it if the operator's version is unknown.",
+			"The argument is harmless with a fixed operator, so the rule also adds it if the operator's version is unknown. The " +
+			"operator updates no worker, so a DaskCluster that exists without the argument is `unfixed` until it is deleted and made anew.",
 		Link:      "https://github.com/dask/dask-kubernetes/pull/874",
 		RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: kubernetes.dask.org/v1
@@ -49,13 +50,19 @@ spec:
 			operator := exposureTo(p, given, operatorFault{
 				title: "the Dask operator", component: component.Dask,
 				images: []string{"dask-kubernetes-operator"},
-				first:  "2022.5.1", fixed: daskFixed,
+				first:  "2022.5.1", fixed: daskFixed, cluster: cluster,
 			})
 			for _, o := range picked {
 				if !operator.affected || p.Exempts(o) {
 					continue
 				}
+				_, live := cluster.deployed(o)
 				for _, c := range daskOverrides(o, "spec.worker.spec", "spec.cluster.spec.worker.spec") {
+					if o.Kind == "DaskCluster" && live != nil && c.lacksAddressIn(live) {
+						p.Unfixed(o, c.env[c.at], "%s can override %s, and updates no worker of a DaskCluster that exists: delete the DaskCluster, "+
+							"and run this command again to have it made anew", operator.subject, daskAddress)
+						continue
+					}
 					c.report(p, o, operator, c.passAddress)
 				}
 				for _, c := range daskOverrides(o, "spec.job.spec") {
@@ -110,6 +117,18 @@ func (c daskOverride) report(p *engine.Pass, o *engine.Object, operator exposure
 	} else if changed {
 		p.Fixed(o, c.env[c.at], "%s; passed the address as the worker's argument too", fault)
 	}
+}
+
+// lacksAddressIn reports whether the container needs the repair, and a live DaskCluster has it without.
+func (c daskOverride) lacksAddressIn(live *tree.Node) bool {
+	needs := func(container *tree.Node) bool {
+		trial := daskOverride{container: container.Clone(), env: c.container.Clone().Get("env").Items(), at: c.at}
+		changed, _ := trial.passAddress()
+		return changed
+	}
+	return needs(c.container) && slices.ContainsFunc(live.All("spec.worker.spec.containers[]"), func(container *tree.Node) bool {
+		return tree.Equal(container.Get("name"), c.container.Get("name")) && needs(container)
+	})
 }
 
 func (daskOverride) leaveRunner() (bool, error) {

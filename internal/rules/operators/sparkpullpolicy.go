@@ -11,13 +11,15 @@ import (
 )
 
 // SparkPullPolicy carries pull settings that Kubeflow's operator drops.
-func SparkPullPolicy(given component.Versions) engine.Rule {
+func SparkPullPolicy(given component.Versions, cluster Cluster) engine.Rule {
 	return engine.Rule{
 		Name:    "spark-pull-policy",
 		Summary: "Copies imagePullPolicy and imagePullSecrets to sparkConf, for Kubeflow's spark-operator 2.0.0 and 2.0.1",
 		Doc: "These two releases can [drop both settings](failures/spark-pull-policy.md), so the pods run a stale image or stay in " +
-			"`ImagePullBackOff`. This rule keeps a `sparkConf` key that is already set, and never invents a policy. The copies make no " +
-			"difference to a fixed operator, so the rule also acts if the operator's version is unknown.",
+			"`ImagePullBackOff`. This rule keeps a `sparkConf` key that is already set, and never invents a policy. It also acts if the " +
+			"operator's version is unknown.\n\n" +
+			"Any change to an application's spec stops its job and runs it again, under a fixed operator too. So on a cluster, the rule " +
+			"changes an application that exists only when the chart changes it anyway, and it keeps a repair that the application has.",
 		Link: "https://github.com/kubeflow/spark-operator/pull/2222",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: sparkoperator.k8s.io/v1beta2
 kind: SparkApplication
@@ -32,10 +34,18 @@ spec:
 			operator := exposureTo(p, given, operatorFault{
 				title: "spark-operator", component: component.Spark,
 				images: []string{"spark-operator", "spark-operator/controller"},
-				first:  "2.0.0", fixed: "2.0.2",
+				first:  "2.0.0", fixed: "2.0.2", cluster: cluster,
 			})
 			for _, o := range picked {
-				if operator.affected && !p.Exempts(o) {
+				switch stored, _ := cluster.deployed(o); {
+				case p.Exempts(o):
+				case stored != nil && tree.Equal(stored.Get("spec"), withPullSettings(o).Root().Get("spec")):
+					carryPullSettings(p, o, exposure{subject: "an earlier revision was repaired for a spark-operator that"})
+				case !operator.affected:
+				case stored != nil && tree.Equal(stored.Get("spec"), o.Root().Get("spec")):
+					p.Unfixed(o, nil, "%s drops its pull settings; it is left as it is, since any change runs it again, "+
+						"and is repaired with the chart's next change of it", operator.subject)
+				default:
 					carryPullSettings(p, o, operator)
 				}
 			}
@@ -60,6 +70,16 @@ func droppedPullSettings(application *tree.Node) []pullSetting {
 		{"imagePullPolicy", "spark.kubernetes.container.image.pullPolicy", policy},
 		{"imagePullSecrets", "spark.kubernetes.container.image.pullSecrets", strings.Join(secrets, ",")},
 	}, func(s pullSetting) bool { return s.value == "" || application.Get("sparkConf", s.property) != nil })
+}
+
+// withPullSettings returns a repaired copy.
+func withPullSettings(o *engine.Object) *engine.Object {
+	repaired := o.Copy()
+	application := podspecs.KubeflowSpec(repaired)
+	for _, s := range droppedPullSettings(application) {
+		application.Ensure("sparkConf").Default(s.property, tree.String(s.value))
+	}
+	return repaired
 }
 
 func carryPullSettings(p *engine.Pass, o *engine.Object, operator exposure) {

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/helm/action"
+	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/kube/object"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
+
+// mayInsistOnCRDs reports whether a failed dry run of an install may pass once crds/ is installed.
+// With --verify, the failure may be the signature's, which the chart's copy would get around.
+func (c *command) mayInsistOnCRDs() bool {
+	if c.Upgrading || !c.MayInstallCRDs || !c.dry.FailedToRender() || RefusesKubeVersion(c.dry.Failure.Stderr) || c.line.IsDryRun() || c.line.On("verify", "skip-crds") {
+		return false
+	}
+	files, _ := c.chart.CRDs()
+	return slices.ContainsFunc(files, func(file action.File) bool { return file.Text != "" })
+}
+
+// installCRDs runs the real command as far as the post-renderer. By then Helm has installed crds/, and nothing else.
+func (c *command) installCRDs(ctx context.Context) error {
+	farEnough := errors.New("the CRDs are installed")
+	c.repairs.Stream = true
+	err := c.repaired(ctx, c.chart.Fetched(c.line), func([]byte) ([]byte, error) { return nil, farEnough }, func(line exec.Line) error {
+		_, err := c.program.Ask(ctx, line.Words()...)
+		return err
+	})
+	// A failure to render is not final: Helm 4 can render before discovery lists a new CRD.
+	failure, failed := errors.AsType[*exec.QuietError](err)
+	if errors.Is(err, farEnough) || failed && !bytes.Contains(failure.Stderr, []byte("failed to install CRD")) {
+		return nil
+	}
+	return cmp.Or(err, errors.New("helm installed the chart unrepaired, without its post-renderer"))
+}
+
+// crdHooks returns the CRDs of a stream that are Helm 2's crd-install hooks, as crds/ would hold them.
+// event is what stands for crd-install in there.
+func (c *command) crdHooks(stream []byte, event string) (string, error) {
+	hooks, err := object.Parser{Limits: c.Options.Limits}.Rewrite(engine.File{Name: "the chart's crd-install hooks", Text: stream}, func(o *object.Object) bool {
+		if !o.Is(object.CRD) || !strings.Contains(o.Annotation(engine.HelmHookAnnotation), event) {
+			return false
+		}
+		o.Root.Get("metadata", "annotations").DeleteFields(func(key string, _ *tree.Node) bool {
+			return strings.HasPrefix(key, engine.HelmHookAnnotation) || key == engine.Helm4SourceAnnotation
+		})
+		return true
+	})
+	return string(hooks), err
+}
+
+func (c *command) hasCRDHooks(rendered *action.Rendered) bool {
+	return !rendered.OnlyCRDs && !c.line.On("skip-crds") && c.chart.HasCRDHooks()
+}

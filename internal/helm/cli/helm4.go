@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/chartshim/chartshim/internal/helm/action"
+	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/helm/gated"
+)
+
+// helm4 gives a post-renderer the hooks too, but encodes all anew on the way there.
+type helm4 struct {
+	*command
+	knowsOriginal bool
+}
+
+func (h *helm4) Render(ctx context.Context, setting Setting) (*action.Rendered, error) {
+	if !h.rendersChart() {
+		return nil, nil
+	}
+	rendered, err := h.render(ctx, setting, func(stream []byte) ([]byte, error) {
+		// All that is still to come is the values.
+		if setting.Upgrading && !h.line.On("dependency-update") && !h.chart.HasSubchartCRDs() && len(gated.GoneAPIs(h.chart.Templates(), setting.Target)) == 0 {
+			return nil, exec.ErrEnough
+		}
+		return withhold(stream)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if rendered.Reencodes = !h.dry.FailedToMerge(); !rendered.Reencodes {
+		failure := h.dry.Failure
+		if rendered.PostRendered {
+			return nil, failure
+		}
+		stream, err := h.renderOriginal(ctx)
+		if err != nil {
+			return nil, err
+		}
+		rendered.NoPostRenderer, rendered.Stream, rendered.Refused = true, string(stream), h.dry.Failure != nil
+	}
+	if err = h.complete(ctx, rendered); err == nil && h.hasCRDHooks(rendered) {
+		rendered.CRDHooks, err = h.crdHooks([]byte(rendered.Stream), "crd-install")
+	}
+	return rendered, err
+}
+
+func (h *helm4) Prepare(ctx context.Context, rendered *action.Rendered, repairs action.Repairs) (again bool, err error) {
+	if again, err = h.prepare(ctx, rendered, repairs); err != nil || !repairs.Original || h.knowsOriginal {
+		return again, err
+	}
+	h.knowsOriginal = true
+	original, err := h.renderOriginal(ctx)
+	if _, failed := errors.AsType[*exec.QuietError](err); failed {
+		return again, nil // the plan stops at what it cannot restore
+	}
+	rendered.Original = string(original)
+	return true, err
+}
+
+// renderOriginal renders the chart with no post-renderer.
+func (h *helm4) renderOriginal(ctx context.Context) ([]byte, error) {
+	line := h.chart.Fetched(h.line).Without("hide-secret post-renderer post-renderer-args")
+	dry, err := h.program.PlainDryRun(ctx, line)
+	if err == nil {
+		if h.dry.FailedToMerge() {
+			h.dry = dry
+		}
+		return dry.Manifests(), nil
+	}
+	if _, failed := errors.AsType[*exec.QuietError](err); !failed {
+		return nil, err
+	}
+	// The cluster does not take the chart as it is, so it is rendered without one.
+	values, err := h.values(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return h.program.RenderOffline(ctx, line, values, h.Upgrading, CapabilityFlags(h.Target, h.KeepKubeVersion)...)
+}

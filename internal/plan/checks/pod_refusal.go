@@ -1,0 +1,116 @@
+package checks
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/kube/object"
+	"github.com/chartshim/chartshim/internal/kube/pods"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/plan/change"
+	"github.com/chartshim/chartshim/internal/plan/snapshot"
+	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/admission"
+)
+
+const podRefusalName = "pod-refusal"
+
+func podRefusal() check {
+	return check{
+		Rule: engine.Rule{
+			Name:    podRefusalName,
+			Summary: "Reports pods that admission will reject",
+			Doc: "The server accepts a workload even if it will reject its pods, and Helm then says `deployed`. For each pod template that " +
+				"a run creates or changes, this rule sends the pod as a dry run. That covers Kyverno, Gatekeeper, GKE Autopilot, " +
+				"LimitRanges and Pod Security, whose findings keep the name `pod-security`. On OpenShift it also compares the pod's ids " +
+				"with the SCCs of its ServiceAccount. For a quota, it adds up the run's net change.\n\n" +
+				"The finding stops the run if running pods would be taken down first, or if Helm would wait for the new ones, unless the " +
+				"live template is rejected too.",
+			Link: "https://kubernetes.io/docs/reference/access-authn-authz/admission-controllers/",
+		},
+		alsoFor: admission.PodSecurityName,
+		changes: func(r *Run, changes []*change.Change) []engine.Finding {
+			return slices.Concat(slices.Concat(snapshot.Map(newPods(changes), func(c *change.Change) []engine.Finding {
+				rule, refusal := r.refusalOf(c.Object, templateOf(c))
+				// Helm sends a plain Pod itself, and server-refusal tells of that.
+				if refusal == "" || !r.runs(rule, c.Object) || c.Is("Pod") && c.By != change.Hook && !r.NoHelm {
+					return nil
+				}
+				finding := c.Finding(rule, engine.Unfixed, refusal)
+				if why := r.needsPods(c, changes); why != "" && !r.isRefusedAlready(c) {
+					finding.Message, finding.Stops = strings.Replace(refusal, "; ", "; "+why+"; ", 1), true
+				}
+				return []engine.Finding{finding}
+			})...), r.checkPodQuotas(changes))
+		},
+	}
+}
+
+func (r *Run) isRefusedAlready(c *change.Change) bool {
+	if c.Before == nil || c.By == change.Hook {
+		return false
+	}
+	_, refusal := r.refusalOf(&c.Before.Object, pods.Template(c.GroupKind(), c.Before.Root))
+	return refusal != ""
+}
+
+// refusalOf says why admission will reject a template's pods, with the fix, or is empty.
+func (r *Run) refusalOf(workload *object.Object, template *tree.Node) (rule, message string) {
+	if r.offline() {
+		return r.refusalByLabels(workload, template)
+	}
+	rejection := r.tryPod(workload.Namespace, podOf(workload, template))
+	fix := "; change that " + inValues + ", or with a patch"
+	ids := func() []admission.ID { return r.RefusedIDs(workload.Namespace, template.Get("spec")) }
+	switch {
+	case rejection.Says(`cannot create resource "pods"`):
+		r.NotRead("the pods", "this user may not create any")
+		return r.refusalByLabels(workload, template)
+	case rejection == nil || r.isInconclusive(workload, rejection):
+		// An administrator's dry run passes SCCs that the pod's ServiceAccount would not.
+		if !r.isOpenShift() || !slices.ContainsFunc(ids(), func(id admission.ID) bool { return id.Field != "runAsGroup" }) {
+			return "", ""
+		}
+		return podRefusalName, "OpenShift will reject its pods: no SCC of their ServiceAccount allows their " + admission.FieldsOf(ids()) + "; " + rules.Enabling(admission.OpenShiftIDsName)
+	case rejection.Says(`violates PodSecurity "`):
+		_, rest, _ := strings.Cut(rejection.String(), `violates PodSecurity "`)
+		level, violations, _ := strings.Cut(rest, `": `)
+		return admission.PodSecurityName, admission.RefusedPods(strings.TrimSuffix(level, ":latest"), violations)
+	case rejection.Says("runAsUser", "runAsGroup", "fsGroup") && len(ids()) > 0:
+		fix = "; " + rules.Enabling(admission.OpenShiftIDsName)
+	}
+	reason := rejection.String()
+	if _, rest, isPrefixed := strings.Cut(reason, `" is forbidden: `); isPrefixed { // the made-up name
+		reason = rest
+	} else if rejection.NamesFields() {
+		reason = rejection.Causes()[0].Field + ": " + rejection.Causes()[0].Message
+	}
+	return podRefusalName, "admission will reject its pods: " + strings.ReplaceAll(reason, "; ", ", ") + fix
+}
+
+// isInconclusive reports whether the real pod may not meet a rejection.
+func (r *Run) isInconclusive(workload *object.Object, rejection *cluster.Rejection) bool {
+	p := r.pending
+	return !slices.Contains([]int32{http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity}, rejection.Code) ||
+		rejection.Says("exceeded quota", "status unknown for quota", "does not support dry run", "error looking up service account", "No API token found") ||
+		rejection.Says("failed quota", "usage per", "ratio per", "limit") && p.changesKind("ResourceQuota", "LimitRange") ||
+		rejection.Says("admission webhook", "AdmissionPolicy") && p.changesAdmission() ||
+		rejection.Says("security context constraint") && p.any(func(o *object.Object) bool { return o.Kind == sccKind || o.Is("RoleBinding", "ClusterRoleBinding") }) && len(r.RefusedIDs(workload.Namespace, pods.Spec(workload.GroupKind(), workload.Root))) == 0 ||
+		rejection.Says("RuntimeClass") && p.changesKind("RuntimeClass") ||
+		rejection.Says("PodSecurity") && p.any(func(o *object.Object) bool { return o.Is("Namespace") && o.Name == workload.Namespace })
+}
+
+// refusalByLabels is for a run that sends no pod. The stream's own rule has judged where the chart or a flag gives the level.
+func (r *Run) refusalByLabels(workload *object.Object, template *tree.Node) (rule, message string) {
+	levels := r.Options.Admission
+	if levels.Violations == nil || levels.Level != "" || admission.SetsLevel(r.Next.RootOf(object.ID{Kind: "Namespace", Namespace: r.Release.Namespace, Name: workload.Namespace})) {
+		return "", ""
+	}
+	if namespace, _ := r.Cluster.Get(engine.Ref{APIVersion: "v1", Kind: "Namespace", Name: workload.Namespace}); namespace != nil {
+		message = levels.Refusal(namespace.Root, template, r.Target.Minor())
+	}
+	return admission.PodSecurityName, message
+}
