@@ -107,7 +107,7 @@ func TestAReplaceIsChosenWhereItHarmsNothing(t *testing.T) {
 		"deployment":  {"apps/v1", "Deployment", "{replicas: 3, " + selected + "}", "Always", true, false},
 		"statefulset": {"apps/v1", "StatefulSet", "{replicas: 3, " + selected + ", " + claims + "}", "Always", true, false},
 		"daemonset":   {"apps/v1", "DaemonSet", "{" + selected + "}", "Always", true, false},
-		"cronjob":     {"batch/v1", "CronJob", "{schedule: '@daily', jobTemplate: {spec: {template: {spec: " + pod + "}}}}", "Never", true, false},
+		"cronjob":     {"batch/v1", "CronJob", "{schedule: '@daily', suspend: false, jobTemplate: {spec: {template: {spec: " + pod + "}}}}", "Never", true, false},
 		"scaled":      {"apps/v1", "Deployment", "{" + selected + "}", "Always", false, false},
 		"job":         {"batch/v1", "Job", "{template: {spec: " + pod + "}}", "Never", false, true},
 	} {

@@ -14,27 +14,27 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
-// replaceObstacle says what a replace of o would harm, and the way out, or is empty.
+// replaceObstacle says what a replace of o would harm, or is empty.
 func (c Config) replaceObstacle(p *engine.Pass, o *engine.Object, options []string) string {
-	const otherwise = "set the parameter dedupe-sync to " + SyncServerSide + " (from Argo CD 3.6 and Kubernetes 1.29)"
 	switch {
 	case slices.Contains(options, "Replace=false"):
-		return "the object has the sync option Replace=false: remove that, or " + otherwise
+		return "the object has the sync option Replace=false"
 	case slices.Contains(options, "Force=true"):
-		return "with its sync option Force=true a replace would delete the object: remove that, or " + otherwise
+		return "with its sync option Force=true a replace would delete the object"
 	case !pods.IsWorkload(o.GroupKind()):
-		return "a replace would erase what the cluster has filled in on this kind: remove the duplicate by hand, there and here, or " + otherwise
+		return "a replace would erase what the cluster has filled in on this kind"
 	case o.Kind == "Job" || o.Kind == "Pod":
-		return "a " + o.Kind + " can be neither replaced nor changed in that field: remove the duplicate when it is next created"
+		return "a " + o.Kind + " can be neither replaced nor changed in that field"
 	}
-	if scaler := scalerOf(p, o); scaler != "" {
-		return "a replace would undo what " + scaler + " sets: " + otherwise
-	}
-	if hasReplicas(o.Kind) && o.Root().Get("spec", "replicas") == nil {
-		return "a replace would reset replicas, which the manifest does not state: state it, or " + otherwise
-	}
-	if c.tryDedupes(p, o).leftForPatch {
-		return "a replace would be refused for the object's other duplicates: remove those first"
+	switch scaler := scalerOf(p, o); {
+	case scaler != "":
+		return "a replace would undo what " + scaler + " sets"
+	case hasReplicas(o.Kind) && o.Root().Get("spec", "replicas").IsNull():
+		return "a replace would reset replicas, which the manifest does not state"
+	case o.Kind == "CronJob" && o.Root().Get("spec", "suspend").IsNull():
+		return "a replace would reset suspend, which the manifest does not state"
+	case c.tryDedupes(p, o).leftForPatch:
+		return "a replace would be refused for the object's other duplicates"
 	}
 	return ""
 }

@@ -17,6 +17,8 @@ const (
 	// SyncServerSide has it applied server-side. Up to 3.5, Argo CD then cannot
 	// compare it while the live object holds duplicates.
 	SyncServerSide = "server-side"
+	// SyncNone adds no option, for an Application whose live objects hold no duplicates.
+	SyncNone = "none"
 )
 
 // The releases from which server-side apply is stable, and accepts a live object that holds duplicates.
@@ -32,7 +34,7 @@ type argoSync struct {
 
 // prepare returns what it did, as the end of a finding, or why the duplicates have to stay.
 func (s *argoSync) prepare(p *engine.Pass, o *engine.Object, c Config) (done, obstacle string) {
-	if s.prepared {
+	if s.prepared || c.DedupeSync == SyncNone {
 		return "", s.obstacle
 	}
 	s.prepared = true
@@ -67,14 +69,14 @@ func (c Config) serverSideObstacle(p *engine.Pass, o *engine.Object, options []s
 	trial := c.tryDedupes(p, o)
 	switch minor := p.Target.Minor(); {
 	case minor < appliesServerSide, minor < appliesOverDuplicates && trial.stored:
-		return "before Kubernetes 1.29 server-side apply is no way round that: give the object the sync option Replace=true"
+		return "before Kubernetes 1.29 server-side apply is no way round that"
 	case slices.Contains(options, "ServerSideApply=false"):
-		return "the object has the sync option ServerSideApply=false: remove that, or add Replace=true"
+		return "the object has the sync option ServerSideApply=false"
 	case trial.left:
-		return "server-side apply would refuse the object's other duplicates: remove those first"
+		return "server-side apply would refuse the object's other duplicates"
 	}
 	if stray := schema.UndeclaredFields(o.Root(), o.APIVersion, o.Kind, p.Target.Minor()); len(stray) > 0 {
-		return "server-side apply would refuse " + stray[0].Path + ", which the API does not declare: remove that, or enable the rule undeclared-field"
+		return "server-side apply would refuse " + stray[0].Path + ", which the API does not declare (the rule undeclared-field drops it)"
 	}
 	return ""
 }

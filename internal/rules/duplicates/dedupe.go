@@ -30,7 +30,7 @@ type Config struct {
 	KeepFirstEnv []string
 	// ArgoCD says that Argo CD will apply the result.
 	ArgoCD bool
-	// DedupeSync says how Argo CD is to sync an object that was deduped: SyncAuto or SyncServerSide.
+	// DedupeSync says how Argo CD is to sync an object that was deduped: SyncAuto, SyncServerSide or SyncNone.
 	DedupeSync string
 	// Spares, if set, picks entries that are to stay as they are, and count for nothing.
 	Spares func(item *tree.Node) bool
@@ -90,7 +90,8 @@ func (c Config) apply(p *engine.Pass, o *engine.Object, d dedupe, sync *argoSync
 		case obstacle == "":
 		case d.storage == storedTwice:
 			for _, n := range d.notes {
-				p.Unfixed(o, n.at, "%s; left, since Argo CD's next sync would delete every copy from the live object, and %s", n.fault, obstacle)
+				p.Unfixed(o, n.at, "%s; left, since Argo CD's next sync would delete every copy from the live object, and %s: "+
+					"run `chartshim argocd migrate APP --fix`, and then set the parameter dedupe-sync to %s", n.fault, obstacle, SyncNone)
 			}
 			return
 		case d.storage == patchedIn: // with its duplicates, the object could not even be created
