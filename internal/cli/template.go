@@ -44,7 +44,7 @@ type templateRun struct {
 	flags   *pflag.FlagSet
 	options render.Options
 
-	showOnly                        []string
+	showOnly, lookup                []string
 	outputDir                       string
 	releaseFolder                   bool
 	nameTemplate, keyring           string
@@ -78,6 +78,9 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 		if connection, err := cluster.Load(cluster.Options{Kubeconfig: s.source.kubeconfig, Context: s.source.kubeContext}); err == nil {
 			t.options.Namespace = connection.Namespace
 		}
+	}
+	if t.options.Lookup, err = s.lookup(t.lookup); err != nil {
+		return err
 	}
 	rendered, err := s.render(ctx, chart, target, t.options)
 	if err != nil {

@@ -30,6 +30,7 @@ func (t *templateRun) declareFlags() {
 	f.StringVar(&t.nameTemplate, "name-template", "", "make the release's name from this `TEMPLATE`")
 	f.BoolVar(&o.IsUpgrade, "is-upgrade", false, "set .Release.IsUpgrade instead of .Release.IsInstall")
 	f.BoolVar(&o.SkipSchemaValidation, "skip-schema-validation", false, "do not check values against values.schema.json")
+	declareLookup(f, &t.lookup)
 	f.BoolVar(&o.EnableDNS, "enable-dns", false, "let templates look up host names")
 	f.BoolVar(&t.dependencyUpdate, "dependency-update", false, "update charts/ and Chart.lock if a dependency is missing")
 
@@ -93,7 +94,10 @@ func (t *templateRun) declareIgnoredFlags() {
 func (t *templateRun) applyFlags(p *process) error {
 	given := func(name string) string { return t.flags.Lookup(name).Value.String() }
 	if given("validate") == "true" || given("dry-run") == "server" {
-		return errors.New("template sends nothing to a cluster: use --from-cluster for its capabilities, or `chartshim helm template` for --validate and lookup")
+		return errors.New("template sends nothing to a cluster: use --from-cluster for its capabilities and lookup, or `chartshim helm template` for --validate")
+	}
+	if err := p.readVariables(t.flags, func(name string) bool { return t.flags.Changed(name) || p.flags.declares(name) }); err != nil {
+		return err
 	}
 	if given("post-renderer") != "" {
 		return errors.New("template takes no --post-renderer: pipe its output into the program")

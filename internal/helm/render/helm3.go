@@ -1,9 +1,10 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"strconv"
+	"errors"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -13,7 +14,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
-	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/helm/gated"
 )
 
 type helm3 struct{}
@@ -21,6 +22,16 @@ type helm3 struct{}
 func (helm3) meets(constraint, kubeVersion string) bool {
 	return chartutil.IsCompatibleRange(constraint, kubeVersion)
 }
+
+func (helm3) parseKubeVersion(flag string) (version, minor string, err error) {
+	parsed, err := chartutil.ParseKubeVersion(flag)
+	if err != nil {
+		return "", "", err
+	}
+	return parsed.Version, parsed.Minor, nil
+}
+
+func (helm3) apiVersions() []string { return chartutil.DefaultVersionSet }
 
 // parseValues reads the first document alone.
 func (helm3) parseValues(data []byte) (table, error) {
@@ -38,8 +49,8 @@ func (helm3) prepare(loaded *chart.Chart, given table, in setting) (*preparedCha
 		return nil, err
 	}
 	seen := &chartutil.Capabilities{
-		KubeVersion: chartutil.KubeVersion{Version: in.kubeVersion, Major: "1", Minor: strconv.Itoa(in.target.Minor())},
-		APIVersions: in.target.APIVersions(),
+		KubeVersion: chartutil.KubeVersion{Version: in.kubeVersion, Major: "1", Minor: in.minor},
+		APIVersions: in.apiVersions,
 		HelmVersion: chartutil.DefaultCapabilities.HelmVersion,
 	}
 	seen.HelmVersion.Version = cmp.Or(linkedVersion("helm.sh/helm/v3"), seen.HelmVersion.Version)
@@ -48,16 +59,28 @@ func (helm3) prepare(loaded *chart.Chart, given table, in setting) (*preparedCha
 		return nil, err
 	}
 	values, err := top.Table("Values")
-	return &preparedChart{chart: loaded, values: values, execute: func(context.Context) (map[string]string, error) {
-		return engine.Engine{EnableDNS: in.enableDNS}.Render(loaded, top)
-	}, again: func(_ context.Context, target *capabilities.Target) (map[string]string, error) {
-		seen.APIVersions = target.APIVersions()
+	return &preparedChart{chart: loaded, values: values, execute: func(_ context.Context, apiVersions []string) (map[string]string, error) {
+		seen.APIVersions = apiVersions
 		top, err := chartutil.ToRenderValuesWithSchemaValidation(loaded, given, in.release, seen, true)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
+		case in.lookup != nil && !in.enableDNS:
+			return engine.RenderWithClientProvider(loaded, top, in.lookup)
+		case in.lookup != nil && callsLookup(loaded):
+			return nil, errors.New("as Helm 3, a chart cannot have both lookup and --enable-dns: add --helm-version 4, or use `chartshim helm template`")
 		}
 		return engine.Engine{EnableDNS: in.enableDNS}.Render(loaded, top)
 	}}, err
+}
+
+func callsLookup(loaded *chart.Chart) bool {
+	for template := range gated.Templates(loaded) {
+		if bytes.Contains(template, []byte("lookup ")) {
+			return true
+		}
+	}
+	return false
 }
 
 // splitDocuments cuts at any line that starts with "---".

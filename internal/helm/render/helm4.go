@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"text/template"
 	"unicode"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -17,7 +18,6 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
-	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
 )
 
@@ -28,6 +28,16 @@ func (helm4) meets(constraint, kubeVersion string) bool {
 	parsed, err := common.ParseKubeVersion(kubeVersion)
 	return err == nil && chartutil.IsCompatibleRange(constraint, parsed.String())
 }
+
+func (helm4) parseKubeVersion(flag string) (version, minor string, err error) {
+	parsed, err := common.ParseKubeVersion(flag)
+	if err != nil {
+		return "", "", err
+	}
+	return parsed.Version, parsed.Minor, nil
+}
+
+func (helm4) apiVersions() []string { return common.DefaultVersionSet }
 
 // parseValues merges every document.
 func (helm4) parseValues(data []byte) (table, error) { return loader.LoadValues(bytes.NewReader(data)) }
@@ -55,22 +65,24 @@ func (helm4) prepare(loaded *chart.Chart, given table, in setting) (*preparedCha
 	if err != nil {
 		return nil, err
 	}
-	seen := &common.Capabilities{KubeVersion: *kubeVersion, APIVersions: in.target.APIVersions(), HelmVersion: common.DefaultCapabilities.HelmVersion}
+	seen := &common.Capabilities{KubeVersion: *kubeVersion, APIVersions: in.apiVersions, HelmVersion: common.DefaultCapabilities.HelmVersion}
 	seen.HelmVersion.Version = cmp.Or(linkedVersion("helm.sh/helm/v4"), seen.HelmVersion.Version)
 	top, err := valuesutil.ToRenderValuesWithSchemaValidation(root, given, common.ReleaseOptions(in.release), seen, true)
 	if err != nil {
 		return nil, err
 	}
 	values, err := top.Table("Values")
-	return &preparedChart{chart: chartsource.FromHelm4(root), values: values, execute: func(ctx context.Context) (map[string]string, error) {
-		return engine.Engine{EnableDNS: in.enableDNS}.RenderWithContext(ctx, root, top)
-	}, again: func(ctx context.Context, target *capabilities.Target) (map[string]string, error) {
-		seen.APIVersions = target.APIVersions()
+	templates := engine.Engine{EnableDNS: in.enableDNS}
+	if in.lookup != nil {
+		templates.CustomTemplateFuncs = template.FuncMap{"lookup": in.lookup}
+	}
+	return &preparedChart{chart: chartsource.FromHelm4(root), values: values, execute: func(ctx context.Context, apiVersions []string) (map[string]string, error) {
+		seen.APIVersions = apiVersions
 		top, err := valuesutil.ToRenderValuesWithSchemaValidation(root, given, common.ReleaseOptions(in.release), seen, true)
 		if err != nil {
 			return nil, err
 		}
-		return engine.Engine{EnableDNS: in.enableDNS}.RenderWithContext(ctx, root, top)
+		return templates.RenderWithContext(ctx, root, top)
 	}}, err
 }
 

@@ -4,9 +4,10 @@ import (
 	"io"
 
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
+	"github.com/chartshim/chartshim/internal/helm/lookup"
 )
 
-// Options are those of the public package, and Ungate.
+// Options are those of the public package, and those from Ungate on.
 type Options struct {
 	ReleaseName, Namespace string
 	Values                 Values
@@ -21,6 +22,13 @@ type Options struct {
 
 	// Ungate renders a second time where the templates ask for an API that is gone.
 	Ungate bool
+	// BaseValues lie below Values. DefaultValues, if set, replace the chart's values.yaml.
+	BaseValues, DefaultValues table
+	// Secrets are values that no error may show.
+	Secrets      []string
+	Capabilities Capabilities
+	// Lookup, if set, finds what the chart looks up.
+	Lookup lookup.Func
 }
 
 // Values override the chart's own.

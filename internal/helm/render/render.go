@@ -59,10 +59,14 @@ func Chart(ctx context.Context, chart string, target *capabilities.Target, optio
 	}
 	defer files.Close()
 	source := chartsource.New(options.Source, files, options.HelmVersion)
+	options.Secrets = slices.Clip(options.Secrets)
 	r := &renderer{Options: options, helm: library, files: files, source: source}
 	result, err := r.render(ctx, chart, target)
+	if r.lookupErr != nil {
+		return nil, r.lookupErr // inside Helm's error, its cause would be hidden
+	}
 	if err != nil {
-		if text := redact.Message(err.Error(), r.values); text != err.Error() {
+		if text := redact.Message(err.Error(), r.hidden()); text != err.Error() {
 			err = errors.New(text) // what it wraps holds the value too
 		}
 	}
@@ -77,8 +81,9 @@ type renderer struct {
 	source *chartsource.Client
 
 	// values are those known so far, which no error may show.
-	values   table
-	warnings []string
+	values    table
+	warnings  []string
+	lookupErr error
 }
 
 func (r *renderer) render(ctx context.Context, ref string, target *capabilities.Target) (*Result, error) {
@@ -86,10 +91,11 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	if err != nil {
 		return nil, err
 	}
-	kubeVersion := target.KubeVersion()
-	if r.KeepKubeVersion {
-		kubeVersion = target.ServerVersion()
+	seen, err := r.shown(target)
+	if err != nil {
+		return nil, err
 	}
+	kubeVersion := seen.kubeVersion
 	var unmet string
 	if required := loaded.Metadata.KubeVersion; required != "" && !r.helm.meets(required, kubeVersion) {
 		if !r.IgnoreKubeVersion {
@@ -101,10 +107,10 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 		return nil, err
 	}
 	prepared, err := r.helm.prepare(loaded, r.values, setting{
-		release:     chartutil.ReleaseOptions{Name: r.ReleaseName, Namespace: r.Namespace, Revision: 1, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade},
-		target:      target,
-		kubeVersion: kubeVersion,
-		enableDNS:   r.EnableDNS,
+		release:   chartutil.ReleaseOptions{Name: r.ReleaseName, Namespace: r.Namespace, Revision: 1, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade},
+		shown:     seen,
+		lookup:    r.lookupFunc(ctx),
+		enableDNS: r.EnableDNS,
 	})
 	if err != nil {
 		return nil, err
@@ -118,7 +124,7 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	rendered, err := prepared.execute(ctx)
+	rendered, err := prepared.execute(ctx, seen.apiVersions)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +137,7 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 		return result, nil
 	}
 	if result.GoneAPIs = gated.GoneAPIs(gated.Templates(prepared.chart), target); len(result.GoneAPIs) > 0 {
-		if rendered, err := prepared.again(ctx, target.WithAPIVersions(result.GoneAPIs...)); err == nil {
+		if rendered, err := prepared.execute(ctx, seen.with(result.GoneAPIs, target)); err == nil {
 			if ungated, err := r.assemble(prepared.chart, rendered); err == nil {
 				result.Ungated = ungated.Stream
 			}
@@ -168,6 +174,9 @@ func (r *renderer) load(ctx context.Context, ref string) (*chart.Chart, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if r.DefaultValues != nil {
+		loaded.Values = copyOf(r.DefaultValues)
 	}
 	sortSubcharts(loaded.Chart)
 	return loaded.Chart, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -20,7 +21,7 @@ const maxValuesBytes = 64 << 20
 
 // givenValues merges the caller's values in Helm's order.
 func (r *renderer) givenValues(ctx context.Context) (table, error) {
-	merged := table{}
+	merged := copyOf(r.BaseValues)
 	for _, file := range r.Values.Files {
 		data, err := r.readValues(ctx, file)
 		if err != nil {
@@ -113,6 +114,23 @@ func (r *renderer) mergeYAML(into table, name string, data []byte) error {
 	}
 	merge(into, parsed)
 	return nil
+}
+
+// ParseValues reads a values file as a major version of Helm does. Its error quotes no value.
+func ParseValues(helmVersion int, name string, data []byte) (map[string]any, error) {
+	parsed, err := libraries[helmVersion].parseValues(data)
+	if err != nil {
+		return nil, valuesFault(name, data, err)
+	}
+	return parsed, nil
+}
+
+// copyOf keeps Helm from changing the caller's values.
+func copyOf(values table) table {
+	if values == nil {
+		return table{}
+	}
+	return runtime.DeepCopyJSON(values)
 }
 
 // valuesFault says why Helm's parser refused a file.
