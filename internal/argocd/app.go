@@ -3,6 +3,8 @@
 package argocd
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -15,21 +17,23 @@ import (
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 )
 
+// PluginName is how an Application names the plugin.
+const PluginName = "chartshim"
+
 // App is the Application that manifests are asked for.
 type App struct {
-	// Root is the folder that holds the repository, or as much of it as was sent.
-	Root string
+	Checkout
 	// Target is nil where Argo CD gave no version.
 	Target *capabilities.Target
-	// APIVersions are served beyond what the target's release serves by default.
-	APIVersions []string
 
-	Chart           render.Options
-	Enable, Disable []string
+	// Chart has a HelmVersion of 0 where none was given.
+	Chart render.Options
+	// Config has the parameters that override the config file.
+	Config config.Config
+	// Lookup has the files and folders whose objects the chart can look up.
+	Lookup []string
 	// DedupeSync is how Argo CD is to sync an object that was deduped.
 	DedupeSync string
-	// HelmVersion is the major version of Helm to render as, or 0 where none was given.
-	HelmVersion int
 
 	// recurse takes plain manifests from subfolders too.
 	recurse bool
@@ -43,17 +47,26 @@ func Load(getenv func(name string) string, dir string) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
+	var parameters []Parameter
+	if encoded := strings.TrimSpace(getenv("ARGOCD_APP_PARAMETERS")); encoded != "" && json.Unmarshal([]byte(encoded), &parameters) != nil {
+		return nil, errors.New("ARGOCD_APP_PARAMETERS is not a JSON list of {name, string | array | map}")
+	}
 	root, unsent := findRoot(dir, getenv("ARGOCD_APP_SOURCE_PATH"))
+	return New(getenv, Checkout{Dir: dir, Root: root, unsent: unsent}, parameters)
+}
+
+// New returns the Application that Argo CD's variables and some parameters describe.
+func New(getenv func(name string) string, in Checkout, parameters []Parameter) (*App, error) {
 	app := &App{
-		Root:        root,
-		DedupeSync:  duplicates.SyncAuto,
-		APIVersions: config.SplitList(getenv("KUBE_API_VERSIONS")),
+		Checkout:   in,
+		DedupeSync: duplicates.SyncAuto,
+		Config:     config.Config{APIVersions: config.SplitList(getenv("KUBE_API_VERSIONS"))},
 		Chart: render.Options{
 			ReleaseName:  releaseName(getenv("ARGOCD_APP_NAME")),
 			Namespace:    getenv("ARGOCD_APP_NAMESPACE"),
 			IncludeCRDs:  true,
 			Dependencies: render.BuildDependencies,
-			Root:         root,
+			Root:         in.Root,
 		},
 	}
 	if version := getenv("KUBE_VERSION"); version != "" {
@@ -62,15 +75,17 @@ func Load(getenv func(name string) string, dir string) (*App, error) {
 			return nil, fmt.Errorf("KUBE_VERSION: %w", err)
 		}
 		// Argo CD lists only what can be watched, so its list adds and never removes.
-		app.Target = target.WithAPIVersions(app.APIVersions...)
+		app.Target = target.WithAPIVersions(app.Config.APIVersions...)
 	}
-	if err := app.readParameters(getenv("ARGOCD_APP_PARAMETERS")); err != nil {
-		return nil, err
+	return app, (&reader{App: app, getenv: getenv}).read(parameters)
+}
+
+// CheckEnv refuses an entry of an Application's plugin.env that looks like a setting of ours.
+func CheckEnv(name string) error {
+	if strings.HasPrefix(name, "CHARTSHIM_") {
+		return fmt.Errorf("%s in the Application's env would do nothing: use a parameter, or %s", name, config.FileName)
 	}
-	for i, file := range app.Chart.Values.Files {
-		app.Chart.Values.Files[i] = valuesPath(file, root, unsent)
-	}
-	return app, nil
+	return nil
 }
 
 // releaseName drops the namespace of an Application that is not in Argo CD's own.
@@ -97,17 +112,4 @@ func findRoot(dir, sourcePath string) (root, unsent string) {
 		root, unsent = filepath.Dir(root), path.Dir(unsent)
 	}
 	return root, unsent
-}
-
-// valuesPath reads an absolute path from the repository's root, as Argo CD's own
-// Helm source does.
-func valuesPath(file, root, unsent string) string {
-	if !strings.HasPrefix(file, "/") {
-		return file
-	}
-	relative, err := filepath.Rel(unsent, file)
-	if err != nil {
-		return file
-	}
-	return filepath.Join(root, relative)
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,10 +22,10 @@ import (
 // Argo CD only warns of empty output, and then prunes.
 var errEmpty = errors.New("the app has no objects, and empty output would let Argo CD delete all that it has deployed")
 
-// IsChart reports whether the working folder is a chart. A Chart.yaml that
+// IsChart reports whether the source's folder is a chart. A Chart.yaml that
 // cannot be read counts, so that rendering says why.
-func IsChart(repository *confine.Files) bool {
-	_, err := repository.Stat("Chart.yaml")
+func (a *App) IsChart(repository *confine.Files) bool {
+	_, err := repository.Stat(filepath.Join(a.Dir, "Chart.yaml"))
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
@@ -47,13 +48,13 @@ func RequireObjects(stream []byte, limits manifest.Limits) error {
 	return errEmpty
 }
 
-// Manifests joins the plain manifests in the working folder into one stream. It
+// Manifests joins the plain manifests in the source's folder into one stream. It
 // takes the files that Argo CD's own directory source would.
 func (a *App) Manifests(repository *confine.Files, limits manifest.Limits, warn func(...string)) ([]byte, error) {
 	if a.chartOnly != "" {
 		return nil, fmt.Errorf("parameter %s is for a chart, and this folder has no Chart.yaml", a.chartOnly)
 	}
-	f := &folder{repository: repository, limits: limits, recurse: a.recurse, warn: warn}
+	f := &folder{repository: repository, dir: a.Dir, limits: limits, recurse: a.recurse, warn: warn}
 	if err := f.read("."); err != nil {
 		return nil, err
 	}
@@ -63,6 +64,7 @@ func (a *App) Manifests(repository *confine.Files, limits manifest.Limits, warn 
 // folder collects plain manifests.
 type folder struct {
 	repository *confine.Files
+	dir        string
 	limits     manifest.Limits
 	recurse    bool
 	warn       func(...string)
@@ -71,7 +73,7 @@ type folder struct {
 }
 
 func (f *folder) read(dir string) error {
-	opened, err := f.repository.Open(dir)
+	opened, err := f.repository.Open(filepath.Join(f.dir, dir))
 	if err != nil {
 		return err
 	}
@@ -105,7 +107,7 @@ func (f *folder) read(dir string) error {
 // add passes over a file that is no manifest, such as values. One that is
 // partly a manifest is an error, since Argo CD would prune what was left out.
 func (f *folder) add(name string) error {
-	file, err := f.repository.Open(name)
+	file, err := f.repository.Open(filepath.Join(f.dir, name))
 	if err != nil {
 		return err
 	}

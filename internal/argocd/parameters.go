@@ -1,104 +1,141 @@
 package argocd
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/internal/suggest"
 )
 
-// parameter is an item of an Application's spec.source.plugin.parameters.
-type parameter struct {
+// Parameter is an item of an Application's spec.source.plugin.parameters.
+type Parameter struct {
 	Name   string            `json:"name"`
-	String string            `json:"string"`
-	Array  []string          `json:"array"`
-	Map    map[string]string `json:"map"`
+	String string            `json:"string,omitempty"`
+	Array  []string          `json:"array,omitempty"`
+	Map    map[string]string `json:"map,omitempty"`
 }
+
+// IgnoreMissingFiles is the parameter that passes over a values file that does not exist.
+const IgnoreMissingFiles = "ignore-missing-value-files"
 
 // declaration is a parameter that deploy/argocd/plugin.yaml announces.
 type declaration struct {
 	// collection is "string", "array" or "map".
 	collection string
 	chartOnly  bool
-	apply      func(parameter) error
+	apply      func(Parameter) error
 }
 
-func (a *App) declarations() map[string]declaration {
-	values := &a.Chart.Values
-	return map[string]declaration{
-		"values-files": {"array", true, func(p parameter) error {
-			if slices.ContainsFunc(p.Array, func(file string) bool { return strings.HasPrefix(file, "$") }) {
-				return errors.New("a plugin cannot read another source's files through $: keep them in this repository")
-			}
-			values.Files = append(values.Files, p.Array...)
+// reader fills in an App. It holds what has to wait for other parameters.
+type reader struct {
+	*App
+	getenv func(string) string
+
+	valuesFiles        []string
+	ignoreMissingFiles bool
+	inline             config.Config
+}
+
+func (r *reader) declarations() map[string]declaration {
+	chart := &r.Chart
+	text := func(into *string) declaration {
+		return declaration{"string", true, func(p Parameter) error {
+			*into = p.String
 			return nil
-		}},
-		"values": {"string", true, func(p parameter) error {
-			values.YAML = []byte(p.String)
+		}}
+	}
+	list := func(into *[]string) declaration {
+		return declaration{"array", true, func(p Parameter) error {
+			*into = append(*into, p.Array...)
 			return nil
-		}},
-		"set": {"map", true, func(p parameter) error {
+		}}
+	}
+	boolean := func(into *bool) declaration {
+		return declaration{"string", false, func(p Parameter) (err error) {
+			*into, err = p.boolean()
+			return err
+		}}
+	}
+	ruleNames := func(into *[]string) declaration {
+		return declaration{"array", false, func(p Parameter) error {
+			*into = append(*into, p.Array...)
+			return rules.Options{Enable: r.Config.Enable, Disable: r.Config.Disable}.Validate()
+		}}
+	}
+	set := func(into *[]string, resolve func(string) (string, error)) declaration {
+		return declaration{"map", true, func(p Parameter) error {
 			for _, key := range slices.Sorted(maps.Keys(p.Map)) {
-				values.Set = append(values.Set, key+"="+escapeCommas(p.Map[key]))
+				value, err := resolve(p.Map[key])
+				if err != nil {
+					return err
+				}
+				*into = append(*into, key+"="+escapeCommas(value))
 			}
 			return nil
-		}},
-		"release-name": {"string", true, func(p parameter) error {
-			a.Chart.ReleaseName = p.String
+		}}
+	}
+	expanded := func(value string) (string, error) { return expand(value, r.getenv), nil }
+	return map[string]declaration{
+		"values-files":     list(&r.valuesFiles),
+		IgnoreMissingFiles: boolean(&r.ignoreMissingFiles),
+		"values": {"string", true, func(p Parameter) error {
+			chart.Values.YAML = []byte(p.String)
 			return nil
 		}},
-		"skip-crds": {"string", false, func(p parameter) error {
+		"set":        set(&chart.Values.Set, expanded),
+		"set-string": set(&chart.Values.SetString, expanded),
+		"set-file": set(&chart.Values.SetFile, func(written string) (string, error) {
+			paths, _, err := r.find(written, r.getenv)
+			if err == nil && len(paths) > 1 {
+				err = fmt.Errorf("%s matches several files", written)
+			}
+			return strings.Join(paths, ""), err
+		}),
+		"release-name": text(&chart.ReleaseName),
+		"namespace":    text(&chart.Namespace),
+		"kube-version": text(&chart.Capabilities.KubeVersion),
+		"api-versions": list(&chart.Capabilities.APIVersions),
+		"lookup":       list(&r.Lookup),
+		"skip-crds": {"string", false, func(p Parameter) error {
 			skip, err := p.boolean()
-			a.Chart.IncludeCRDs = !skip
+			chart.IncludeCRDs = !skip
 			return err
 		}},
-		"skip-schema-validation": {"string", false, func(p parameter) (err error) {
-			a.Chart.SkipSchemaValidation, err = p.boolean()
-			return err
-		}},
-		"recurse": {"string", false, func(p parameter) (err error) {
-			a.recurse, err = p.boolean()
-			return err
-		}},
-		"helm-version": {"string", false, func(p parameter) (err error) {
-			if err = p.either("3", "4"); err == nil {
-				a.HelmVersion, err = strconv.Atoi(p.String)
+		"skip-tests":             boolean(&chart.SkipTests),
+		"skip-schema-validation": boolean(&chart.SkipSchemaValidation),
+		"recurse":                boolean(&r.recurse),
+		"helm-version": {"string", false, func(p Parameter) (err error) {
+			if err = p.oneOf("3", "4"); err == nil {
+				chart.HelmVersion, err = strconv.Atoi(p.String)
 			}
 			return err
 		}},
-		"dedupe-sync": {"string", false, func(p parameter) error {
-			a.DedupeSync = p.String
-			return p.either(duplicates.SyncAuto, duplicates.SyncServerSide)
+		"dedupe-sync": {"string", false, func(p Parameter) error {
+			r.DedupeSync = p.String
+			return p.oneOf(duplicates.SyncAuto, duplicates.SyncServerSide, duplicates.SyncNone)
 		}},
-		"enable": {"array", false, func(p parameter) error {
-			a.Enable = append(a.Enable, p.Array...)
-			return rules.Options{Enable: p.Array}.Validate()
+		"config": {"string", false, func(p Parameter) error {
+			inline, err := config.Parse("config", []byte(p.String))
+			if err == nil {
+				r.inline = *inline
+			}
+			return err
 		}},
-		"disable": {"array", false, func(p parameter) error {
-			a.Disable = append(a.Disable, p.Array...)
-			return rules.Options{Disable: p.Array}.Validate()
-		}},
+		"enable":  ruleNames(&r.Config.Enable),
+		"disable": ruleNames(&r.Config.Disable),
 	}
 }
 
-// readParameters refuses what it does not know: a misspelt values-files would
-// otherwise deploy the chart's defaults.
-func (a *App) readParameters(encoded string) error {
-	if strings.TrimSpace(encoded) == "" {
-		return nil
-	}
-	var parameters []parameter
-	if json.Unmarshal([]byte(encoded), &parameters) != nil {
-		return errors.New("ARGOCD_APP_PARAMETERS is not a JSON list of {name, string | array | map}")
-	}
-	declared := a.declarations()
+// read refuses what it does not know: a misspelt values-files would otherwise
+// deploy the chart's defaults.
+func (r *reader) read(parameters []Parameter) (err error) {
+	declared := r.declarations()
 	seen := map[string]bool{}
 	for _, p := range parameters {
 		declaration, ok := declared[p.Name]
@@ -121,14 +158,21 @@ func (a *App) readParameters(encoded string) error {
 			return fmt.Errorf("parameter %s: %w", p.Name, err)
 		}
 		if declaration.chartOnly {
-			a.chartOnly = p.Name
+			r.chartOnly = p.Name
 		}
+	}
+	r.Config = r.inline.With(r.Config)
+	if r.Chart.Values.Files, err = r.findAll(r.valuesFiles, r.ignoreMissingFiles, r.getenv); err != nil {
+		return fmt.Errorf("parameter values-files: %w", err)
+	}
+	if r.Lookup, err = r.findAll(r.Lookup, false, r.getenv); err != nil {
+		return fmt.Errorf("parameter lookup: %w", err)
 	}
 	return nil
 }
 
 // collections names the fields that hold something.
-func (p parameter) collections() []string {
+func (p Parameter) collections() []string {
 	var given []string
 	if p.String != "" {
 		given = append(given, "string")
@@ -142,7 +186,7 @@ func (p parameter) collections() []string {
 	return given
 }
 
-func (p parameter) boolean() (bool, error) {
+func (p Parameter) boolean() (bool, error) {
 	value, err := strconv.ParseBool(p.String)
 	if err != nil {
 		return false, fmt.Errorf("%q is neither true nor false", p.String)
@@ -150,9 +194,9 @@ func (p parameter) boolean() (bool, error) {
 	return value, nil
 }
 
-func (p parameter) either(one, other string) error {
-	if p.String != one && p.String != other {
-		return fmt.Errorf("%q is neither %s nor %s", p.String, one, other)
+func (p Parameter) oneOf(choices ...string) error {
+	if !slices.Contains(choices, p.String) {
+		return fmt.Errorf("%q is neither %s", p.String, strings.Join(choices, " nor "))
 	}
 	return nil
 }

@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/argocd"
 	"github.com/chartshim/chartshim/internal/config"
 	"github.com/chartshim/chartshim/internal/files/confine"
+	"github.com/chartshim/chartshim/internal/helm/lookup"
+	"github.com/chartshim/chartshim/internal/report"
 )
 
 func argocdCommand() command {
@@ -38,10 +41,17 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 	if len(args) != 1 || args[0] != "generate" {
 		return errors.New("argocd has one command: chartshim argocd generate")
 	}
-	// Argo CD puts this prefix before the names in an Application's plugin.env.
+	if name := p.getenv("ARGOCD_APP_NAME"); name != "" {
+		// One sidecar logs for all Applications.
+		p.stderr = &headedWriter{Writer: p.stderr, heading: "chartshim: Application " + report.Escape(name) + ":\n"}
+	}
 	for _, entry := range p.environ {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "ARGOCD_ENV_CHARTSHIM_") {
-			return fmt.Errorf("%s in the Application's env would do nothing: use a parameter, or %s", strings.TrimPrefix(name, "ARGOCD_ENV_"), config.FileName)
+		// Argo CD puts this prefix before the names in an Application's plugin.env.
+		name, _, _ := strings.Cut(entry, "=")
+		if name, isOwn := strings.CutPrefix(name, "ARGOCD_ENV_"); isOwn {
+			if err := argocd.CheckEnv(name); err != nil {
+				return err
+			}
 		}
 	}
 	dir, err := os.Getwd()
@@ -58,18 +68,16 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 	}
 	defer repository.Close()
 
-	s, err := p.settings(surroundings{
-		readFile: func(path string) ([]byte, error) { return repository.ReadFile(path, maxSettingsFile) },
-		overlay:  config.Config{Enable: app.Enable, Disable: app.Disable, APIVersions: app.APIVersions},
-		target:   app.Target,
-	})
+	s, err := p.settings(appSurroundings(app, repository))
 	if err != nil {
 		return err
 	}
-	s.options.ArgoCD, s.options.DedupeSync = true, app.DedupeSync
-	s.options.Release = app.Chart.ReleaseName
+	s.fitTo(app)
 	app.Chart.Namespace = cmp.Or(s.namespace, app.Chart.Namespace)
-	app.Chart.HelmVersion = app.HelmVersion
+	known := append(config.SplitList(p.getenv(variableOf(flagLookup))), app.Lookup...)
+	if app.Chart.Lookup, err = lookup.InFiles(repository, known, s.options.Limits); err != nil {
+		return err
+	}
 	target, err := s.target(ctx)
 	if errors.Is(err, errNoTarget) {
 		return errors.New("no target: Argo CD set no KUBE_VERSION, and no " + config.FileName + " gives a kubeVersion")
@@ -87,9 +95,26 @@ func runArgoCD(ctx context.Context, p *process, args []string) error {
 	return p.write(stream)
 }
 
+func appSurroundings(app *argocd.App, repository *confine.Files) surroundings {
+	return surroundings{
+		readFile: func(path string) ([]byte, error) {
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(app.Dir, path)
+			}
+			return repository.ReadFile(path, maxSettingsFile)
+		},
+		overlay: app.Config,
+		target:  app.Target,
+	}
+}
+
+func (s *settings) fitTo(app *argocd.App) {
+	s.options.ArgoCD, s.options.DedupeSync, s.options.Release = true, app.DedupeSync, app.Chart.ReleaseName
+}
+
 func (s *settings) appManifests(ctx context.Context, app *argocd.App, repository *confine.Files, target *capabilities.Target) ([]byte, error) {
 	limits := s.options.Limits
-	if !argocd.IsChart(repository) {
+	if !app.IsChart(repository) {
 		return app.Manifests(repository, limits, s.process.warn)
 	}
 	rendered, err := s.render(ctx, ".", target, app.Chart)
@@ -97,4 +122,18 @@ func (s *settings) appManifests(ctx context.Context, app *argocd.App, repository
 		return nil, err
 	}
 	return rendered.Stream, argocd.RequireObjects(rendered.Stream, limits)
+}
+
+// headedWriter writes its heading before the first text, so a quiet run stays quiet.
+type headedWriter struct {
+	io.Writer
+	heading string
+}
+
+func (w *headedWriter) Write(text []byte) (int, error) {
+	if len(text) > 0 && w.heading != "" {
+		_, _ = io.WriteString(w.Writer, w.heading) // the next write fails too
+		w.heading = ""
+	}
+	return w.Writer.Write(text)
 }

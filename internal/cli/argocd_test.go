@@ -2,6 +2,7 @@ package cli
 
 import (
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -32,6 +33,10 @@ func generates(t *testing.T, parameters, env string) ending {
 
 var pluginChart = testfiles.Files{"Chart.yaml": appChartYAML, "templates/seen.yaml": showsRelease, "crds/role.yaml": oldRole + "first"}
 
+func inlineConfig(fields string) string {
+	return `[{"name":"config","string":` + strconv.Quote(`{"apiVersion":"chartshim/v1","kind":"Config",`+fields+"}") + "}]"
+}
+
 func TestPluginReadsArgosVariables(t *testing.T) {
 	inApp(t, pluginChart, testfiles.Files{".chartshim.yaml": configHeader + "kubeVersion: 1.21\ndisable: [api-version]"})
 	for _, c := range [][3]string{
@@ -46,6 +51,10 @@ func TestPluginReadsArgosVariables(t *testing.T) {
 		{`[{"name":"enable","array":["api-version"]}]`, "KUBE_VERSION=1.21 KUBE_API_VERSIONS=v1,rbac.authorization.k8s.io/v1", "k8s.io/v1beta1\nkind: Role"},
 		{`[{"name":"release-name","string":"own"},{"name":"values-files","array":[""]},{"name":"set"}]`, "", "own shop"},
 		{`[{"name":"values-files","array":["/values/prod.yaml"]}]`, "", `"a":"file"`},
+		{`[{"name":"values-files","array":["/*/$ARGOCD_APP_PROJECT_NAME.yaml"]}]`, "ARGOCD_APP_PROJECT_NAME=prod", `"a":"file"`},
+		{`[{"name":"set-string","map":{"a":"${ARGOCD_APP_NAMESPACE}$TOKEN$$","b":"1"}}]`, "TOKEN=leaked", `{"a":"shop$TOKEN$","b":"1"}`},
+		{`[{"name":"kube-version","string":"1.30.1"},{"name":"api-versions","array":["x.io/v1/X"]}]`, "", "v1.30.1 true"},
+		{inlineConfig(`"enable":["api-version"]`), "", "k8s.io/v1\nkind: Role"},
 		{
 			`[{"name":"set","map":{"c":"x,y=z","d":"{1,2}"}},{"name":"values","string":"{\"b\":2,\"c\":2}"},{"name":"values-files","array":["../../values/prod.yaml"]}]`,
 			"", `{"a":"file","b":2,"c":"x,y=z","d":[1,2]}`,
@@ -81,7 +90,13 @@ func TestPluginRefusesBadParameters(t *testing.T) {
 		`[{"name":"values-files","array":["../../../outside.yaml"]}]`:          "outside the repository",
 		`[{"name":"values-files","array":["/../outside.yaml"]}]`:               "outside.yaml",
 		`[{"name":"values-files","array":["http://127.0.0.1:1/values.yaml"]}]`: "cannot come from a URL",
-		`[{"name":"values-files","array":["-"]}]`:                              "standard input",
+		`[{"name":"values-files","array":["-"]}]`:                              "cannot read -",
+		`[{"name":"values-files","array":["../../../*.yaml"]}]`:                "outside the repository",
+		`[{"name":"values-files","array":["absent/*.yaml"]}]`:                  "cannot read absent/*.yaml",
+		`[{"name":"set-file","map":{"a":"../../../outside.yaml"}}]`:            "outside the repository",
+		`[{"name":"lookup","array":["../../../outside.yaml"]}]`:                "outside the repository",
+		`[{"name":"config","string":"{}"}]`:                                    "parameter config: config:1",
+		inlineConfig(`"patches":[{"path":"../../../outside.yaml"}]`):           "outside the repository",
 	} {
 		generates(t, parameters, "").exits(2, want).prints("")
 	}
@@ -144,7 +159,7 @@ func TestPluginRepairsPlainManifests(t *testing.T) {
 		}
 		return strings.TrimSpace(found)
 	}
-	if got := names(generates(t, "", "").exits(0, "a.yml: Role/a: api-version", "more was left out").stdout); got != "a b web" {
+	if got := names(generates(t, "", "").exits(0, "Application team_web:", "a.yml: Role/a: api-version", "more was left out").stdout); got != "a b web" {
 		t.Errorf("got %s", got)
 	}
 	if got := names(generates(t, `[{"name":"recurse","string":"true"}]`, "").exits(0).stdout); got != "e a b web d" {

@@ -30,6 +30,8 @@ type surroundings struct {
 	overlay config.Config
 	// target, if set, beats those two, and yields likewise.
 	target *capabilities.Target
+	// ownConfig reads .chartshim.yaml, whatever file a flag or a variable names.
+	ownConfig bool
 }
 
 // settings is what flags, variables and the config file come to, together.
@@ -42,6 +44,8 @@ type settings struct {
 	ignoreKubeVersion bool
 	// namespace is empty where none was given.
 	namespace string
+	// failOnForRun says that a flag or a variable gave the threshold.
+	failOnForRun bool
 
 	// isPiped says that nothing is known of what applies the stream.
 	isPiped bool
@@ -77,7 +81,7 @@ func (p *process) settings(around surroundings) (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := file.ReadPatchFiles(readPatch); err != nil {
+	if err := cmp.Or(file.ReadPatchFiles(readPatch), around.overlay.ReadPatchFiles(readPatch)); err != nil {
 		return nil, err
 	}
 
@@ -87,6 +91,7 @@ func (p *process) settings(around surroundings) (*settings, error) {
 		process:           p,
 		gate:              report.Gate{FailOn: cmp.Or(all.FailOn, report.Never), Accept: all.Accept},
 		failOnGiven:       all.FailOn != "",
+		failOnForRun:      cmp.Or(flags.FailOn, variables.FailOn) != "",
 		keepKubeVersion:   merged.KeepKubeVersion,
 		helmVersion:       all.HelmVersion,
 		ignoreKubeVersion: merged.IgnoreKubeVersion,
@@ -147,6 +152,9 @@ func validateVariables(variables *sharedFlags) error {
 
 // loadConfig reads the config file that the user named, or else the usual one.
 func (around surroundings) loadConfig(named string, warn func(...string)) (*config.Config, error) {
+	if around.ownConfig {
+		named = ""
+	}
 	path, read := named, readNamedFile
 	if named == "" {
 		path, read = config.FileName, around.readFile

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Files reads by ordinary paths, absolute or from the working folder. A nil
@@ -88,6 +90,19 @@ func (f *Files) Names(dir string) ([]string, error) {
 	names, err := folder.Readdirnames(-1)
 	slices.Sort(names)
 	return names, err
+}
+
+// Glob returns the files that match a pattern, in which ** stands for any folders. f must not be nil.
+func (f *Files) Glob(pattern string) ([]string, error) {
+	local, err := f.local(pattern)
+	if err != nil {
+		return nil, refusal(pattern, err)
+	}
+	matches, err := doublestar.Glob(f.root.FS(), filepath.ToSlash(local), doublestar.WithFilesOnly(), doublestar.WithNoFollow())
+	for i, match := range matches {
+		matches[i] = filepath.Join(f.names[0], match)
+	}
+	return matches, err
 }
 
 func within[T any](f *Files, path string, anywhere func(string) (T, error), inRoot func(*os.Root, string) (T, error)) (T, error) {
