@@ -124,6 +124,10 @@ func startRegistry(t *testing.T) (string, map[string]string) {
 		pushed, err := client.Push(data, host+"/charts/db:"+version)
 		check(t, err)
 		digests[version] = pushed.Manifest.Digest
+		if version == "1.2.0" {
+			_, err = client.Push(data, host+"/charts/db:latest", registry.PushOptStrictMode(false))
+			check(t, err)
+		}
 	}
 	return "oci://" + host + "/charts", digests
 }

@@ -113,6 +113,8 @@ func TestOCI(t *testing.T) {
 		source.Version = version
 		expect(t, want)(fetch(t, url+"/db", source))
 	}
+	source.Version = "latest"
+	expect(t, "db-1.2.0")(fetch(t, url+"/db", source))
 
 	expect(t, "db-1.10.0")(fetch(t, url+"/db", render.Source{Username: "me", Password: "pw"})) // on loopback, with no PlainHTTP
 	expect(t, "error: credential")(fetch(t, url+"/db", render.Source{PlainHTTP: true}))

@@ -10,7 +10,9 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v4/pkg/registry"
 	"oras.land/oras-go/v2/registry/remote/retry"
 )
@@ -62,6 +64,14 @@ func (c *Client) pullOver(ctx context.Context, plainHTTP bool, r request) (*arch
 	client, err := registry.NewClient(options...)
 	if err != nil {
 		return nil, fmt.Errorf("registry settings: %w", err)
+	}
+	// Helm takes only tags that are versions. Flux and Argo CD take any, such as latest.
+	if _, err := semver.NewConstraint(r.version); err != nil && r.version != "" {
+		tagged, err := client.Resolve(strings.TrimPrefix(r.address, "oci://") + ":" + r.version)
+		if err != nil {
+			return nil, fmt.Errorf("pull %s: %w", r.address, err)
+		}
+		r.address, r.version = r.address+"@"+tagged.Digest.String(), ""
 	}
 	packed, err := c.runDownloader(ctx, r, client)
 	if err != nil {
