@@ -3,14 +3,18 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
+	"github.com/chartshim/chartshim/internal/helm/chartsource"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	charttemplate "github.com/chartshim/chartshim/internal/template"
 )
@@ -26,9 +30,13 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 	}
 	renderOptions := c.Render
 	renderOptions.IncludeCRDs = true
-	rendered, err := charttemplate.Render(ctx, chart, c.Target, renderOptions, c.Repair)
+	rendered, err := c.renderChart(ctx, chart, renderOptions, c.Repair)
 	if err != nil && named {
 		return nil // it may need the values of its release, of which the run has told
+	}
+	if errors.Is(err, errDependencies) {
+		c.notChecked(loadTemplate(chart, "").path, engine.Ref{Kind: "Chart", Name: filepath.Base(realPath(chart))}, err)
+		return nil
 	}
 	c.tally.Charts++
 	if err != nil {
@@ -42,6 +50,19 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 	return nil
 }
 
+var errDependencies = errors.New("the chart lacks dependencies in charts/; --fetch fetches them")
+
+func (c *checker) renderChart(ctx context.Context, chart string, how render.Options, repair rules.Options) (*charttemplate.Chart, error) {
+	if c.Fetch {
+		how.Dependencies = render.BuildDependencies
+	}
+	rendered, err := charttemplate.Render(ctx, chart, c.Target, how, repair)
+	if !c.Fetch && errors.Is(err, chartsource.ErrMissing) {
+		err = errDependencies
+	}
+	return rendered, err
+}
+
 // tellOfChart reports a chart's findings. of is its release, or nil. chart is
 // empty for a remote one, whose findings point at the release's file.
 func (c *checker) tellOfChart(chart string, rendered *charttemplate.Chart, result *engine.Result, of *release) {
@@ -49,7 +70,7 @@ func (c *checker) tellOfChart(chart string, rendered *charttemplate.Chart, resul
 	var planned *rewrite
 	if of != nil {
 		chart, planned = cmp.Or(chart, of.file), of.rewrite
-		in = report.InRelease{Release: of.Name, ReleaseNamespace: cmp.Or(of.Namespace, c.Render.Namespace), Overlay: of.overlay}
+		in = report.InRelease{Release: of.Render.ReleaseName, ReleaseNamespace: of.Render.Namespace, Overlay: of.overlay}
 	}
 	result.Add(&rendered.Told)
 	for _, warning := range result.Warnings {
@@ -76,14 +97,16 @@ func (c *checker) tellOfChart(chart string, rendered *charttemplate.Chart, resul
 		if c.excluded.match(source.path) {
 			continue
 		}
-		if c.FluxPatches && of != nil && of.isFlux() && finding.Repaired() && duplicates.OfList(finding) {
+		if c.FluxPatches && of != nil && of.Flux != nil && !of.Flux.ServerSide && finding.Repaired() && duplicates.OfList(finding) {
 			finding.Outcome, finding.Message = engine.Unfixed, duplicateStays+": "+finding.Message
 		}
-		if finding.Outcome != engine.Advised && finding.Entry == "" && !planned.settles(finding) {
+		byPlugin := of != nil && of.Plugin != nil
+		if finding.Outcome != engine.Advised && finding.Entry == "" && !planned.settles(finding) && !byPlugin {
 			c.tally.InCharts++
 		}
 		finding.Line = source.lineOf(stream, finding.Line, finding.Kind)
-		c.report.Add(report.Finding{Finding: finding, File: source.path, InRelease: in, Written: planned.settles(finding) && planned.saved})
+		c.report.Add(report.Finding{Finding: finding, File: source.path, InRelease: in,
+			Written: planned.settles(finding) && planned.saved, Accepted: byPlugin && of.accepts(finding)})
 	}
 }
 

@@ -11,11 +11,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/argocd"
+	"github.com/chartshim/chartshim/internal/check/kustomize"
 	"github.com/chartshim/chartshim/internal/check/releases"
 	"github.com/chartshim/chartshim/internal/diff"
 	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/files/confine"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -36,10 +40,12 @@ type Options struct {
 	Exclude []string
 	// Fix writes the repairs of each manifest file back to it.
 	Fix bool
-	// Fetch lets the remote charts and dependencies of releases be fetched.
+	// Fetch lets the remote charts and missing dependencies be fetched.
 	Fetch bool
 	// FluxPatches counts a HelmRelease's own post-renderer among its file's repairs.
 	FluxPatches bool
+	// Plugin resolves an Application's settings as Argo CD's plugin does, and completes its options for the chart.
+	Plugin func(*argocd.App, *confine.Files) (PluginSettings, error)
 
 	Stdin io.Reader
 	Warn  func(warning string)
@@ -47,6 +53,12 @@ type Options struct {
 	Diff func(patch []byte) error
 	// Progress, if set, is called before each file or chart.
 	Progress func(done, total int)
+}
+
+// PluginSettings are what the plugin repairs one Application by.
+type PluginSettings struct {
+	Repair  rules.Options
+	Accepts func(engine.Finding) bool
 }
 
 // Tally counts what a run examined.
@@ -78,14 +90,21 @@ type checker struct {
 	unmatched []report.Finding
 
 	// held says, by real path, why an overlay keeps a file from being edited.
-	held     map[string]string
-	overlays []builtOverlay
-	unbuilt  map[*overlay]bool
+	held map[string]string
+	// stdin can be called again.
+	stdin func() ([]byte, error)
+	// given has each input as it was given, by its real path.
+	given map[string]string
+
+	reader   *releases.Reader
+	overlays []*site
+	// unbuilt has the file of each overlay that does not build.
+	unbuilt  map[string]bool
 	releases []*release
-	// inflated has the helmCharts of each kustomization, and located the path of each chart.
-	inflated map[string][]*release
-	located  map[releases.Chart]string
-	warned   map[string]bool
+	// rendered has every release by its key, also those that turn out not to be deployed.
+	rendered map[string]*release
+	// told has what was reported as not checked.
+	told map[string]bool
 }
 
 // Run examines files, folders and charts, and adds what it finds to a report.
@@ -95,16 +114,21 @@ func Run(ctx context.Context, paths []string, options Options, into *report.Repo
 	if err != nil {
 		return Tally{}, err
 	}
-	c := &checker{Options: options, report: into, excluded: excluded,
-		unbuilt: map[*overlay]bool{}, inflated: map[string][]*release{}, located: map[releases.Chart]string{}, warned: map[string]bool{}}
+	c := &checker{Options: options, report: into, excluded: excluded, reader: releases.NewReader(ctx, options.Target, options.Render, options.Fetch),
+		given: map[string]string{}, unbuilt: map[string]bool{}, rendered: map[string]*release{}, told: map[string]bool{}}
+	defer c.reader.Close()
+	c.stdin = sync.OnceValues(func() ([]byte, error) { return manifest.Read(stdinName, c.Stdin, c.limits()) })
 	inputs := c.collect(paths)
+	for _, in := range inputs {
+		c.given[realPath(in.path)] = in.path
+	}
 	c.usage = usageOf(inputs)
 	c.Repair.Schemas = c.Repair.Schemas.InstallingFrom(c.crdsAmong(inputs))
 	c.engine = c.Repair.WithoutPatches().Engine(c.Target)
 	c.findDeployed(ctx, inputs)
-	c.held = c.guardBases(inputs)
+	c.held = c.guardBases(ctx, inputs)
 	if c.FluxPatches {
-		c.planFluxPatches(inputs)
+		c.planFluxPatches()
 	}
 	for done, in := range inputs {
 		if c.Progress != nil {
@@ -129,7 +153,7 @@ func Run(ctx context.Context, paths []string, options Options, into *report.Repo
 			continue
 		}
 		if err := c.checkRelease(r); err != nil {
-			c.failRelease(r, err)
+			c.failObject(r.file, r.Ref, err)
 		}
 	}
 	for _, o := range c.overlays {
@@ -146,7 +170,14 @@ func (c *checker) fail(path string, err error) {
 	if failure.File == "" {
 		failure.File = path
 	}
-	c.report.Errors = append(c.report.Errors, failure)
+	if !slices.Contains(c.report.Errors, failure) {
+		c.report.Errors = append(c.report.Errors, failure)
+	}
+}
+
+// nameOf returns what findings call the file at a real path.
+func (c *checker) nameOf(path string) string {
+	return cmp.Or(c.given[path], patchPath(input{path: path}))
 }
 
 // checkFile returns the file's patch, where one was asked for.
@@ -162,7 +193,7 @@ func (c *checker) checkFile(in input) ([]byte, error) {
 	if in.path == Stdin && len(data) == 0 {
 		c.Warn("stdin is empty: did the command before the pipe fail?")
 	}
-	if use == asPatch || isKustomization(in.path) || c.hasPatchDirective(data) {
+	if use == asPatch || kustomize.IsFile(in.path) || c.hasPatchDirective(data) {
 		c.tally.Files++
 		return nil, c.checkReferences(in.name(), data)
 	}
@@ -241,7 +272,7 @@ func (c *checker) limits() manifest.Limits { return c.Repair.Limits }
 
 func (c *checker) read(in input) ([]byte, error) {
 	if in.path == Stdin {
-		return manifest.Read(stdinName, c.Stdin, c.limits())
+		return c.stdin()
 	}
 	file, err := os.Open(in.path)
 	if err != nil {

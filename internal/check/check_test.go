@@ -153,7 +153,8 @@ patches:
 	repository.create(t)
 	want(t, places(t, Options{Fix: true}, "patches/partial.yaml", "seed.yaml"))
 	want(t, places(t, Options{Fix: true}, "."),
-		"free.yaml:1 fixed", "job.yaml:1 unfixed", "kustomization.yaml:10 unfixed", "kustomization.yaml:12 unfixed", "patches/old.yaml:1 unfixed", "stray.yaml:1 unfixed")
+		"free.yaml:1 fixed", "job.yaml:1 unfixed", "kustomization.yaml:10 unfixed", "kustomization.yaml:12 unfixed", "patches/old.yaml:1 unfixed", "stray.yaml:1 unfixed",
+		"kustomization.yaml error")
 	want(t, repository.changed(), "free.yaml") // job.yaml is under an overlay that does not build
 }
 
@@ -222,7 +223,8 @@ func TestAPatchIsKnownWhereverItsKustomizationIs(t *testing.T) {
 	}
 	repository.create(t)
 	want(t, places(t, Options{Fix: true}, "."),
-		"common/far.yaml:1 unfixed", "prod/inline.yaml:1 unfixed", "prod/one.yaml:6 unfixed", "prod/patch.yaml:1 unfixed", "stray.json:1 unfixed")
+		"common/far.yaml:1 unfixed", "prod/inline.yaml:1 unfixed", "prod/one.yaml:6 unfixed", "prod/patch.yaml:1 unfixed", "stray.json:1 unfixed",
+		"prod/kustomization.yaml error")
 	want(t, repository.changed())
 
 	repository[".git"] = ""

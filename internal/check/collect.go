@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/check/kustomize"
 	"github.com/chartshim/chartshim/internal/check/releases"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 )
@@ -89,7 +90,7 @@ func (c *checker) walk(dir string) []input {
 		case isTuckedAway(name), c.excluded.match(below):
 		case entry.IsDir():
 			inputs = append(inputs, c.walk(below)...)
-		case !isKustomization(name) && !releases.IsHelmfile(below) && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case !kustomize.IsFile(name) && !releases.IsHelmfile(below) && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 		case entry.Type().IsRegular():
 			inputs = append(inputs, input{path: below})
 		case entry.Type()&fs.ModeSymlink != 0:

@@ -6,7 +6,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/chartshim/chartshim/internal/check/fluxpatch"
@@ -33,28 +32,35 @@ func (w *rewrite) settles(f engine.Finding) bool {
 	})
 }
 
-const duplicateStays = "no patch is written for this, since Flux's next upgrade could delete every copy of it; change the chart to do what the filter would have done"
+const duplicateStays = "no patch is written for this, since a client-side upgrade would delete every copy of it; " +
+	"set the HelmRelease's upgrade.serverSideApply to enabled, or change the chart to do what the filter would have done"
 
 var postBuildVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+`) })
 
-func (r *release) isFlux() bool { return strings.HasPrefix(r.Label, "HelmRelease/") }
+// unfilledVariables are those for which no Flux Kustomization among the inputs has a value.
+func (r *release) unfilledVariables() []string {
+	if r.Flux == nil {
+		return nil
+	}
+	return postBuildVariable().FindAllString(fmt.Sprint(r.Render.ReleaseName, r.Render.Namespace, r.Render.BaseValues), -1)
+}
 
 // planFluxPatches works out the post-renderer of each HelmRelease among the inputs.
-func (c *checker) planFluxPatches(inputs []input) {
+func (c *checker) planFluxPatches() {
 	done := map[*tree.Node]bool{}
 	for _, r := range c.releases {
-		if r.chart == nil || done[r.written] || !r.isFlux() {
+		if r.chart == nil || done[r.written] || r.Flux == nil {
 			continue
 		}
 		done[r.written] = r.written != nil
-		if err := c.planShared(r, inputs); err != nil {
-			c.Warn(fmt.Sprintf("%s: %s gets no patches: %v; render it with `chartshim template` instead", r.file, r.Label, err))
+		if err := c.planShared(r); err != nil {
+			c.Warn(fmt.Sprintf("%s: %s gets no patches: %v; render it with `chartshim template` instead", r.file, r.Label(), err))
 		}
 	}
 }
 
 // planShared plans for all the releases that overlays make of one HelmRelease, since one text has to serve them all.
-func (c *checker) planShared(first *release, inputs []input) error {
+func (c *checker) planShared(first *release) error {
 	shared := slices.DeleteFunc(slices.Clone(c.releases), func(r *release) bool { return r != first && (r.written == nil || r.written != first.written) })
 	var plans []*rewrite
 	for _, r := range shared {
@@ -69,16 +75,14 @@ func (c *checker) planShared(first *release, inputs []input) error {
 	}
 	isCurrent := true
 	for i, r := range shared {
-		wanted := fluxpatch.With(r.PostRenderers, plans[i].renderer)
-		isCurrent = isCurrent && slices.EqualFunc(wanted, r.PostRenderers, tree.Equal)
+		wanted := fluxpatch.With(r.Flux.PostRenderers, plans[i].renderer)
+		isCurrent = isCurrent && slices.EqualFunc(wanted, r.Flux.PostRenderers, tree.Equal)
 	}
 	if isCurrent {
 		return nil
 	}
 	path := realPath(first.file)
-	isInput := func(file string) bool {
-		return slices.ContainsFunc(inputs, func(in input) bool { return realPath(in.path) == realPath(file) })
-	}
+	isInput := func(file string) bool { return c.given[realPath(file)] != "" }
 	data, _ := os.ReadFile(path) // it has been read before
 	switch obstacle := c.whyNotToEdit(data); {
 	case obstacle != "":
@@ -88,10 +92,10 @@ func (c *checker) planShared(first *release, inputs []input) error {
 	case slices.ContainsFunc(plans, func(plan *rewrite) bool { return !tree.Equal(plan.renderer, plans[0].renderer) }):
 		return errors.New("its overlays need different ones")
 	case slices.ContainsFunc(shared, func(r *release) bool {
-		return !slices.EqualFunc(r.PostRenderers, first.written.Get("spec", "postRenderers").Items(), tree.Equal)
+		return !slices.EqualFunc(r.Flux.PostRenderers, first.written.Get("spec", "postRenderers").Items(), tree.Equal)
 	}):
 		return errors.New("an overlay sets its postRenderers")
-	case slices.ContainsFunc(c.usage.overlaysOf(path), func(o *overlay) bool { return !isInput(o.file) || c.unbuilt[o] }):
+	case slices.ContainsFunc(c.usage.overlaysOf(path), func(o *overlay) bool { return !isInput(o.file) || c.unbuilt[o.file] }):
 		return errors.New("an overlay of it was not checked, or does not build")
 	}
 	for i, r := range shared {
@@ -104,14 +108,17 @@ func (c *checker) planShared(first *release, inputs []input) error {
 func (c *checker) planFor(r *release) (*rewrite, error) {
 	handed, _, _, err := c.split(r)
 	if err == nil {
-		handed, err = postRender(handed, fluxpatch.Before(r.PostRenderers))
+		handed, err = postRender(handed, fluxpatch.Before(r.Flux.PostRenderers))
 	}
 	if err != nil {
 		return nil, err
 	}
 	result, err := r.chart.Rules.WithoutPatches().Engine(c.Target).Repair(engine.Policy{Except: func(engine.Ref) engine.Exception {
+		if r.Flux.ServerSide {
+			return engine.Exception{}
+		}
 		return engine.Exception{Withheld: duplicates.ListRules(), Instead: func(string) string { return duplicateStays }}
-	}}, engine.File{Name: r.Name + " (rendered)", Text: handed})
+	}}, engine.File{Name: r.Render.ReleaseName + " (rendered)", Text: handed})
 	if err != nil {
 		return nil, err
 	}
@@ -119,8 +126,11 @@ func (c *checker) planFor(r *release) (*rewrite, error) {
 	if !slices.ContainsFunc(result.Findings, engine.Finding.Repaired) {
 		return plan, nil
 	}
-	if r.AbsentValues != "" {
-		return nil, fmt.Errorf("its optional values in %s are not in the repository, so the cluster may render it otherwise", r.AbsentValues)
+	if r.Flux.AbsentValues != "" {
+		return nil, fmt.Errorf("its optional values in %s are not in the repository, so the cluster may render it otherwise", r.Flux.AbsentValues)
+	}
+	if r.Caveat != nil {
+		return nil, r.Caveat
 	}
 	through := func(stream []byte, settings *tree.Node) []*tree.Node {
 		built, failure := kustomize.PostRender(stream, settings.JSON())
@@ -133,7 +143,7 @@ func (c *checker) planFor(r *release) (*rewrite, error) {
 	if err != nil {
 		return nil, err
 	}
-	if plan.renderer, err = fluxpatch.Renderer(given, repaired, r.Secrets, postBuildVariable().FindAllString(string(r.Values.JSON())+strings.Join(slices.Concat(r.Set.Set, r.Set.SetString), " "), -1)); err != nil {
+	if plan.renderer, err = fluxpatch.Renderer(given, repaired, r.Render.Secrets, slices.Concat(r.Flux.Variables, r.unfilledVariables())); err != nil {
 		return nil, err
 	}
 	if plan.renderer == nil || firstDifferent(through(handed, plan.renderer.Get("kustomize")), repaired) != "" {

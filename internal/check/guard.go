@@ -2,10 +2,12 @@ package check
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/chartshim/chartshim/internal/check/kustomize"
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
@@ -13,10 +15,10 @@ import (
 // guardBases returns, by real path, why a file must stay as it is. A base is
 // edited only if each overlay of it, built and then repaired, gives the same
 // objects as before.
-func (c *checker) guardBases(inputs []input) map[string]string {
+func (c *checker) guardBases(ctx context.Context, inputs []input) map[string]string {
 	edits, bases := map[string][]byte{}, map[*overlay][]string{}
 	for _, in := range inputs {
-		if in.chart || in.path == Stdin || c.usage.of(in.path) != asManifest {
+		if in.chart || in.path == Stdin {
 			continue
 		}
 		path := realPath(in.path)
@@ -24,12 +26,8 @@ func (c *checker) guardBases(inputs []input) map[string]string {
 		if len(overlays) == 0 {
 			continue
 		}
-		data, err := c.read(in)
-		if err != nil || c.whyNotToEdit(data) != "" || c.hasPatchDirective(data) {
-			continue
-		}
-		if result, err := c.engine.Repair(engine.Policy{Partial: true}, engine.File{Text: data}); err == nil && !bytes.Equal(data, result.Stream) {
-			edits[path] = result.Stream
+		if repaired := c.repairedBase(in); repaired != nil {
+			edits[path] = repaired
 			for _, o := range overlays {
 				bases[o] = append(bases[o], path)
 			}
@@ -42,21 +40,36 @@ func (c *checker) guardBases(inputs []input) map[string]string {
 		for _, o := range c.usage.overlays {
 			pending := slices.DeleteFunc(slices.Clone(bases[o]), func(path string) bool { return held[path] != "" })
 			if len(pending) > 0 && !o.component {
-				maps.Copy(held, c.inTheWayOf(o, pending, edits))
+				maps.Copy(held, c.inTheWayOf(ctx, o, pending, edits))
 			}
 		}
 	}
 	return held
 }
 
+// repairedBase returns a manifest file as --fix would write it, or nil if that is as it is.
+func (c *checker) repairedBase(in input) []byte {
+	if kustomize.IsFile(in.path) || c.usage.of(in.path) != asManifest {
+		return nil
+	}
+	data, err := c.read(in)
+	if err != nil || c.whyNotToEdit(data) != "" || c.hasPatchDirective(data) {
+		return nil
+	}
+	if result, err := c.engine.Repair(engine.Policy{Partial: true}, engine.File{Text: data}); err == nil && !bytes.Equal(data, result.Stream) {
+		return result.Stream
+	}
+	return nil
+}
+
 // inTheWayOf returns those of an overlay's bases that cannot be edited, each with the reason.
-func (c *checker) inTheWayOf(o *overlay, bases []string, edits map[string][]byte) map[string]string {
+func (c *checker) inTheWayOf(ctx context.Context, o *overlay, bases []string, edits map[string][]byte) map[string]string {
 	deployed := func(edited []string) (*deployment, error) {
 		texts := map[string][]byte{}
 		for _, path := range edited {
 			texts[path] = edits[path]
 		}
-		built, err := c.build(o, texts)
+		built, _, err := c.build(ctx, o, texts)
 		if err != nil {
 			return nil, err
 		}

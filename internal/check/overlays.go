@@ -2,7 +2,7 @@ package check
 
 import (
 	"cmp"
-	"io/fs"
+	"context"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -10,16 +10,18 @@ import (
 
 	"github.com/chartshim/chartshim/internal/check/kustomize"
 	"github.com/chartshim/chartshim/internal/check/releases"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/report"
 )
 
-// overlay is a kustomization, or the one that Flux or Argo CD makes from an object's settings.
+// overlay is a kustomization, or what Flux or Argo CD makes of a folder.
 type overlay struct {
 	// file holds it, and dir is the folder to build. Both are real paths.
 	file, dir string
-	// madeUp is the kustomization, where dir does not exist.
-	madeUp []byte
+	// deployed is nil for a kustomization by itself.
+	deployed *releases.Overlay
 	// takes holds the real paths of its resources and components.
 	takes     []string
 	component bool
@@ -38,69 +40,6 @@ func readKustomization(file string, root *tree.Node) *overlay {
 	return o
 }
 
-// readDeployers finds the Flux Kustomizations and Argo CD Applications of a file
-// that change what they deploy from this repository.
-func readDeployers(file string) []*overlay {
-	var found []*overlay
-	for _, object := range objectsOfFile(file, releases.FluxKustomize, releases.Argo) {
-		if releases.Is(object, releases.FluxKustomize, "Kustomization") {
-			found = append(found, deployerOverlay(file, object.Get("spec", "path").Text(), object.Get("spec")))
-		} else if releases.Is(object, releases.Argo, "Application") {
-			for _, source := range releases.Sources(object) {
-				found = append(found, deployerOverlay(file, source.Get("path").Text(), source.Get("kustomize")))
-			}
-		}
-	}
-	return slices.DeleteFunc(found, func(o *overlay) bool { return o == nil })
-}
-
-func deployerOverlay(file, path string, settings *tree.Node) *overlay {
-	source, here := releases.Within(rootOf(file), path)
-	made := tree.Map(tree.F("namespace", cmp.Or(settings.Get("targetNamespace"), settings.Get("namespace"))))
-	for _, key := range []string{"patches", "namePrefix", "nameSuffix", "commonLabels", "commonAnnotations", "components"} {
-		made.Put(tree.F(key, settings.Get(key)))
-	}
-	if !here || made.Len() == 0 {
-		return nil
-	}
-	// kustomize takes no base that lies above the overlay, so this one is beside the repository.
-	dir := rootOf(file) + ".chartshim"
-	relative := func(paths []string) *tree.Node {
-		list := tree.List()
-		for _, path := range paths {
-			path, _ = filepath.Rel(dir, path) // both are absolute
-			list.Append(tree.String(path))
-		}
-		return list
-	}
-	var components []string
-	for _, component := range settings.Get("components").Texts() {
-		components = append(components, realPath(filepath.Join(source, component)))
-	}
-	resources := slices.DeleteFunc(resourcesIn(source), func(path string) bool { return slices.Contains(components, path) })
-	made.Put(tree.F("resources", relative(resources)), tree.F("components", relative(components)))
-	return &overlay{file: realPath(file), dir: dir, madeUp: made.JSON(), takes: slices.Concat(resources, components)}
-}
-
-// resourcesIn lists what Flux deploys from a folder: its kustomization, or else the manifests and kustomizations below it.
-func resourcesIn(dir string) []string {
-	var found []string
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-		case entry.IsDir() && slices.ContainsFunc(kustomizationNames, func(name string) bool { return exists(filepath.Join(path, name)) }):
-			found = append(found, path)
-			return fs.SkipDir
-		case entry.IsDir() && (isChart(path) || path != dir && isTuckedAway(entry.Name())):
-			return fs.SkipDir
-		case (strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml")) && slices.ContainsFunc(rootsOfFile(path), resemblesObject):
-			found = append(found, realPath(path))
-		}
-		return nil //nolint:nilerr // what cannot be read is reported where it is examined
-	})
-	return found
-}
-
 // overlaysOf returns the overlays that take in a file or a folder, by way of others too.
 func (u *usage) overlaysOf(path string) []*overlay {
 	var found []*overlay
@@ -114,19 +53,64 @@ func (u *usage) overlaysOf(path string) []*overlay {
 	return found
 }
 
-// build builds an overlay with some files' texts replaced.
-func (c *checker) build(o *overlay, edits map[string][]byte) (*kustomize.Output, error) {
-	files := map[string][]byte{}
+// build builds an overlay with some files' texts replaced. It also returns the releases of its helmCharts.
+func (c *checker) build(ctx context.Context, o *overlay, edits map[string][]byte) (*kustomize.Output, []*release, error) {
+	files, deployed := map[string][]byte{}, cmp.Or(o.deployed, &releases.Overlay{})
 	maps.Copy(files, edits)
-	if o.madeUp != nil {
-		files[filepath.Join(o.dir, kustomizationNames[0])] = o.madeUp
+	if deployed.Edited != nil {
+		files[realPath(deployed.Kustomization)] = deployed.Edited
 	}
-	return kustomize.Build(o.dir, kustomize.Input{Files: files, Inflate: func(kustomization string, index int) []byte {
-		if charts := c.inflated[kustomization]; index < len(charts) && charts[index].chart != nil {
-			return charts[index].chart.Stream
+	var inflated []*release
+	built, err := kustomize.Build(o.dir, kustomize.Input{Files: files, Origin: c.reader.Origin, Inflate: func(entry kustomize.Chart) []byte {
+		r := c.render(ctx, &release{Release: c.reader.OfKustomization(entry, deployed.Helm), file: c.nameOf(c.reader.Origin(realPath(entry.Kustomization)))})
+		if inflated = append(inflated, r); r.chart == nil {
+			return nil
 		}
-		return nil
+		return append([]byte{}, r.chart.Stream...)
 	}})
+	return built, inflated, err
+}
+
+// buildsOnceRepaired reports whether an overlay that does not build is written for its bases as --fix leaves them.
+func (c *checker) buildsOnceRepaired(ctx context.Context, o *overlay, read []string) bool {
+	// A build that fails may not have come to all of its bases.
+	for edits := map[string][]byte{}; ; {
+		before := len(edits)
+		for _, path := range read {
+			if repaired := c.repairedBase(input{path: path}); repaired != nil {
+				edits[path] = repaired
+			}
+		}
+		if len(edits) == before {
+			return false
+		}
+		built, _, err := c.build(ctx, o, edits)
+		if err == nil {
+			return true
+		}
+		read = built.Read
+	}
+}
+
+// checkOverlay reports what is wrong with an overlay's output, and not already with its bases or charts.
+func (c *checker) checkOverlay(s *site) error {
+	c.tally.Overlays++
+	result, err := c.engine.Repair(engine.Policy{Partial: true, MayEmpty: true}, engine.File{Name: s.file + " (built)", Text: s.stream})
+	if err != nil {
+		return err
+	}
+	for _, finding := range result.Findings {
+		if !slices.ContainsFunc(c.report.Findings, func(told report.Finding) bool {
+			return told.Rule == finding.Rule && told.Kind == finding.Kind && strings.Contains(finding.Name, told.Name) &&
+				(slices.Contains(s.read, realPath(told.File)) && c.usage.of(told.File) == asManifest ||
+					slices.ContainsFunc(s.inflated, func(r *release) bool { return r.Render.ReleaseName == told.Release }))
+		}) {
+			finding.Line, finding.Source = 0, ""
+			c.tally.InOverlays++
+			c.report.Add(report.Finding{Finding: finding, File: s.file})
+		}
+	}
+	return nil
 }
 
 func objectsOf(data []byte, limits manifest.Limits) []*tree.Node {

@@ -61,7 +61,7 @@ func TestABaseStaysWhereItsRepairWouldMisleadAnOverlay(t *testing.T) {
 		"by name":           {takesBase + "replacements: [{source: {kind: Pod}, targets: [{select: {kind: Pod}, fieldPaths: ['spec.containers.*.env.[name=LAST].value']}]}]", "", nil},
 		"other field":       {patching("kind: Ingress", "op: replace, path: /spec/tls/0/secretName, value: b"), "", nil},
 		"other object":      {patching("kind: Ingress, name: webs", "op: remove, path: /spec/backend"), "", nil},
-		"other base":        {"resources: [../other]\n" + rerouting, "", nil},
+		"other base":        {"resources: [../other]\n" + rerouting, "", files{"other/kustomization.yaml": "resources: []"}},
 		"already rewritten": {patching("kind: Ingress", "op: replace, path: /spec/defaultBackend/service/name, value: prod"), "", nil},
 	} {
 		t.Run(name, func(t *testing.T) {

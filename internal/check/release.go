@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,15 +13,10 @@ import (
 	"github.com/chartshim/chartshim/internal/check/kustomize"
 	"github.com/chartshim/chartshim/internal/check/releases"
 	"github.com/chartshim/chartshim/internal/engine"
-	"github.com/chartshim/chartshim/internal/helm/chartsource"
-	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
-	"github.com/chartshim/chartshim/internal/report"
 	charttemplate "github.com/chartshim/chartshim/internal/template"
 )
-
-var errRemoteResource = errors.New("it is remote, and only charts are fetched")
 
 // release is a release that the repository declares.
 type release struct {
@@ -28,71 +24,87 @@ type release struct {
 	// file declares it, as the object written where it is one. overlay is the one that it was built in, if any.
 	file, overlay string
 	written       *tree.Node
-	// chart is nil where it was not rendered.
-	chart *charttemplate.Chart
+	// chart is nil where it was not rendered. Then failure is why, or else Err is.
+	chart   *charttemplate.Chart
+	failure error
+	// accepts is set under the plugin, whose config file may accept findings.
+	accepts func(engine.Finding) bool
 	// rewrite is set where its post-renderers are to change.
 	rewrite *rewrite
 }
 
-func (r *release) sameAs(other *release) bool {
-	return r.file == other.file && r.Label == other.Label && r.Name == other.Name && r.Namespace == other.Namespace && r.Chart == other.Chart &&
-		r.Unchecked == nil && other.Unchecked == nil && r.SkipCRDs == other.SkipCRDs && r.PostRenderStrategy == other.PostRenderStrategy &&
-		tree.Equal(r.Values, other.Values) &&
-		fmt.Sprint(r.Set) == fmt.Sprint(other.Set) && slices.EqualFunc(r.PostRenderers, other.PostRenderers, tree.Equal)
-}
-
-// addRelease renders a release, unless another overlay gave the same.
-func (c *checker) addRelease(ctx context.Context, r *release) *release {
-	if i := slices.IndexFunc(c.releases, r.sameAs); i >= 0 {
-		return c.releases[i]
+// render renders a release, or returns an equal one that another overlay gave.
+func (c *checker) render(ctx context.Context, r *release) *release {
+	key := r.file + r.Key()
+	if known := c.rendered[key]; known != nil {
+		return known
 	}
-	c.releases = append(c.releases, r)
-	err := r.Unchecked
-	if err == nil {
-		err = c.renderRelease(ctx, r)
+	c.rendered[key] = r
+	var err error
+	switch {
+	case releases.IsBroken(r.Err):
+		r.failure = r.Err
+	case r.Err != nil:
+	case r.Plugin != nil:
+		err = c.runPlugin(ctx, r)
+	default:
+		r.chart, err = c.renderChart(ctx, r.Chart, r.Render, c.Repair)
 	}
 	switch {
 	case err == nil:
-	case r.Unchecked != nil, errors.Is(err, releases.ErrNotFetched):
-		c.notChecked(r.file, r.Label, err)
-	case !c.Fetch && errors.Is(err, chartsource.ErrMissing):
-		c.notChecked(r.file, r.Label, errors.New("its chart lacks dependencies in charts/; --fetch fetches them"))
-	case strings.Contains(fmt.Sprint(r.Name, r.Namespace, r.Chart, r.Set, string(r.Values.JSON())), "${"):
-		c.notChecked(r.file, r.Label, errors.New("it does not render with its ${variables} left as they are"))
+	case errors.Is(err, errDependencies):
+		r.Err = err
+	case r.Caveat != nil:
+		r.Err = r.Caveat
+	case len(r.unfilledVariables()) > 0:
+		r.Err = errors.New("it does not render with its ${variables} left as they are; check it together with the Flux Kustomization that sets them")
 	default:
-		c.failRelease(r, fmt.Errorf("cannot render its chart: %w", err))
+		r.failure = fmt.Errorf("cannot render it: %w", err)
 	}
 	return r
 }
 
-func (c *checker) failRelease(r *release, err error) {
-	c.report.Errors = append(c.report.Errors, report.Error{File: r.file, Message: r.Label + ": " + err.Error()})
-}
+// deepestNesting ends the descent where a chart renders a release of itself under ever new names.
+const deepestNesting = 5
 
-func (c *checker) renderRelease(ctx context.Context, r *release) error {
-	path, known := c.located[r.Chart]
-	if !known {
-		var err error
-		if path, err = r.Chart.Locate(ctx, c.Fetch, c.Render.HelmVersion); err != nil {
-			return err
+// addRelease counts a rendered release as deployed, with those that its chart declares in turn.
+func (c *checker) addRelease(ctx context.Context, r *release, at releases.Place, depth int) {
+	if slices.Contains(c.releases, r) {
+		return
+	}
+	c.releases = append(c.releases, r)
+	if reason := cmp.Or(r.Err, r.Caveat); r.failure != nil {
+		c.failObject(r.file, r.Ref, r.failure)
+	} else if reason != nil {
+		c.notChecked(r.file, r.Ref, reason)
+	}
+	// An overlay's output has the objects of its helmCharts.
+	if r.chart == nil || at.Root == "" || !holdsAny(r.chart.Stream, releases.Words()) {
+		return
+	}
+	at.Objects, at.Catalog = objectsOf(r.chart.Stream, c.limits()), maps.Clone(at.Catalog)
+	at.Catalog.Add(at)
+	for _, object := range at.Objects {
+		tooDeep := fmt.Errorf("the chart of %s renders it; check what `chartshim template` prints, as a file", r.Label())
+		for _, o := range c.reader.OverlaysOf(object, at) {
+			// What it leaves as it is, is checked with the other files.
+			if o.Err != nil || o.Changes() {
+				c.notChecked(r.file, o.Ref, cmp.Or(o.Err, tooDeep))
+			}
 		}
-		c.located[r.Chart] = path
+		for _, inner := range c.reader.Of(object, at) {
+			if depth == deepestNesting {
+				inner.Err = tooDeep
+			}
+			c.addRelease(ctx, c.render(ctx, &release{Release: inner, file: r.file, overlay: r.overlay}), at, depth+1)
+		}
 	}
-	how := c.Render
-	how.ReleaseName, how.Namespace, how.Values = r.Name, cmp.Or(r.Namespace, how.Namespace), r.Set
-	how.Values.YAML, how.IncludeCRDs, how.SkipSchemaValidation = r.Values.JSON(), !r.SkipCRDs, r.SkipSchema
-	if c.Fetch {
-		how.Dependencies = render.BuildDependencies
-	}
-	var err error
-	r.chart, err = charttemplate.Render(ctx, path, c.Target, how, c.Repair)
-	return err
 }
 
 // usesOf says whether any release names a chart, and whether one of those was rendered.
 func (c *checker) usesOf(chart string) (named, rendered bool) {
 	for _, r := range c.releases {
-		if r.Chart.Path != "" && realPath(r.Chart.Path) == realPath(chart) {
+		if r.Home != "" && realPath(r.Home) == realPath(chart) {
 			named, rendered = true, rendered || r.chart != nil
 		}
 	}
@@ -102,19 +114,18 @@ func (c *checker) usesOf(chart string) (named, rendered bool) {
 // split parts what Helm hands to a post-renderer from the rest: crds/, and under Helm 3 the hooks.
 // sources has each object's template, by its label.
 func (c *checker) split(r *release) (handed, rest []byte, sources map[string]string, err error) {
-	stream, err := manifest.Split(r.Name+" (rendered)", r.chart.Stream, c.limits())
+	stream, err := manifest.Split(r.Render.ReleaseName+" (rendered)", r.chart.Stream, c.limits())
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	sources = map[string]string{}
 	source := ""
-	noHooks := r.PostRenderStrategy == "nohooks" || r.PostRenderStrategy == "" && c.Render.HelmVersion < 4
 	for _, document := range stream.Documents {
 		source = cmp.Or(document.Source(), source)
 		into := &handed
 		for _, object := range objectsOf(document.Text(), c.limits()) {
 			sources[labelOf(object)] = source
-			if !strings.Contains(source, "/templates/") || noHooks && object.Get("metadata", "annotations", engine.HelmHookAnnotation) != nil {
+			if !strings.Contains(source, "/templates/") || !r.Flux.RendersHooks && object.Get("metadata", "annotations", engine.HelmHookAnnotation) != nil {
 				into = &rest
 			}
 		}
@@ -150,7 +161,7 @@ func (c *checker) findingsOf(r *release, renderers []*tree.Node) (*engine.Result
 		}
 		stream, sources = slices.Concat(handed, rest), found
 	}
-	result, err := r.chart.Rules.Engine(c.Target).Repair(engine.Policy{}, engine.File{Name: r.Name + " (rendered)", Text: stream})
+	result, err := r.chart.Rules.Engine(c.Target).Repair(engine.Policy{}, engine.File{Name: r.Render.ReleaseName + " (rendered)", Text: stream})
 	if err != nil || sources == nil {
 		return result, err
 	}
@@ -165,7 +176,10 @@ func (c *checker) findingsOf(r *release, renderers []*tree.Node) (*engine.Result
 
 func (c *checker) checkRelease(r *release) error {
 	c.tally.Releases++
-	renderers := r.PostRenderers
+	var renderers []*tree.Node
+	if r.Flux != nil {
+		renderers = r.Flux.PostRenderers
+	}
 	if r.rewrite != nil {
 		renderers = fluxpatch.Others(renderers)
 	}
@@ -173,14 +187,13 @@ func (c *checker) checkRelease(r *release) error {
 	if err != nil {
 		return err
 	}
-	for _, object := range objectsOf(r.chart.Stream, c.limits()) {
-		if len(releases.Of(object, rootOf(r.file), nil)) > 0 {
-			c.notChecked(r.file, labelOf(object), fmt.Errorf("the chart of %s renders it; check what `chartshim template` prints, as a file", r.Label))
-		}
+	if r.Plugin != nil && r.chart.Name == "" {
+		c.tellOfManifests(r, result)
+		return nil
 	}
 	chart := ""
-	if r.Chart.Path != "" {
-		chart = patchPath(input{path: r.Chart.Path})
+	if r.Home != "" {
+		chart = patchPath(input{path: r.Home})
 	}
 	c.tellOfChart(chart, r.chart, result, r)
 	return nil

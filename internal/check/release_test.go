@@ -27,6 +27,10 @@ func helmRelease(spec ...string) string {
 	return "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: web}\nspec:\n  " + strings.Join(spec, "\n  ") + "\n"
 }
 
+func fluxKustomization(spec string) string {
+	return "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: apps}\nspec: {" + spec + "}\n"
+}
+
 // withChart adds a chart that does not render with its defaults, and names its CronJob by what it was given.
 func withChart(repository files) files {
 	repository["charts/web/Chart.yaml"] = chartYAML
@@ -111,33 +115,86 @@ func TestAFaultThatAnOverlayMakesIsFound(t *testing.T) {
 	want(t, examine(t, Options{}).found, ": base/job.yaml: nightly", ": prod/kustomization.yaml: prod-web")
 }
 
-func TestWhatIsNotCheckedIsNamedAndNothingIsFetched(t *testing.T) {
+func TestWhatIsNotCheckedIsAFindingAndNothingIsFetched(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("something was fetched") }))
 	defer server.Close()
+	const encrypted = "apiVersion: v1\nkind: Secret\nmetadata: {name: v}\nstringData: {A: ENC}\nsops: {mac: a}\n"
+	using := helmRelease(gitChart, "values: {a: '${A}'}")
 	for reason, repository := range map[string]files{
-		"Application/web was not checked: its chart is remote; --fetch": {"a.yaml": application + "source: {repoURL: '" + server.URL + "', chart: web}"},
-		"is not in this repository":                                     {"a.yaml": application + "source: {path: ..}"},
-		"generators are not run":                                        {"a.yaml": strings.Replace(application, "Application", "ApplicationSet", 1)},
-		"it is a template":                                              {"helmfile.yaml": "releases:\n{{ range . }}\n"},
-		"ConfigMap/v is not among":                                      {"a.yaml": helmRelease(gitChart, "valuesFrom: [{kind: ConfigMap, name: v}]")},
-		"Secret/v are encrypted": {
-			"a.yaml": helmRelease(gitChart, "valuesFrom: [{kind: Secret, name: v}]"), "v.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: v}\nsops: {mac: a}\n",
+		"a.yaml:1 Application/web: its chart is remote; --fetch": {"a.yaml": application + "source: {repoURL: '" + server.URL + "', chart: web}"},
+
+		"is not in this repository": {"a.yaml": application + "source: {path: ..}"},
+		"its path . is not":         {"a.yaml": application + "source: {repoURL: 'https://example.com/theirs', path: .}", ".git/config": "url = git@example.com:me/mine.git"},
+		"path . is not in":          {"a.yaml": fluxKustomization("sourceRef: {kind: OCIRepository, name: theirs}, path: ./")},
+		"cannot read absent.yaml":   {"a.yaml": application + "source: {path: charts/web, helm: {valueFiles: [absent.yaml]}}"},
+		"cannot read v.yaml": {
+			"a.yaml":      application + "sources: [{ref: v, repoURL: 'https://example.com/theirs'}, {path: charts/web, helm: {valueFiles: [$v/v.yaml], ignoreMissingValueFiles: true}}]",
+			".git/config": "url = git@example.com:me/mine.git",
 		},
-		"a resource was not checked": {"kustomization.yaml": "resources: ['" + server.URL + "/a/b']"},
-		"remote file or component":   {"kustomization.yaml": "patches: [{path: '" + server.URL + "/a.yaml'}]"},
-		"needs a remote":             {"kustomization.yaml": "components: ['" + server.URL + "/a/b']"},
-		"kustomize plugin":           {"kustomization.yaml": "generators: ['{apiVersion: example.com/v1, kind: Mine, metadata: {name: a}}']"},
+		"v.yaml are encrypted":     {"a.yaml": application + "source: {path: charts/web, helm: {valueFiles: [/v.yaml]}}", "v.yaml": "sops: {mac: a}"},
+		"other than chartshim":     {"a.yaml": application + "source: {path: charts/web, plugin: {name: mine}}"},
+		"Jsonnet":                  {"a.yaml": application + "source: {path: app}", "app/a.jsonnet": "{}"},
+		"generators are not run":   {"a.yaml": strings.Replace(application, "Application", "ApplicationSet", 1)},
+		"it is a template":         {"helmfile.yaml": "releases:\n{{ range . }}\n"},
+		"references to secrets":    {"helmfile.yaml": "releases: [{name: a, chart: charts/web, values: [{a: 'ref+vault://a'}]}]"},
+		"arguments for Helm":       {"helmfile.yaml": "helmDefaults: {args: ['--set a=b']}\nreleases: [{name: a, chart: charts/web}]"},
+		"its postRenderer":         {"helmfile.yaml": "helmDefaults: {postRenderer: mine}\nreleases: [{name: a, chart: charts/web}]"},
+		"ConfigMap/v is not among": {"a.yaml": helmRelease(gitChart, "valuesFrom: [{kind: ConfigMap, name: v}]")},
+		"Secret/v are encrypted":   {"a.yaml": helmRelease(gitChart, "valuesFrom: [{kind: Secret, name: v}]"), "v.yaml": encrypted},
+		"preserveValues":           {"a.yaml": helmRelease(gitChart, "upgrade: {preserveValues: true}")},
+		"A is unknown, since Secret/v is encrypted": {
+			"k.yaml": fluxKustomization("path: app, postBuild: {substituteFrom: [{kind: Secret, name: v}]}"), "app/a.yaml": using, "v.yaml": encrypted,
+		},
+		"A is unknown, since ConfigMap/v is not among": {"k.yaml": fluxKustomization("path: app, postBuild: {substituteFrom: [{kind: ConfigMap, name: v}]}"), "app/a.yaml": using},
+
+		"Chart/other: the chart lacks dependencies": {"other/Chart.yaml": chartYAML + "dependencies: [{name: db, version: 1.0.0, repository: '" + server.URL + "'}]"},
+
+		"Kustomization/.: it has a remote resource": {"kustomization.yaml": "resources: ['" + server.URL + "/a/b']"},
+
+		"remote file or component": {"kustomization.yaml": "patches: [{path: '" + server.URL + "/a.yaml'}]"},
+		"needs a remote":           {"kustomization.yaml": "components: ['" + server.URL + "/a/b']"},
+		"kustomize plugin":         {"kustomization.yaml": "generators: ['{apiVersion: example.com/v1, kind: Mine, metadata: {name: a}}']"},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			withChart(repository)["charts/web/templates/job.yaml"] = ""
 			repository.create(t)
 			o := examine(t, Options{})
-			want(t, o.found)
-			if !strings.Contains(o.warnings, reason) || !strings.Contains(o.summary, ", 1 not checked") {
-				t.Errorf("%s%s", o.warnings, o.summary)
+			if len(o.found) != 1 || len(o.Findings) != 1 {
+				t.Fatal(o.found, o.Findings)
+			}
+			f := o.Findings[0]
+			if told := fmt.Sprintf("%s:%d %s/%s: %s", f.File, f.Line, f.Kind, f.Name, f.Message); f.Rule != "not-checked" || f.Outcome != "unfixed" || !strings.Contains(told, reason) {
+				t.Error(f.Rule, f.Outcome, told)
 			}
 		})
 	}
+}
+
+func TestAnOverlayThatDoesNotBuildIsAnError(t *testing.T) {
+	const account = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: a}\n"
+	for overlay, found := range map[string]string{
+		"resources:\n- ../base\n- absent.yaml":         "prod/kustomization.yaml:3: it names absent.yaml, which does not exist",
+		takesBase + "resource: [a.yaml]":               `prod/kustomization.yaml:2: a kustomization has no field "resource"`,
+		"resources: [":                                 "prod/kustomization.yaml:1: not valid YAML: did not find expected node content; is a bracket left open, or the stream truncated?",
+		"resources: [../base, ../base/a.yaml]":         "prod/kustomization.yaml: Kustomization/prod: it does not build: two of its objects have the same kind and name; `kustomize build` names them",
+		takesBase + "patches: [{path: ../patch.yaml}]": "prod/kustomization.yaml: Kustomization/prod: it does not build: a patch names an object that is not there; `kustomize build` names it",
+	} {
+		files{
+			"base/a.yaml": account, "base/kustomization.yaml": "resources: [a.yaml]", "patch.yaml": strings.Replace(account, "name: a", "name: b", 1),
+			"prod/kustomization.yaml": overlay, "k.yaml": fluxKustomization("path: prod"),
+		}.create(t)
+		want(t, examine(t, Options{}).found, found)
+	}
+}
+
+func TestAnOverlayThatAwaitsItsBasesRepairIsNotChecked(t *testing.T) {
+	files{
+		"base/a.yaml": baseIngress, "base/kustomization.yaml": "resources: [a.yaml]",
+		"prod/kustomization.yaml": patching("kind: Ingress", "op: replace, path: /spec/defaultBackend/service/name, value: prod"),
+	}.create(t)
+	want(t, places(t, Options{}, "prod"), "prod/kustomization.yaml:0 unfixed")
+	examine(t, Options{Fix: true})
+	want(t, places(t, Options{}, "."))
 }
 
 func TestARemoteChartIsFetchedOnce(t *testing.T) {
@@ -167,13 +224,24 @@ func TestARemoteChartIsFetchedOnce(t *testing.T) {
 		"a.yaml": helmRelease("chart: {spec: {chart: app, version: 1.0.0, sourceRef: {kind: HelmRepository, name: r}}}", "values: {job: a}"),
 		"r.yaml": "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: {name: r}\nspec: {url: '" + server.URL + "'}",
 	}.create(t)
-	want(t, examine(t, Options{}).found)
+	want(t, examine(t, Options{}).found, ": a.yaml: web")
 	for _, fetch := range []bool{true, true, false} {
 		want(t, examine(t, Options{Fetch: fetch}).found, "web: a.yaml: default.web.a")
 	}
 	if downloads.Load() != 1 {
 		t.Errorf("%d downloads", downloads.Load())
 	}
+
+	// Both deployers can name a values file inside the chart.
+	source := "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: {name: r}\nspec: {url: '" + server.URL + "'}\n---\n"
+	files{
+		"a.yaml": application + "source: {repoURL: '" + server.URL + "', chart: app, targetRevision: 1.0.0, helm: {valueFiles: [prod.yaml]}}",
+		"b.yaml": source + helmRelease("chart: {spec: {chart: app, version: 1.0.0, valuesFiles: [prod.yaml], sourceRef: {kind: HelmRepository, name: r}}}"),
+	}.create(t)
+	want(t, examine(t, Options{}).found, "web: a.yaml: shop.web.file", "web: b.yaml: default.web.file")
+
+	files{"Chart.yaml": chartYAML + "dependencies: [{name: app, version: 1.0.0, repository: '" + server.URL + "'}]", "values.yaml": "app: {job: sub}"}.create(t)
+	want(t, examine(t, Options{Fetch: true}).found, ": Chart.yaml: default.release-name.sub")
 }
 
 func releaseFile(t *testing.T) string {
@@ -213,7 +281,7 @@ func TestFluxPatches(t *testing.T) {
 
 	repository["a.yaml"], repository[ingress] = written, baseIngress+"  rules: [{http: {paths: [{backend: {serviceName: b, servicePort: 1}}]}}]\n"
 	repository.create(t)
-	want(t, examine(t, Options{}).found, "a.yaml: HelmRelease/web: chartshim's patches no longer fit the chart; --fix --flux-patches writes them anew")
+	want(t, examine(t, Options{}).found, "a.yaml:1: HelmRelease/web: chartshim's patches no longer fit the chart; --fix --flux-patches writes them anew")
 	examine(t, patch)
 	want(t, examine(t, Options{}).found, "web: charts/web/templates/pod.yaml: web")
 
@@ -221,6 +289,17 @@ func TestFluxPatches(t *testing.T) {
 	repository.create(t)
 	if examine(t, patch); releaseFile(t) != helmRelease(gitChart, users) {
 		t.Errorf("patches that nothing needs were kept:\n%s", releaseFile(t))
+	}
+}
+
+func TestFluxPatchesMergeDuplicatesOnlyIfEachUpgradeIsServerSide(t *testing.T) {
+	for setting, left := range map[string]int{"upgrade: {serverSideApply: enabled}": 0, "upgrade: {serverSideApply: auto}": 1, "install: {serverSideApply: true}": 1} {
+		repository := files{"a.yaml": helmRelease(gitChart, setting), "charts/web/Chart.yaml": chartYAML, "charts/web/templates/pod.yaml": basePod}
+		repository.create(t)
+		examine(t, Options{Fix: true, FluxPatches: true})
+		if o := examine(t, Options{}); len(o.found) != left || len(repository.changed()) != 1-left {
+			t.Errorf("%s: %q", setting, o.found)
+		}
 	}
 }
 
@@ -251,6 +330,13 @@ func TestFluxPatchesThatWouldHarmAreNotWritten(t *testing.T) {
 		"a value of a Secret": {
 			"a.yaml": helmRelease(gitChart, "valuesFrom: [{kind: Secret, name: s, valuesKey: k, targetPath: service}]"),
 			"s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {k: \"hidden\\n\"}\n",
+		},
+		"depend on a postBuild variable": {
+			"app/a.yaml": helmRelease(gitChart, `values: {service: "web-${STAGE}"}`), "k.yaml": fluxKustomization("path: app, postBuild: {substitute: {STAGE: prod}}"),
+		},
+		"values in Secret/absent": {
+			"app/a.yaml": helmRelease(gitChart, `values: {service: "web${STAGE}"}`),
+			"k.yaml":     fluxKustomization("path: app, postBuild: {substitute: {A: a}, substituteFrom: [{kind: Secret, name: absent, optional: true}]}"),
 		},
 		"postBuild variable":   {"a.yaml": helmRelease(gitChart, `values: {service: "web-${STAGE}"}`)},
 		"optional values":      {"a.yaml": helmRelease(gitChart, "values: {service: web}", "valuesFrom: [{kind: Secret, name: s, optional: true}]")},

@@ -37,7 +37,7 @@ func (t Tally) Summary(r *report.Report, fixed bool) string {
 		found += ", " + report.Plural(len(r.Errors), "error")
 	}
 	if t.Unchecked > 0 {
-		found += fmt.Sprintf(", %d not checked (see the warnings)", t.Unchecked)
+		found += fmt.Sprintf(", %d not checked", t.Unchecked)
 	}
 
 	summary := "Checked " + checked + ": " + found + "."

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/check/kustomize"
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
@@ -22,12 +23,6 @@ const (
 	// asData is the content of a ConfigMap, a Secret or a chart's values.
 	asData
 )
-
-var kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
-
-func isKustomization(path string) bool {
-	return slices.Contains(kustomizationNames, filepath.Base(path))
-}
 
 // usage knows what kustomizations do with files. It looks beyond the paths that
 // were given, so a file is treated alike whether it was named, as by pre-commit,
@@ -50,9 +45,6 @@ func usageOf(inputs []input) *usage {
 	for _, in := range inputs {
 		if in.chart || in.path == Stdin {
 			continue
-		}
-		for _, o := range readDeployers(in.path) {
-			u.add(o)
 		}
 		for dir := range foldersAbove(realPath(in.path)) {
 			if climbed[dir] {
@@ -77,7 +69,7 @@ func (u *usage) of(path string) use {
 func (u *usage) readBelow(dir string) {
 	entries, _ := os.ReadDir(dir) // a folder that was asked for has been reported
 	for _, entry := range entries {
-		if isKustomization(entry.Name()) {
+		if kustomize.IsFile(entry.Name()) {
 			u.readFolder(dir)
 		} else if entry.IsDir() && !isTuckedAway(entry.Name()) {
 			u.readBelow(filepath.Join(dir, entry.Name()))
@@ -92,15 +84,14 @@ func (u *usage) readFolder(dir string) {
 		return
 	}
 	u.read[dir] = true
-	for _, name := range kustomizationNames {
-		for _, root := range rootsOfFile(filepath.Join(dir, name)) {
-			u.note(dir, root, asData, "configMapGenerator[].files[]", "secretGenerator[].files[]", "helmCharts[].valuesFile", "helmCharts[].additionalValuesFiles[]")
-			u.note(dir, root, asPatch, "patches[]", "patches[].path", "patchesStrategicMerge[]", "patchesJson6902[].path", "replacements[].path")
-			for _, plugin := range slices.Concat(root.All("transformers[]"), root.All("generators[]")) {
-				u.readPlugin(dir, plugin.Text())
-			}
-			u.add(readKustomization(filepath.Join(dir, name), root))
+	file := kustomize.FileIn(dir)
+	for _, root := range rootsOfFile(file) {
+		u.note(dir, root, asData, "configMapGenerator[].files[]", "secretGenerator[].files[]", "helmCharts[].valuesFile", "helmCharts[].additionalValuesFiles[]")
+		u.note(dir, root, asPatch, "patches[]", "patches[].path", "patchesStrategicMerge[]", "patchesJson6902[].path", "replacements[].path")
+		for _, plugin := range slices.Concat(root.All("transformers[]"), root.All("generators[]")) {
+			u.readPlugin(dir, plugin.Text())
 		}
+		u.add(readKustomization(file, root))
 	}
 }
 

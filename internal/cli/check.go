@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +11,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/chartshim/chartshim/internal/argocd"
 	"github.com/chartshim/chartshim/internal/check"
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/files/confine"
+	"github.com/chartshim/chartshim/internal/helm/lookup"
 	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/template"
@@ -22,7 +26,7 @@ type checkFlags struct {
 	output             string
 	diff, fix          bool
 	fetch, fluxPatches bool
-	exclude            []string
+	exclude, lookup    []string
 	values             render.Values
 }
 
@@ -36,6 +40,7 @@ default path is the working folder. No manifest is changed unless you give --fix
 
 Charts are rendered, and are never edited. A chart is rendered with the values of each
 Flux, Argo CD, helmfile or kustomize release that uses it, or else with its own values.
+A release that cannot be rendered here is a finding of the rule not-checked.
 
 The exit code is 1 if there is any finding, unless --fail-on says otherwise. After --fix,
 only the findings that are left count. If a file is broken, it is reported, the other
@@ -52,10 +57,11 @@ chartshim check --capabilities prod.yaml --output sarif > chartshim.sarif`,
 			flags.StringVarP(&f.output, "output", "o", outputText, "print the findings in this `FORMAT`: text, json, sarif or github")
 			flags.BoolVar(&f.diff, "diff", false, "print the repairs as a patch for git apply; the patch can show the values of Secrets")
 			flags.StringSliceVar(&f.exclude, "exclude", nil, "skip the files and folders that match this `PATTERN`")
+			declareLookup(flags, &f.lookup)
 			// An inherited CHARTSHIM_FIX would turn a CI gate into a pass, and a
 			// CHARTSHIM_FETCH would contact whatever address the files name.
 			flags.VisitAll(giveVariable)
-			flags.BoolVar(&f.fetch, "fetch", false, "download and cache the remote charts that releases use")
+			flags.BoolVar(&f.fetch, "fetch", false, "download and cache the remote charts that releases use, and missing dependencies")
 			flags.BoolVar(&f.fix, "fix", false, "write the repairs to the manifest files")
 			flags.BoolVar(&f.fluxPatches, "flux-patches", false, "write the repairs of a Flux HelmRelease as patches in its postRenderers; needs --diff or --fix")
 			flags.StringSliceVarP(&f.values.Files, "values", "f", nil, "render charts with the values in this `FILE`")
@@ -108,6 +114,11 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 		Render: render.Options{ReleaseName: s.options.Release, Namespace: s.namespace, KeepKubeVersion: s.keepKubeVersion, HelmVersion: s.helmVersion,
 			IgnoreKubeVersion: s.ignoreKubeVersion, Values: f.values},
 	}
+	// Never from a cluster: the charts may be a stranger's, and a finding can show what they read.
+	if options.Render.Lookup, err = lookup.InFiles(nil, f.lookup, s.options.Limits); err != nil {
+		return err
+	}
+	options.Plugin = p.pluginSettings
 	meter := p.newProgress()
 	options.Warn = func(warning string) {
 		meter.clear()
@@ -131,17 +142,34 @@ func (f *checkFlags) run(ctx context.Context, p *process, paths []string) error 
 		return err
 	}
 	s.noteUnchecked()
-	if tally.Files+tally.Charts+tally.Releases+tally.Unchecked+len(p.report.Errors) == 0 {
+	if tally.Files+tally.Charts+tally.Releases+tally.Unchecked+len(p.report.Findings)+len(p.report.Errors) == 0 {
 		p.warn("found no manifest and no chart to check")
 	}
-	s.gate.Mark(&p.report)
+	markAccepted(s.gate, &p.report)
 	for _, failure := range p.report.Errors {
 		p.tell("chartshim: " + failure.Text())
 	}
 	if err := errors.Join(f.print(p, tally), p.saveReport()); err != nil {
 		return err
 	}
-	return verdict(s, &p.report)
+	// The config file's failOn is for deploying, so it can only add to what fails.
+	return verdict(&p.report, s.gate.FailOn, s.failOnForRun)
+}
+
+// pluginSettings takes this run's flags and variables for those of the sidecar.
+func (p *process) pluginSettings(app *argocd.App, repository *confine.Files) (check.PluginSettings, error) {
+	around := appSurroundings(app, repository)
+	around.ownConfig = true
+	s, err := p.settings(around)
+	if err != nil {
+		return check.PluginSettings{}, err
+	}
+	s.fitTo(app)
+	// The sidecar, as deploy/argocd sets it up, renders as Helm 4.
+	app.Chart.HelmVersion = cmp.Or(app.Chart.HelmVersion, s.helmVersion, 4)
+	app.Chart.IgnoreKubeVersion = s.ignoreKubeVersion
+	app.Chart.Lookup, err = lookup.InFiles(repository, app.Lookup, s.options.Limits)
+	return check.PluginSettings{Repair: s.options, Accepts: s.gate.Accepts}, err
 }
 
 // warnOfUnreadConfigs keeps a folder's own config from being ignored in silence.
@@ -167,16 +195,24 @@ func (f *checkFlags) print(p *process, tally check.Tally) error {
 	return nil
 }
 
-// verdict fails on whatever is still wrong. A --fail-on that the user gave
-// counts the repairs that were written, too.
-func verdict(s *settings, r *report.Report) error {
+// markAccepted keeps what an Application's own config has accepted.
+func markAccepted(gate report.Gate, r *report.Report) {
+	for _, list := range [][]report.Finding{r.Findings, r.Advice} {
+		for i, f := range list {
+			list[i].Accepted = f.Accepted || gate.Accepts(f.Finding)
+		}
+	}
+}
+
+// verdict fails on whatever is still wrong, unless the threshold is to decide alone.
+// A threshold counts the repairs that were written, too.
+func verdict(r *report.Report, threshold report.Threshold, alone bool) error {
 	if len(r.Errors) > 0 {
 		return &exitError{code: exitFailure}
 	}
-	isLeft := func(f report.Finding) bool {
-		return !f.Written && !f.Accepted
-	}
-	if s.failOnGiven && len(s.gate.Failing(r)) > 0 || !s.failOnGiven && slices.ContainsFunc(r.Findings, isLeft) {
+	isLeft := func(f report.Finding) bool { return !f.Accepted && !f.Written }
+	trips := func(f report.Finding) bool { return !f.Accepted && threshold.Reached(f.Outcome) }
+	if slices.ContainsFunc(slices.Concat(r.Findings, r.Advice), trips) || !alone && slices.ContainsFunc(r.Findings, isLeft) {
 		return &exitError{code: exitFindings}
 	}
 	return nil

@@ -63,7 +63,7 @@ func TestNoVariableMakesCheckWrite(t *testing.T) {
 func TestAPatchIsExemptedAsAnObjectIs(t *testing.T) {
 	for skip, want := range map[string]int{"duplicate-env, all": 0, "api-version": 0, "api-versions": 1} {
 		inFolder(t, map[string]string{
-			"kustomization.yaml": "patches: [{path: patch.yaml}]\n",
+			"kustomization.yaml": "patches: [{path: patch.yaml, target: {kind: CronJob}}]\n",
 			"patch.yaml":         "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata:\n  name: a\n  annotations:\n    chartshim/skip: " + skip + "\n",
 		})
 		call{args: "check", env: for134}.run(t).exits(want)
@@ -173,13 +173,13 @@ func TestCheckOfReleases(t *testing.T) {
 		"argo.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: far}\nspec: {source: {repoURL: example.invalid, chart: web}}\n",
 	})
 	call{args: "check --flux-patches", env: for134}.run(t).exits(2, "needs --diff")
-	wantIn(t, call{args: "check -o json", env: for134}.run(t).exits(1, "Application/far was not checked", "--fetch").stdout, `"release": "web"`)
+	wantIn(t, call{args: "check -o json", env: for134}.run(t).exits(1).stdout, `"release": "web"`, `"rule": "not-checked"`)
 	wantIn(t, call{args: "check --diff --flux-patches", env: for134}.run(t).exits(1).stdout, "+  postRenderers:")
 	if textOf(t, "flux.yaml") != release {
 		t.Error("--diff wrote the patches")
 	}
-	call{args: "check --fix --flux-patches", env: for134}.run(t).exits(0)
-	wantIn(t, call{args: "check", env: for134}.run(t).exits(0).stdout, "Checked 2 files and 1 release: no findings, 1 not checked")
+	call{args: "check --fix --flux-patches --accept not-checked", env: for134}.run(t).exits(0)
+	wantIn(t, call{args: "check", env: for134}.run(t).exits(1).stdout, "Checked 2 files and 1 release: 1 finding (1 unfixed)")
 }
 
 func TestReleasesOfOneNameAreToldApart(t *testing.T) {
@@ -203,4 +203,45 @@ func TestReleasesOfOneNameAreToldApart(t *testing.T) {
 func TestCheckRefusesALargeListOfNoObjects(t *testing.T) {
 	inFolder(t, map[string]string{"list.yaml": "apiVersion: v1\nkind: List\nitems:\n" + strings.Repeat("- data: {a: b}\n", 10_000)})
 	call{args: "check", env: for134}.run(t).exits(2, "list.yaml:4: not a Kubernetes object")
+}
+
+const argoApplication = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: web}\nspec:\n  source: "
+
+func TestCheckPassesOnlyWhatItCheckedOrWasToldOf(t *testing.T) {
+	inFolder(t, map[string]string{"a.yaml": argoApplication + "{repoURL: 'https://example.com', chart: web}"})
+	wantIn(t, call{args: "check", env: for134}.run(t).exits(1).stdout, "a.yaml:1: Application/web: not-checked: unfixed")
+	call{args: "check --accept not-checked:Application/other", env: for134}.run(t).exits(1)
+	call{args: "check --accept not-checked:Application/web", env: for134}.run(t).exits(0)
+	wantIn(t, call{args: "check -", env: for134, stdin: textOf(t, "a.yaml")}.run(t).exits(1).stdout, "stdin: Application/web: not-checked")
+	call{args: "check --disable not-checked", env: for134}.run(t).exits(0, "Application/web was not checked")
+}
+
+func TestAConfigsFailOnNeverMakesCheckMoreLenient(t *testing.T) {
+	for _, c := range []struct {
+		failOn, args, env string
+		code              int
+	}{{"unfixed", "", "", 1}, {"never", "", "", 1}, {"unfixed", "--fix", "", 0}, {"fixed", "--fix", "", 1}, {"fixed", "--fail-on lossy", "", 0}, {"fixed", "", "CHARTSHIM_FAIL_ON=never", 0}} {
+		inFolder(t, map[string]string{"a.yaml": oldCronJob, ".chartshim.yaml": configHeader + "failOn: " + c.failOn})
+		call{args: "check " + c.args, env: for134 + " " + c.env}.run(t).exits(c.code)
+	}
+}
+
+func TestCheckRendersAnApplicationAsThePluginDoes(t *testing.T) {
+	const pod = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: '%s'}\nspec: {template: {spec: {containers: [{name: c, env: [{name: A}, {name: A}]}]}}}\n"
+	check := func(path, parameters, config string) ending {
+		inFolder(t, map[string]string{
+			"a.yaml":         argoApplication + "{path: " + path + ", plugin: {name: chartshim, parameters: [" + parameters + "]}}",
+			"web/Chart.yaml": appChartYAML, "web/.chartshim.yaml": configHeader + config, "plain/a.yaml": fmt.Sprintf(pod, "plain"),
+			"web/templates/a.yaml": fmt.Sprintf(pod, "{{ .Values.name }}-{{ substr 0 2 .Capabilities.HelmVersion.Version }}"),
+		})
+		return call{args: "check a.yaml", env: for134}.run(t)
+	}
+	const named, none = "{name: set, map: {name: $ARGOCD_APP_NAME}}", "{name: dedupe-sync, string: none}"
+	wantIn(t, check("web", named, "").exits(1).stdout, "Deployment/web-v4: duplicate-env: unfixed", "migrate")
+	wantIn(t, check("web", named+","+none, "helmVersion: 3").exits(1).stdout, "Deployment/web-v3: duplicate-env: would fix")
+	check("web", named, "accept: [duplicate-env]").exits(0)
+	check("web", "{name: config, string: '{apiVersion: chartshim/v1, kind: Config, disable: [duplicate-env]}'}", "").exits(0)
+	check("web", "{name: value-files, array: [a]}", "").exits(2, "a.yaml:1: Application/web: unknown parameter")
+	check("web", "{name: skip-crds, string: true}", "").exits(2, "quote numbers and booleans")
+	wantIn(t, check("plain", "", "").exits(1).stdout, filepath.Join("plain", "a.yaml"), "Deployment/plain: duplicate-env: unfixed")
 }

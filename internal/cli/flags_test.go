@@ -38,5 +38,5 @@ func TestNoVariableFetches(t *testing.T) {
 	defer server.Close()
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	inFolder(t, map[string]string{"kustomization.yaml": "helmCharts: [{name: web, releaseName: web, version: 1.0.0, repo: '" + server.URL + "'}]"})
-	call{args: "check", env: for134 + " CHARTSHIM_FETCH=true"}.run(t).exits(0, "--fetch")
+	wantIn(t, call{args: "check", env: for134 + " CHARTSHIM_FETCH=true"}.run(t).exits(1).stdout, "--fetch")
 }

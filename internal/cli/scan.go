@@ -97,7 +97,7 @@ func (f *scanFlags) run(ctx context.Context, p *process) error {
 	if err := errors.Join(p.printReport(f.output, tally.Summary(&p.report)), p.saveReport()); err != nil {
 		return err
 	}
-	if err := verdict(s, &p.report); err != nil || tally.Stuck == 0 || s.failOnGiven && s.gate.FailOn == report.Never {
+	if err := verdict(&p.report, s.gate.FailOn, s.failOnGiven); err != nil || tally.Stuck == 0 || s.failOnGiven && s.gate.FailOn == report.Never {
 		return err
 	}
 	return &exitError{code: exitFindings}

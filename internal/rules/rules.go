@@ -61,6 +61,7 @@ func (o Options) list() []engine.Rule {
 
 		admission.PodSecurity(o.Admission),
 		apis.KubeVersion(),
+		notChecked(),
 	}, o.clusterRules()...)
 }
 

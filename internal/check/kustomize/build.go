@@ -5,11 +5,9 @@ package kustomize
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,25 +17,23 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
-
-	"github.com/chartshim/chartshim/internal/files/safefile"
-)
-
-const largestFile = 64 << 20
-
-// kustomize's own errors quote patches and objects, so none is passed on.
-var (
-	errRefused = errors.New("kustomize refuses it, and `kustomize build` says why")
-	errPlugin  = errors.New("it needs a kustomize plugin, and none is run")
-	errRemote  = errors.New("it needs a remote file or component, and none is fetched")
 )
 
 // Input is what a build sees in place of the disk.
 type Input struct {
-	// Files holds texts by real path. Their folders need not exist.
+	// Files holds texts by real path. They need not exist.
 	Files map[string][]byte
-	// Inflate renders an entry of a kustomization's helmCharts. Where it returns nil, that is left out.
-	Inflate func(kustomization string, index int) []byte
+	// Origin returns the file that a real path is a copy of, or that path.
+	Origin func(string) string
+	// Inflate renders an entry of helmCharts. Where it returns nil, that is left out.
+	Inflate func(Chart) []byte
+}
+
+// Chart is an entry of helmCharts, with the namespace that it inherits.
+type Chart struct {
+	types.HelmChart
+	// Kustomization is the file that holds it, and Home that file's chartHome.
+	Kustomization, Home string
 }
 
 // Output is a built overlay.
@@ -49,15 +45,29 @@ type Output struct {
 	Partial []string
 }
 
-// Build builds the kustomization of a folder, given by its real path. As in Flux,
-// it may name files outside that folder.
-func Build(dir string, in Input) (*Output, error) {
-	disk := &view{FileSystem: filesys.MakeFsOnDisk(), Input: in, charts: map[string][]byte{}}
-	stream, err := run(disk, dir)
-	if disk.refusal != nil {
-		return nil, disk.refusal
+// IsFile reports whether a path has the name of a kustomization.
+func IsFile(path string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
+}
+
+// FileIn returns the path of a folder's kustomization, or "".
+func FileIn(dir string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name)
+		}
 	}
-	disk.Stream = stream
+	return ""
+}
+
+// Build builds the kustomization of a folder, given by its real path. As in Flux, it may
+// name files outside that folder. With an error, the output has what was read until then.
+func Build(dir string, in Input) (*Output, error) {
+	disk := &view{FileSystem: filesys.MakeFsOnDisk(), Input: in, charts: map[string][]byte{}, namespaces: map[string]string{}}
+	stream, err := run(disk, dir)
+	if disk.Stream = stream; err != nil {
+		err = disk.explain(err)
+	}
 	return &disk.Output, err
 }
 
@@ -128,10 +138,8 @@ func run(files filesys.FileSystem, dir string) (stream []byte, err error) {
 		return stream, nil
 	case network.asked:
 		return nil, errRemote
-	case strings.Contains(err.Error(), "external plugins disabled"):
-		return nil, errPlugin
 	}
-	return nil, errRefused
+	return nil, causeOf(err)
 }
 
 type offline struct{ asked bool }
@@ -139,74 +147,4 @@ type offline struct{ asked bool }
 func (o *offline) RoundTrip(*http.Request) (*http.Response, error) {
 	o.asked = true
 	return nil, errRemote
-}
-
-// view is the disk as one build sees it.
-type view struct {
-	filesys.FileSystem
-	Input
-	Output
-	charts  map[string][]byte
-	refusal error
-}
-
-func (v *view) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
-	if _, ok := v.Files[filepath.Join(path, konfig.DefaultKustomizationFileName())]; ok {
-		return filesys.ConfirmedDir(path), "", nil
-	}
-	return v.FileSystem.CleanedAbs(path)
-}
-
-func (v *view) ReadFile(path string) ([]byte, error) {
-	if stream, ok := v.charts[path]; ok {
-		return stream, nil
-	}
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		resolved = path
-	}
-	data, ok := v.Files[resolved]
-	if !ok {
-		if data, err = safefile.ReadRegular(path, largestFile); err != nil {
-			return nil, err
-		}
-	}
-	v.Read = append(v.Read, resolved)
-	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) {
-		return v.localize(path, data)
-	}
-	return data, nil
-}
-
-// remote matches the start of all that kustomize would hand to git.
-var remote = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@|github\.com[/:])`)
-})
-
-// localize takes out of a kustomization what would run git or Helm.
-func (v *view) localize(path string, data []byte) ([]byte, error) {
-	var k types.Kustomization
-	if err := k.Unmarshal(data); err != nil {
-		return nil, err
-	}
-	k.FixKustomization()
-	if slices.ContainsFunc(slices.Concat(k.Components, k.Generators, k.Transformers, k.Validators), remote().MatchString) {
-		v.refusal = errRemote
-		return nil, errRemote
-	}
-	if slices.ContainsFunc(k.Resources, remote().MatchString) {
-		k.Resources, v.Partial = slices.DeleteFunc(k.Resources, remote().MatchString), append(v.Partial, path)
-	}
-	// An entry for no objects keeps a kustomization that has lost all others valid.
-	for i := range len(k.HelmCharts) + 1 {
-		name := fmt.Sprintf(".chartshim-%d.yaml", i)
-		var stream []byte
-		if i < len(k.HelmCharts) && v.Inflate != nil {
-			stream = v.Inflate(path, i)
-		}
-		v.charts[filepath.Join(filepath.Dir(path), name)] = stream
-		k.Resources = append(k.Resources, name)
-	}
-	k.HelmCharts, k.HelmGlobals = nil, nil
-	return json.Marshal(k)
 }

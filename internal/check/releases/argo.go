@@ -2,100 +2,231 @@ package releases
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
-	"path"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/chartshim/chartshim/internal/argocd"
+	"github.com/chartshim/chartshim/internal/check/kustomize"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
-// Sources returns an Application's sources. A list of them overrides the single one.
-func Sources(application *tree.Node) []*tree.Node {
-	if sources := application.All("spec.sources[]"); len(sources) > 0 {
-		return sources
-	}
-	return application.All("spec.source")
-}
+// errNoRelease ends the reading of a source whose files are checked as manifests or as an overlay.
+var errNoRelease = errors.New("no release")
 
-func ofApplication(label string, application *tree.Node, root string) []*Release {
-	var found []*Release
-	for _, source := range Sources(application) {
-		dir, here := Within(root, source.Get("path").Text())
-		onlyValues := source.Get("ref") != nil && source.Get("path") == nil
-		isManifests := here && (!IsChart(dir) || source.Get("kustomize") != nil || source.Get("directory") != nil)
-		if !isRemote(source) && source.Get("plugin") == nil && (onlyValues || isManifests) {
-			continue
+// sourcesOf returns an Application's sources. Of the three fields, the first that is set counts.
+func sourcesOf(application *tree.Node) []*tree.Node {
+	for _, field := range []string{"spec.sourceHydrator.drySource", "spec.sources[]", "spec.source"} {
+		if sources := application.All(field); len(sources) > 0 {
+			return sources
 		}
-		found = append(found, declare(label, func(r *Release) error {
-			r.Name = cmp.Or(source.Get("helm", "releaseName").Text(), application.Get("metadata", "name").Text())
-			r.Namespace = cmp.Or(source.Get("helm", "namespace").Text(), application.Get("spec", "destination", "namespace").Text())
-			return r.readArgo(source, root)
-		}))
 	}
-	return found
+	return nil
 }
 
 func isRemote(source *tree.Node) bool {
 	return source.Get("chart").Text() != "" || strings.HasPrefix(source.Get("repoURL").Text(), "oci://")
 }
 
-func (r *Release) readArgo(source *tree.Node, root string) error {
-	helm, dir, url := source.Get("helm"), source.Get("path").Text(), source.Get("repoURL").Text()
-	r.SkipCRDs, r.SkipSchema = helm.Get("skipCrds").IsTrue(), helm.Get("skipSchemaValidation").IsTrue()
-	switch found, here := Within(root, dir); {
-	case strings.HasPrefix(url, "oci://"):
-		r.Chart = Chart{Name: url, Version: source.Get("targetRevision").Text()}
-	case isRemote(source):
-		if !strings.Contains(url, "://") {
-			url = "oci://" + url
+func holdsOnlyValues(source *tree.Node) bool {
+	return source.Get("ref") != nil && source.Get("path").Text() == "" && source.Get("chart").Text() == ""
+}
+
+// toolOf returns the field of a source that says how its folder is rendered, whether or not that is written.
+func toolOf(source *tree.Node, dir string) string {
+	for _, tool := range []string{"plugin", "kustomize", "helm", "directory"} {
+		if source.Get(tool) != nil {
+			return tool
 		}
-		r.Chart = Chart{Repository: url, Name: source.Get("chart").Text(), Version: source.Get("targetRevision").Text()}
-	case !here:
-		return elsewhere(dir)
-	default:
-		r.Chart.Path = found
 	}
-	if source.Get("plugin") != nil {
-		return errors.New("a plugin renders it, and none is run")
+	switch {
+	case kustomize.FileIn(dir) != "":
+		return "kustomize"
+	case isChart(dir):
+		return "helm"
 	}
-	for _, file := range helm.Get("valueFiles").Texts() {
+	return "directory"
+}
+
+// withOverrides applies the files with which a folder overrides the source that names it.
+func withOverrides(source *tree.Node, dir, application string) (*tree.Node, error) {
+	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + filepath.Base(application) + ".yaml"} {
+		draft, err := openFile(filepath.Join(dir, name))
 		switch {
-		case strings.Contains(file, "://"):
-			return errors.New("a values file is remote or encrypted")
-		case strings.HasPrefix(file, "$"):
-			_, file, _ = strings.Cut(file, "/")
-		case r.Chart.Path == "":
-			return errValuesInChart
-		case !path.IsAbs(file):
-			file = path.Join(dir, file)
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return nil, brokenError{err}
+		case draft.Root.IsMap():
+			draft.Root.Delete("repoURL", "path", "chart", "targetRevision")
+			source = mergePatch(source, draft.Root)
 		}
-		if _, here := Within(root, file); !here && helm.Get("ignoreMissingValueFiles").IsTrue() {
-			continue
-		} else if !here {
-			return elsewhere(file)
+	}
+	return source, nil
+}
+
+// mergePatch is RFC 7386. It changes neither argument.
+func mergePatch(original, patch *tree.Node) *tree.Node {
+	if !patch.IsMap() {
+		return patch.Clone()
+	}
+	result := tree.Map()
+	if original.IsMap() {
+		result = original.Clone()
+	}
+	for key, value := range patch.Fields() {
+		if value.IsNull() {
+			result.Delete(key)
+		} else {
+			result.Set(key, mergePatch(result.Get(key), value))
 		}
-		if err := r.addFile(root, strings.TrimPrefix(file, "/")); err != nil {
+	}
+	return result
+}
+
+func (rd *Reader) ofApplication(application *tree.Node, at Place) []*Release {
+	var found []*Release
+	for _, source := range slices.DeleteFunc(sourcesOf(application), holdsOnlyValues) {
+		r := rd.declare(refOf(application), at, func(r *reading) error { return r.readArgo(application, source) })
+		if !errors.Is(r.Err, errNoRelease) {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+func (r *reading) readArgo(application, source *tree.Node) error {
+	in, err := r.checkoutOf(source)
+	if err == nil {
+		source, err = withOverrides(source, in.Dir, r.Ref.Name)
+	}
+	if err != nil {
+		return err
+	}
+	tool := toolOf(source, in.Dir)
+	if !isRemote(source) && isChart(in.Dir) && tool != "kustomize" {
+		r.Home = in.Dir
+	}
+	r.Chart = in.Dir
+	switch {
+	case tool == "plugin":
+		return r.readPlugin(source.Get("plugin"), in, r.buildEnvironment(application, source))
+	case tool == "helm" && isChart(in.Dir):
+		return r.readHelmSource(application, source, in)
+	case tool == "helm":
+		return fmt.Errorf("its path %s holds no chart in this repository; check the one that holds it", source.Get("path").Text())
+	case isRemote(source):
+		return errors.New("its remote source is not rendered as a chart")
+	case tool == "directory" && holdsJsonnet(in.Dir):
+		return errors.New("its folder holds Jsonnet, which is not run")
+	}
+	return errNoRelease
+}
+
+func holdsJsonnet(dir string) bool {
+	entries, _ := os.ReadDir(dir) // it is reported where it is examined
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return filepath.Ext(entry.Name()) == ".jsonnet" })
+}
+
+func (r *reading) checkoutOf(source *tree.Node) (in argocd.Checkout, err error) {
+	url, chart := source.Get("repoURL").Text(), source.Get("chart").Text()
+	if !isRemote(source) {
+		in.Root = r.Root
+		in.Dir, err = inCheckout(r.Root, url, source.Get("path").Text())
+		return in, err
+	}
+	c := remote{name: url, version: source.Get("targetRevision").Text()}
+	if !strings.Contains(url, "://") {
+		c.repository, c.name = "oci://"+url, chart
+	} else if !strings.HasPrefix(url, "oci://") {
+		c.repository, c.name = url, chart
+	}
+	if err = r.useRemote(c); err == nil {
+		in.Dir, err = r.chartFolder()
+	}
+	in.Root = in.Dir
+	return in, err
+}
+
+// buildEnvironment returns Argo CD's variables. The commit that it will deploy does not exist yet, so one stands in.
+func (r *reading) buildEnvironment(application, source *tree.Node) func(string) string {
+	const revision = "abcdef0123456789abcdef0123456789abcdef01"
+	variables := map[string]string{
+		"ARGOCD_APP_NAME":                   r.Ref.Name,
+		"ARGOCD_APP_NAMESPACE":              cmp.Or(application.Get("spec", "destination", "namespace").Text(), r.defaults.Namespace),
+		"ARGOCD_APP_PROJECT_NAME":           cmp.Or(application.Get("spec", "project").Text(), "default"),
+		"ARGOCD_APP_REVISION":               revision,
+		"ARGOCD_APP_REVISION_SHORT":         revision[:7],
+		"ARGOCD_APP_REVISION_SHORT_8":       revision[:8],
+		"ARGOCD_APP_SOURCE_REPO_URL":        source.Get("repoURL").Text(),
+		"ARGOCD_APP_SOURCE_PATH":            source.Get("path").Text(),
+		"ARGOCD_APP_SOURCE_TARGET_REVISION": source.Get("targetRevision").Text(),
+	}
+	return func(name string) string { return variables[name] }
+}
+
+// argoCapabilities are those of `helm template` with the cluster's version and APIs, or with the source's in their place.
+func (rd *Reader) argoCapabilities(kubeVersion string, apiVersions []string) render.Capabilities {
+	if len(apiVersions) == 0 {
+		apiVersions = rd.target.APIVersions()
+	}
+	return render.Capabilities{OfHelm: true, KubeVersion: argocd.PlainVersion(cmp.Or(kubeVersion, rd.target.ServerVersion())), APIVersions: apiVersions}
+}
+
+// readHelmSource goes by way of the plugin's parameters, which cover all of a Helm source.
+func (r *reading) readHelmSource(application, source *tree.Node, in argocd.Checkout) error {
+	parameters := argocd.HelmParameters(source.Get("helm"))
+	in.Refs = map[string]string{}
+	for _, other := range sourcesOf(application) {
+		if ref := other.Get("ref").Text(); ref != "" {
+			in.Refs[ref] = r.Root
+			if isOtherRepository(r.Root, other.Get("repoURL").Text()) {
+				// A file that is missing here may exist there.
+				parameters = slices.DeleteFunc(parameters, func(p argocd.Parameter) bool { return p.Name == argocd.IgnoreMissingFiles })
+			}
+		}
+	}
+	app, err := argocd.New(r.buildEnvironment(application, source), in, parameters)
+	if err != nil {
+		return err
+	}
+	how := app.Chart
+	how.Root, how.Dependencies = "", render.RequireDependencies // each path has been held to its own source
+	how.HelmVersion, how.IgnoreKubeVersion = cmp.Or(r.defaults.HelmVersion, 4), r.defaults.IgnoreKubeVersion
+	how.Capabilities = r.argoCapabilities(how.Capabilities.KubeVersion, how.Capabilities.APIVersions)
+	r.Render = how
+	for _, file := range how.Values.Files {
+		if _, err := readValues(file, filepath.Base(file)); err != nil {
 			return err
 		}
 	}
-	if object := helm.Get("valuesObject"); object != nil {
-		merge(r.Values, object)
-	} else if _, err := r.addText("helm.values", []byte(helm.Get("values").Text())); err != nil {
-		return err
+	return nil
+}
+
+func (r *reading) readPlugin(plugin *tree.Node, in argocd.Checkout, getenv func(string) string) error {
+	if plugin.Get("name").Text() != argocd.PluginName {
+		return errors.New("a plugin other than chartshim renders it, and none is run")
 	}
-	for _, parameter := range helm.Get("parameters").Items() {
-		into := &r.Set.Set
-		if parameter.Get("forceString").IsTrue() {
-			into = &r.Set.SetString
+	for _, name := range plugin.All("env[].name") {
+		if err := argocd.CheckEnv(name.Text()); err != nil {
+			return brokenError{err}
 		}
-		*into = append(*into, setArgument(parameter.Get("name").Text(), parameter.Get("value").Text()))
 	}
-	for _, parameter := range helm.Get("fileParameters").Items() {
-		file, here := Within(root, path.Join(dir, parameter.Get("path").Text()))
-		if !here {
-			return elsewhere(parameter.Get("path").Text())
-		}
-		r.Set.SetFile = append(r.Set.SetFile, setArgument(parameter.Get("name").Text(), file))
+	var parameters []argocd.Parameter
+	if given := plugin.Get("parameters"); given != nil && json.Unmarshal(given.JSON(), &parameters) != nil {
+		return brokenError{errors.New("its plugin's parameters must be a list of {name, string | array | map}, with each value a string: quote numbers and booleans")}
 	}
+	app, err := argocd.New(getenv, in, parameters)
+	if err != nil {
+		return brokenError{err}
+	}
+	app.Chart.Dependencies = render.RequireDependencies
+	app.Chart.Capabilities.KubeVersion = cmp.Or(app.Chart.Capabilities.KubeVersion, argocd.PlainVersion(r.target.ServerVersion()))
+	r.Plugin, r.Render = app, app.Chart
 	return nil
 }

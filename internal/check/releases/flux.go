@@ -3,7 +3,6 @@ package releases
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,161 +11,163 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
-// Objects are those that a HelmRelease may refer to: first the ones that are
-// built with it, then all others.
-type Objects [][]*tree.Node
-
-var errAbsent = errors.New("is not among the checked files")
-
-// find takes an object with no namespace for one of any: what deploys it may set that.
-func (o Objects) find(kind, namespace, name string) (*tree.Node, error) {
-	for _, objects := range o {
-		var found []*tree.Node
-		for _, object := range objects {
-			own := object.Get("metadata", "namespace").Text()
-			if object.Get("kind").Text() == kind && object.Get("metadata", "name").Text() == name && (own == namespace || own == "" || namespace == "") {
-				found = append(found, object)
-			}
-		}
-		if len(found) == 0 {
-			continue
-		}
-		for _, field := range [][]string{{"data"}, {"stringData"}, {"spec", "url"}, {"spec", "ref"}, {"spec", "chart"}, {"spec", "version"}} {
-			if slices.ContainsFunc(found, func(other *tree.Node) bool { return !tree.Equal(other.Get(field...), found[0].Get(field...)) }) {
-				return nil, fmt.Errorf("%s/%s differs from file to file; check one cluster's folders at a time", kind, name)
-			}
-		}
-		return found[0], nil
-	}
-	return nil, fmt.Errorf("%s/%s %w", kind, name, errAbsent)
+// Flux is what only a HelmRelease has.
+type Flux struct {
+	PostRenderers []*tree.Node
+	// RendersHooks says that the post-renderers get the hooks too.
+	RendersHooks bool
+	// ServerSide says that every upgrade is a server-side apply, however the release was installed.
+	ServerSide bool
+	// AbsentValues names an optional source of values that is not in the repository.
+	AbsentValues string
+	// Variables are the values that postBuild put into it.
+	Variables []string
 }
 
-func (o Objects) follow(ref *tree.Node, namespace string) (*tree.Node, error) {
-	return o.find(ref.Get("kind").Text(), cmp.Or(ref.Get("namespace").Text(), namespace), ref.Get("name").Text())
-}
-
-func (r *Release) readFlux(object *tree.Node, root string, others Objects) error {
-	spec, namespace := object.Get("spec"), object.Get("metadata", "namespace").Text()
-	r.Name, r.Namespace = object.Get("metadata", "name").Text(), namespace
+func (r *reading) readFlux(object *tree.Node) error {
+	spec, how := object.Get("spec"), &r.Render
+	how.ReleaseName, how.Namespace = r.Ref.Name, cmp.Or(r.Ref.Namespace, how.Namespace)
 	if target := spec.Get("targetNamespace").Text(); target != "" {
-		r.Name, r.Namespace = target+"-"+r.Name, target
+		how.ReleaseName, how.Namespace = target+"-"+r.Ref.Name, target
 	}
-	if r.Name = cmp.Or(spec.Get("releaseName").Text(), r.Name); len(r.Name) > 53 {
-		r.Name = fmt.Sprintf("%s-%x", r.Name[:40], sha256.Sum256([]byte(r.Name)))[:53]
+	if how.ReleaseName = cmp.Or(spec.Get("releaseName").Text(), how.ReleaseName); len(how.ReleaseName) > 53 {
+		how.ReleaseName = fmt.Sprintf("%s-%x", how.ReleaseName[:40], sha256.Sum256([]byte(how.ReleaseName)))[:53]
 	}
-	r.PostRenderers = spec.Get("postRenderers").Items()
-	r.PostRenderStrategy = spec.Get("postRenderStrategy").Text()
-	r.SkipCRDs = spec.Get("install", "crds").Text() == "Skip" || spec.Get("install", "skipCRDs").IsTrue()
-	r.SkipSchema = spec.Get("install", "disableSchemaValidation").IsTrue()
-	if err := r.readFluxChart(spec, root, namespace, others); err != nil {
+	// The controllers that serve a beta version are all on Helm 3.
+	if strings.Contains(r.Ref.APIVersion, "beta") {
+		how.HelmVersion = cmp.Or(how.HelmVersion, 3)
+	}
+	how.HelmVersion, how.KeepKubeVersion = cmp.Or(how.HelmVersion, 4), true
+
+	install, upgrade := spec.Get("install"), spec.Get("upgrade")
+	installsCRDs := install.Get("crds").Text() != "Skip" && !install.Get("skipCRDs").IsTrue()
+	how.IncludeCRDs = installsCRDs || strings.HasPrefix(upgrade.Get("crds").Text(), "Create")
+	how.SkipSchemaValidation = install.Get("disableSchemaValidation").IsTrue() || upgrade.Get("disableSchemaValidation").IsTrue()
+	how.NoHooks = install.Get("disableHooks").IsTrue() && upgrade.Get("disableHooks").IsTrue()
+	strategy := spec.Get("postRenderStrategy").Text()
+	r.Flux = &Flux{
+		PostRenderers: spec.Get("postRenderers").Items(),
+		RendersHooks:  strategy != "nohooks" && (strategy != "" || how.HelmVersion == 4),
+		ServerSide:    how.HelmVersion == 4 && upgrade.Get("serverSideApply").Text() == "enabled",
+	}
+	if upgrade.Get("preserveValues").IsTrue() {
+		r.Caveat = errors.New("preserveValues keeps earlier values, which only the cluster has")
+	}
+	r.noteVariables(object)
+	if err := r.readFluxChart(spec); err != nil {
 		return err
 	}
 	if isEncrypted(object) {
 		return errors.New("it is encrypted")
 	}
-	for _, ref := range spec.Get("valuesFrom").Items() {
-		if err := r.addReference(ref, namespace, others); errors.Is(err, errAbsent) && ref.Get("optional").IsTrue() {
-			r.AbsentValues = ref.Get("kind").Text() + "/" + ref.Get("name").Text()
-		} else if err != nil {
-			return err
-		}
-	}
-	merge(r.Values, spec.Get("values"))
-	return nil
+	return r.readFluxValues(spec)
 }
 
-func (r *Release) readFluxChart(spec *tree.Node, root, namespace string, others Objects) error {
-	chart := spec.Get("chart", "spec")
-	if ref := spec.Get("chartRef"); ref != nil {
-		source, err := others.follow(ref, namespace)
+// follow also notes the variables in the object, on which the release then depends.
+func (r *reading) follow(ref *tree.Node, namespace string) (*tree.Node, error) {
+	object, err := r.Place.follow(ref, namespace)
+	r.noteVariables(object)
+	return object, err
+}
+
+func (r *reading) noteVariables(object *tree.Node) {
+	for _, v := range r.filled[object] {
+		switch {
+		case v.unknown != "":
+			r.Caveat = fmt.Errorf("its variable %s is unknown, since %s", v.name, v.unknown)
+		case v.absent != "":
+			r.Flux.AbsentValues = v.absent
+		case v.value != "" && v.secret:
+			r.Render.Secrets = append(r.Render.Secrets, v.value)
+		case v.value != "":
+			r.Flux.Variables = append(r.Flux.Variables, v.value)
+		}
+	}
+}
+
+func (r *reading) readFluxChart(spec *tree.Node) error {
+	chart, namespace := spec.Get("chart", "spec"), r.Ref.Namespace
+	switch ref := spec.Get("chartRef"); {
+	case ref.Get("kind").Text() == externalArtifact:
+		_, err := r.useFluxPath(ref, namespace, ".")
+		return err
+	case ref != nil:
+		source, err := r.follow(ref, namespace)
 		if err != nil {
 			return err
 		}
 		chart, namespace = source.Get("spec"), source.Get("metadata", "namespace").Text()
 		if ref.Get("kind").Text() == "OCIRepository" {
-			r.Chart = Chart{Name: chart.Get("url").Text(), Version: cmp.Or(chart.Get("ref", "semver"), chart.Get("ref", "tag")).Text()}
-			if digest := chart.Get("ref", "digest").Text(); digest != "" {
-				r.Chart = Chart{Name: r.Chart.Name + "@" + digest}
-			}
-			return nil
+			return r.useOCIRepository(chart)
 		}
 	}
-	name, files := chart.Get("chart").Text(), chart.Get("valuesFiles").Texts()
-	if file := chart.Get("valuesFile").Text(); file != "" {
-		files = slices.Insert(files, 0, file)
-	}
-	switch chart.Get("sourceRef", "kind").Text() {
-	case "GitRepository":
-		path, here := Within(root, name)
-		if !here || !IsChart(path) {
-			return elsewhere(name)
-		}
-		r.Chart.Path = path
+	var (
+		name, ref = chart.Get("chart").Text(), chart.Get("sourceRef")
+		// root is where the paths of values files start.
+		root string
+		err  error
+	)
+	files := slices.Concat(chart.All("valuesFile"), chart.All("valuesFiles[]"))
+	switch ref.Get("kind").Text() {
+	case "GitRepository", externalArtifact:
+		root, err = r.useFluxPath(ref, namespace, name)
 	case "HelmRepository":
-		source, err := others.follow(chart.Get("sourceRef"), namespace)
-		if err != nil {
-			return err
+		var source *tree.Node
+		if source, err = r.follow(ref, namespace); err == nil {
+			err = r.useRemote(remote{source.Get("spec", "url").Text(), name, chart.Get("version").Text()})
 		}
-		r.Chart = Chart{Repository: source.Get("spec", "url").Text(), Name: name, Version: chart.Get("version").Text()}
-		if len(files) > 0 {
-			return errValuesInChart
+		if err == nil && len(files) > 0 {
+			root, err = r.chartFolder()
 		}
 	default:
-		return errors.New("it names no chart in a git, Helm or OCI repository")
+		err = errors.New("it names no chart in a git, Helm or OCI repository")
 	}
-	for _, file := range files {
-		if _, here := Within(root, file); !here && chart.Get("ignoreMissingValuesFiles").IsTrue() {
-			continue
-		} else if !here {
-			return elsewhere(file)
-		}
-		if err := r.addFile(root, strings.TrimPrefix(file, "/")); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-var errValuesInChart = errors.New("it names a values file inside a remote chart")
-
-// addReference takes an entry of valuesFrom.
-func (r *Release) addReference(ref *tree.Node, namespace string, others Objects) error {
-	source, err := others.follow(ref, namespace)
 	if err != nil {
 		return err
 	}
-	secret, key := ref.Get("kind").Text() == "Secret", cmp.Or(ref.Get("valuesKey").Text(), "values.yaml")
-	name := ref.Get("kind").Text() + "/" + ref.Get("name").Text()
-	if isEncrypted(source) {
-		return fmt.Errorf("its values in %s are encrypted", name)
+	return r.replaceDefaults(root, tree.List(files...).Texts(), chart.Get("ignoreMissingValuesFiles").IsTrue())
+}
+
+func (r *reading) useFluxPath(ref *tree.Node, namespace, path string) (root string, err error) {
+	root, dir, err := r.inFluxSource(r.Place, ref, namespace, path)
+	if err == nil && !isChart(dir) {
+		err = elsewhere(path)
 	}
-	value := cmp.Or(source.Get("stringData", key), source.Get("data", key))
-	if value == nil {
-		return fmt.Errorf("%s has no key %s", name, key)
+	if err == nil {
+		r.useLocal(dir)
 	}
-	text := []byte(value.Text())
-	if secret && source.Get("stringData", key) == nil {
-		if text, err = base64.StdEncoding.DecodeString(value.Text()); err != nil {
-			return fmt.Errorf("the key %s of %s is not base64", key, name)
+	return root, err
+}
+
+func (r *reading) useOCIRepository(spec *tree.Node) error {
+	url, ref := spec.Get("url").Text(), spec.Get("ref")
+	switch {
+	case ref.Get("digest").Text() != "":
+		return r.useRemote(remote{name: url + "@" + ref.Get("digest").Text()})
+	case ref.Get("semver") != nil && ref.Get("semverFilter") != nil:
+		return errors.New("its OCIRepository picks a tag with a semverFilter; give it a tag or a digest")
+	}
+	return r.useRemote(remote{name: url, version: cmp.Or(ref.Get("semver").Text(), ref.Get("tag").Text(), "latest")})
+}
+
+// replaceDefaults follows source-controller, which packs the files as the chart's values.yaml.
+func (r *reading) replaceDefaults(root string, files []string, ignoreMissing bool) error {
+	for _, file := range files {
+		path, err := within(root, file)
+		if err != nil && ignoreMissing {
+			continue
+		} else if err != nil {
+			return err
 		}
+		data, err := readValues(path, file)
+		if err != nil {
+			return err
+		}
+		parsed, err := parseValues(3, file, data)
+		if err != nil {
+			return err
+		}
+		r.Render.DefaultValues = merged(r.Render.DefaultValues, parsed)
 	}
-	unquoted := strings.Trim(string(text), `"'`)
-	values := tree.String(unquoted)
-	switch path := ref.Get("targetPath").Text(); {
-	case path == "":
-		values, err = r.addText(name, text)
-	case len(unquoted) == len(text)-2:
-		r.Set.SetString = append(r.Set.SetString, path+"="+unquoted)
-	default:
-		r.Set.Set = append(r.Set.Set, path+"="+string(text))
-	}
-	if secret && values != nil {
-		values.Walk(func(n *tree.Node) {
-			// A chart may trim a value, or quote a number.
-			if _, isSwitch := n.Bool(); n.IsScalar() && !isSwitch && strings.TrimSpace(n.Text()) != "" {
-				r.Secrets = append(r.Secrets, strings.TrimSpace(n.Text()))
-			}
-		})
-	}
-	return err
+	return nil
 }

@@ -1,15 +1,17 @@
 package releases
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
-	"helm.sh/helm/v3/pkg/strvals"
-
+	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/check/kustomize"
+	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
@@ -27,6 +29,8 @@ func FuzzDeclarations(f *testing.F) {
 		argo + "  source:\n    path: web\n    helm: {valueFiles: [../values.yaml, /broken.yaml], values: 'a: b'}\n",
 		argo + "  sources:\n    - {ref: v}\n    - {chart: web, repoURL: example.com, helm: {valueFiles: [$v/link/values.yaml]}}\n",
 		argo + "  source:\n    path: web\n    helm: {valuesObject: {a: 1}, parameters: [{name: a, value: 'b,c', forceString: true}], fileParameters: [{name: f, path: ../link/values.yaml}]}\n",
+		flux + "  chartRef: {kind: ExternalArtifact, name: a}\n---\napiVersion: source.extensions.fluxcd.io/v1beta1\nkind: ArtifactGenerator\nspec:\n  sources: [{alias: r, kind: GitRepository}]\n" +
+			"  artifacts: [{name: a, copy: [{from: '@r/web/**', to: '@artifact/'}, {from: '@r/link/values.yaml', to: '@artifact/../a', strategy: Merge}]}]\n",
 		"repositories: [{name: r, url: example.com, oci: true}]\nreleases:\n  - {name: a, chart: web, values: [values.yaml, {a: {b: 1}}], set: [{name: l, values: [1, 2]}]}\n  - {name: b, chart: r/b, values: [broken.yaml]}\n",
 		"helmGlobals: {chartHome: .}\nhelmCharts:\n  - {name: web, valuesFile: values.yaml, valuesInline: {a: {b: 1}}, valuesMerge: merge, additionalValuesFiles: [broken.yaml]}\n",
 	} {
@@ -49,32 +53,42 @@ func FuzzDeclarations(f *testing.F) {
 	}
 	_ = os.Symlink(filepath.Join(top, "outside"), filepath.Join(root, "link")) // not every system has links
 
+	target, _ := capabilities.ForVersion("1.34")
 	f.Fuzz(func(t *testing.T, text []byte) {
 		objects := documentsOf(text)
 		all := tree.List(objects...)
 		given := string(all.JSON())
+		reader := NewReader(t.Context(), target, render.Options{}, false)
+		defer reader.Close()
+		at := Place{Root: root, Entry: root, Objects: objects, Catalog: Catalog{}}
+		at.Catalog.Add(at)
 		var confined []*Release
 		for _, object := range objects {
-			confined = append(confined, Of(object, root, Objects{objects})...)
+			confined = append(confined, reader.Of(object, at)...)
+			reader.OverlaysOf(object, at)
 		}
 		for _, r := range confined {
-			paths := append([]string{r.Chart.Path}, r.Set.SetFile...)
-			if strings.Contains(string(r.Values.JSON()), stolen) && !strings.Contains(given, stolen) ||
+			paths := slices.Concat([]string{r.Chart}, r.Render.Values.Files, r.Render.Values.SetFile)
+			values := fmt.Sprint(r.Render.BaseValues, r.Render.DefaultValues)
+			if strings.Contains(values, stolen) && !strings.Contains(given, stolen) ||
 				slices.ContainsFunc(paths, func(path string) bool { return strings.Contains(path, filepath.Join(top, "outside")) }) {
-				t.Errorf("%s reaches outside: %q, %s", r.Label, paths, r.Values.JSON())
+				t.Errorf("%s reaches outside: %q, %s", r.Label(), paths, values)
 			}
 		}
 		found := confined
 		// The others may name any file, and the test keeps to its own.
 		if !strings.Contains(given, `"/`) && !strings.Contains(given, "..") {
-			found = append(found, OfHelmfile(root, text, objects)...)
-			for _, object := range objects {
-				found = append(found, OfKustomization(root, object)...)
+			found = append(found, reader.OfHelmfile(filepath.Join(root, "helmfile.yaml"), text, objects)...)
+			for _, entry := range all.All("[].helmCharts[]") {
+				chart := kustomize.Chart{Kustomization: filepath.Join(root, "kustomization.yaml"), Home: "."}
+				if json.Unmarshal(entry.JSON(), &chart.HelmChart) == nil {
+					found = append(found, reader.OfKustomization(chart, nil))
+				}
 			}
 		}
 		for _, r := range found {
-			if r.Unchecked != nil && strings.Contains(r.Unchecked.Error(), secret) && !strings.Contains(given, secret) {
-				t.Errorf("%s quotes a value: %v", r.Label, r.Unchecked)
+			if r.Err != nil && strings.Contains(r.Err.Error(), secret) && !strings.Contains(given, secret) {
+				t.Errorf("%s quotes a value: %v", r.Label(), r.Err)
 			}
 		}
 		if now := string(all.JSON()); now != given {
@@ -94,20 +108,4 @@ func documentsOf(text []byte) (roots []*tree.Node) {
 		}
 	}
 	return roots
-}
-
-// Helm reads a parameter back as one value.
-func FuzzSetArgument(f *testing.F) {
-	f.Add("a,b=c")
-	f.Add(`a\,b,`)
-	f.Fuzz(func(t *testing.T, value string) {
-		want := strings.ReplaceAll(value, `\,`, ",")
-		// A list and any other escape are Helm's to read.
-		if strings.HasPrefix(value, "{") || strings.Contains(want, `\`) || !utf8.ValidString(value) {
-			return
-		}
-		if got, err := strvals.ParseString(setArgument("key", value)); err != nil || len(got) != 1 || got["key"] != want {
-			t.Errorf("%q is read as %q, %v", value, got, err)
-		}
-	})
 }

@@ -2,59 +2,115 @@ package releases
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"path/filepath"
+	"strings"
 
-	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
+	k8syaml "sigs.k8s.io/yaml"
+
+	"github.com/chartshim/chartshim/internal/check/kustomize"
+	"github.com/chartshim/chartshim/internal/engine"
+	"github.com/chartshim/chartshim/internal/helm/render"
 )
 
-// OfKustomization returns a release for each of the helmCharts of a kustomization in dir.
-func OfKustomization(dir string, kustomization *tree.Node) []*Release {
-	var found []*Release
-	home := from(dir, cmp.Or(kustomization.Get("helmGlobals", "chartHome").Text(), "charts"))
-	for _, entry := range kustomization.Get("helmCharts").Items() {
-		found = append(found, declare("helmCharts entry "+entry.Get("name").Text(), func(r *Release) error {
-			r.Name = cmp.Or(entry.Get("releaseName").Text(), "release-name")
-			r.Namespace = cmp.Or(entry.Get("namespace"), kustomization.Get("namespace")).Text()
-			return r.readHelmChart(entry, dir, home)
-		}))
-	}
-	return found
-}
-
-func (r *Release) readHelmChart(entry *tree.Node, dir, home string) error {
-	r.SkipCRDs = !entry.Get("includeCRDs").IsTrue()
-	r.Chart = Chart{Repository: entry.Get("repo").Text(), Name: entry.Get("name").Text(), Version: entry.Get("version").Text()}
-	if r.Chart.Repository != "" && r.Chart.Version != "" {
-		home = filepath.Join(home, r.Chart.Name+"-"+r.Chart.Version)
-	}
-	if path := filepath.Join(home, r.Chart.Name); IsChart(path) {
-		r.Chart = Chart{Path: path}
-	} else if r.Chart.Repository == "" {
-		return elsewhere(r.Chart.Name)
-	}
-	inline, how := entry.Get("valuesInline"), entry.Get("valuesMerge").Text()
-	file := entry.Get("valuesFile").Text()
-	if how == "merge" {
-		// The file wins, and where none is named, that is the chart's own.
-		merge(r.Values, inline)
-		if file == "" && inline != nil && r.Chart.Path == "" {
-			return errValuesInChart
-		} else if file == "" && inline != nil {
-			file = filepath.Join(r.Chart.Path, "values.yaml")
+// OfKustomization returns the release of an entry of helmCharts. helm is that of the Overlay it is built in, if any.
+func (rd *Reader) OfKustomization(entry kustomize.Chart, helm *render.Capabilities) *Release {
+	return rd.declare(engine.Ref{Kind: "Chart", Name: entry.Name}, Place{}, func(r *reading) error {
+		how := &r.Render
+		how.ReleaseName, how.Namespace = cmp.Or(entry.ReleaseName, entry.NameTemplate, "release-name"), cmp.Or(entry.Namespace, how.Namespace)
+		how.IncludeCRDs, how.NoHooks, how.SkipTests, how.Lookup = entry.IncludeCRDs, entry.SkipHooks, entry.SkipTests, nil
+		how.Capabilities = render.Capabilities{OfHelm: true, KubeVersion: entry.KubeVersion, APIVersions: entry.ApiVersions}
+		if helm != nil {
+			how.Capabilities, how.HelmVersion = *helm, cmp.Or(how.HelmVersion, 4)
 		}
-	}
-	if file != "" && (how != "replace" || inline == nil) {
-		if err := r.addFile(dir, file); err != nil {
+		if err := r.useInflatedChart(entry); err != nil {
 			return err
 		}
+		if strings.Contains(how.ReleaseName, "{{") {
+			return errors.New("its nameTemplate is not run; give it a releaseName")
+		}
+		return r.readInflatedValues(entry)
+	})
+}
+
+func (r *reading) useInflatedChart(entry kustomize.Chart) error {
+	home := from(filepath.Dir(entry.Kustomization), cmp.Or(entry.Home, "charts"))
+	if entry.Repo != "" && entry.Version != "" {
+		home = filepath.Join(home, entry.Name+"-"+entry.Version)
 	}
-	if how != "merge" {
-		merge(r.Values, inline)
+	switch path := filepath.Join(home, entry.Name); {
+	case isChart(path):
+		r.useLocal(path)
+		return nil
+	case entry.Repo == "":
+		return elsewhere(entry.Name)
+	case entry.Devel && entry.Version == "":
+		entry.Version = ">0.0.0-0"
 	}
-	for _, file := range entry.Get("additionalValuesFiles").Texts() {
-		if err := r.addFile(dir, file); err != nil {
+	return r.useRemote(remote{entry.Repo, entry.Name, entry.Version})
+}
+
+func (r *reading) readInflatedValues(entry kustomize.Chart) error {
+	dir := filepath.Dir(entry.Kustomization)
+	path, name := from(dir, entry.ValuesFile), entry.ValuesFile
+	if name == "" {
+		chart, err := r.chartFolder()
+		if err != nil {
+			return err
+		}
+		path, name = filepath.Join(chart, "values.yaml"), "values.yaml"
+	}
+	data, err := readValues(path, name)
+	if err != nil && (entry.ValuesFile != "" || exists(path)) {
+		return err
+	}
+	if len(entry.ValuesInline) > 0 {
+		if data, err = withInline(data, entry); err != nil { // which would quote a value
+			return brokenError{fmt.Errorf("kustomize cannot merge its valuesInline with %s", name)}
+		}
+	}
+	if err := r.addValues(name, data); err != nil {
+		return err
+	}
+	for _, name := range entry.AdditionalValuesFiles {
+		data, err := readValues(from(dir, name), name)
+		if err := cmp.Or(err, r.addValues(name, data)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// withInline merges as kustomize does, for which a null drops the key before Helm sees it.
+func withInline(file []byte, entry kustomize.Chart) ([]byte, error) {
+	if entry.ValuesMerge == "replace" {
+		return k8syaml.Marshal(entry.ValuesInline)
+	}
+	above, err := yaml.FromMap(entry.ValuesInline)
+	if err != nil {
+		return nil, err
+	}
+	below := yaml.NewMapRNode(nil)
+	if parsed, err := parseValues(3, "", file); err != nil {
+		return nil, err
+	} else if len(parsed) > 0 {
+		if below, err = yaml.Parse(string(file)); err != nil {
+			return nil, err
+		}
+	}
+	if entry.ValuesMerge == "merge" {
+		above, below = below, above
+	}
+	result, err := merge2.Merge(above, below, yaml.MergeOptions{})
+	if err != nil {
+		return nil, err
+	}
+	all, err := result.Map()
+	if err != nil {
+		return nil, err
+	}
+	return k8syaml.Marshal(all)
 }
