@@ -70,7 +70,7 @@ func TestAStaleCRDIsReportedOrUpdated(t *testing.T) {
 		if helm.Major == 4 {
 			wantText(t, told, "kept it from Helm 4")
 		}
-		wantText(t, helm.Wrapped("upgrade", "other", older).Env(updateCRDs).Succeeds().Stderr, "update-crds: unfixed", "would drop spec.colour")
+		helm.Wrapped("upgrade", "other", older).Env(updateCRDs).Fails("data-loss: unfixed", "would drop spec.colour")
 		wantField(t, helm, api.crdName(), "{..colour.type}", "string")
 	})
 }
@@ -85,7 +85,7 @@ func TestACRDIsNotUpdatedWhereThatWouldHarm(t *testing.T) {
 			wantField(t, helm, api.crdName(), "{.metadata.generation}", "1")
 		}
 		refused(strings.Replace(api.crd(sizeOnly), "name: v1,", "name: v2,", 1), "drops the version v1")
-		refused(api.crd(sizeAndColour), "may not read it", harness.Shared(t, "1.34").Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		refused(api.crd(sizeAndColour), "could not be read", "CHARTSHIM_ACCEPT=update-crds", harness.Shared(t, "1.34").Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			if strings.Contains(r.URL.Path, "/customresourcedefinitions") {
 				w.WriteHeader(http.StatusForbidden)
 				return
@@ -100,8 +100,8 @@ func TestACRDIsNotUpdatedWhereThatWouldHarm(t *testing.T) {
 func TestACRDThatMovesIntoTheTemplatesOutlivesARollback(t *testing.T) {
 	cluster := harness.Shared(t, "1.34")
 	for _, major := range []int{3, 4} {
-		// The last point is past the one write, so that run is not stopped.
-		for point := range 3 {
+		// Before and after each of the three writes. The last point is past them, so that run is not stopped.
+		for point := range 7 {
 			t.Run(fmt.Sprint("helm", major, " point", point), func(t *testing.T) {
 				t.Parallel()
 				helm := harness.NewHelm(t, major, cluster)
@@ -109,7 +109,7 @@ func TestACRDThatMovesIntoTheTemplatesOutlivesARollback(t *testing.T) {
 				helm.Command("install", "app", api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1")).OK()
 				uid := helm.Kubectl("get", api.objectName(), "-o=jsonpath={.metadata.uid}").OK()
 				upgrade := []string{"upgrade", "app", api.chart(t, "templates/crd.yaml", sizeAndColour, "size: 2, colour: red")}
-				if result, stopped := helm.Killed(t, point, nil, upgrade...); stopped != (point < 2) {
+				if result, stopped := helm.Killed(t, point, nil, upgrade...); stopped != (point < 6) {
 					t.Fatalf("stopped is %v\n%s", stopped, result.Stderr)
 				}
 				for range 2 {
@@ -215,7 +215,7 @@ func TestAFieldInUseCountsInEveryStoredVersion(t *testing.T) {
 		helm.Kubectl("create", "-f-").Stdin(api.object("v1beta1", "colour: red")).OK()
 		helm.Kubectl("apply", "--server-side", "--force-conflicts", "-f-").Stdin(api.withOld(sizeAndColour, true, false)).OK()
 		chart := emptyChart(t, map[string]string{"crds/widget.yaml": api.withOld(sizeOnly, true, false)})
-		wantText(t, helm.Wrapped("upgrade", "app", chart).Env(updateCRDs).Succeeds().Stderr, "update-crds: unfixed", "would drop spec.colour")
+		helm.Wrapped("upgrade", "app", chart).Env(updateCRDs).Fails("data-loss: unfixed", "would drop spec.colour")
 	})
 }
 
@@ -233,7 +233,7 @@ func TestANewCRDExcusesNoOtherKindOfItsGroup(t *testing.T) {
 	helm.Command("install", "app", api.chart(t, "crds/widget.yaml", sizeOnly, "size: 1")).OK()
 	gadgets := strings.NewReplacer("widget", "gadget", "Widget", "Gadget").Replace(api.crd(sizeOnly))
 	chart := appChart(t, map[string]string{"crds/both.yaml": api.crd(sizeAndColour) + gadgets, "templates/widget.yaml": api.object("v1", "colour: red")})
-	helm.Wrapped("upgrade", "app", chart).Fails("nothing was written")
+	helm.Wrapped("upgrade", "app", chart).Fails("before its first write")
 	helm.Kubectl("get", "crd/gadgets."+api.group).Fails("NotFound")
 }
 

@@ -109,7 +109,7 @@ func TestAFieldThatComesIntoUseMeanwhileIsNotDropped(t *testing.T) {
 	helm.Command("install", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeAndColour)})).OK()
 	use := helm.Kubectl("create", "-f-").Stdin(api.object("v1", "colour: red"))
 	helm.Wrapped("upgrade", "app", emptyChart(t, map[string]string{"crds/widget.yaml": api.crd(sizeOnly)})).
-		Env(updateCRDs, meanwhile(t, cluster, "/widgets."+api.group, 3, use)).Fails("would drop spec.colour", "run the command again")
+		Env(updateCRDs, meanwhile(t, cluster, "/widgets."+api.group, 3, use)).Fails("has changed its objects", "run the command again")
 	wantField(t, helm, api.objectName(), "{.spec.colour}", "red")
 }
 

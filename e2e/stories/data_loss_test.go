@@ -261,13 +261,13 @@ func TestAdoptionThatPrunesAStoredFieldStops(t *testing.T) {
 	})
 }
 
-func TestInstallThatAppliesAnOlderCRDOverStoredFieldsStops(t *testing.T) {
+func TestInstallDoesNotApplyAnOlderCRDOverStoredFields(t *testing.T) {
 	onlyHelm4(t, func(s *story) {
 		s.installed(settings("1"), inCRDs(s.crd(v1(sizeField, shadeField))))
 		s.create(s.widget("v1", "size: 1, shade: red"))
 		older := s.chart(settings("1").named("second"), inCRDs(s.crd(v1(sizeField))))
 		// For an install, auto means true.
-		s.shim("upgrade", "--install", "second", older, "--server-side=auto").stops(dataLoss)
+		s.shim("upgrade", "--install", "second", older, "--server-side=auto").goesThrough().saying("kept it from Helm 4")
 		s.want(s.theWidget(), ".spec.shade", "red")
 	})
 }
@@ -283,7 +283,7 @@ func TestCRDUpdateThatDropsAVersionInUseStops(t *testing.T) {
 	})
 }
 
-func TestCRDUpdateThatDropsTheConversionWebhookStops(t *testing.T) {
+func TestCRDUpdateThatDropsTheConversionWebhookIsNotMade(t *testing.T) {
 	eachHelmAlone(t, func(s *story) {
 		// The Service does not exist, so only the stored version can be read.
 		webhook := "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], " +
@@ -294,7 +294,8 @@ func TestCRDUpdateThatDropsTheConversionWebhookStops(t *testing.T) {
 		}
 		s.plain("install", "web", chartWith(webhook, sizeField))
 		s.create(s.widget("v1", "size: 7"))
-		s.upgrade(chartWith("conversion: {strategy: None}", sizeField, shadeField)).enabling(updateCRDs).stops(dataLoss)
+		s.upgrade(chartWith("conversion: {strategy: None}", sizeField, shadeField)).enabling(updateCRDs).goesThroughOrStops(dataLoss)
+		s.want(s.theCRD(), ".spec.conversion.strategy", "Webhook")
 
 		s.upgrade(chartWith(webhook, sizeField, shadeField)).enabling(updateCRDs).goesThrough()
 		s.want(s.theCRD(), ".spec.conversion.strategy", "Webhook")

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,11 @@ const (
 	dataLoss         rule = "data-loss"
 	destructiveHook  rule = "destructive-hook"
 	duplicateEnv     rule = "duplicate-env"
+	forgottenConfig  rule = "forgotten-config"
+	missingReference rule = "missing-reference"
+	podRefusal       rule = "pod-refusal"
+	podSecurity      rule = "pod-security"
+	releaseState     rule = "release-state"
 	immutableField   rule = "immutable-field"
 	ownership        rule = "ownership"
 	replaceImmutable rule = "replace-immutable"
@@ -49,8 +55,8 @@ type finding struct {
 }
 
 type report struct {
-	Findings []finding
-	Warnings []struct{ Message string }
+	Findings, Advice []finding
+	Warnings         []struct{ Message string }
 }
 
 // patience is far more than a sound wait takes, and far less than Helm's default.
@@ -71,10 +77,21 @@ type run struct {
 	writes []string
 }
 
-func (s *story) shim(args ...string) *run {
+func (s *story) shim(args ...string) *run { return s.runOf(s.helm.Wrapped(args...)) }
+
+func (s *story) runOf(command *harness.Cmd) *run {
 	r := &run{s: s, reportFile: filepath.Join(s.t.TempDir(), "report.json")}
-	r.cmd = s.helm.Wrapped(args...).Env(s.env...).Env("CHARTSHIM_REPORT="+r.reportFile, s.cluster.Intercept(s.t, r.relay))
+	r.cmd = command.Env(s.env...).Env("CHARTSHIM_REPORT="+r.reportFile, s.cluster.Intercept(s.t, r.relay))
 	return r
+}
+
+// post is plain Helm, with chartshim as its post-renderer.
+func (s *story) post(args ...string) *run {
+	return s.runOf(s.helm.Command(args...).With(s.helm.PostRenderer()...))
+}
+
+func (s *story) plan(args ...string) *run {
+	return s.runOf(s.helm.Program(harness.Chartshim(s.t), "plan").With(args...))
 }
 
 // upgrade takes the release web to a chart.
@@ -228,6 +245,23 @@ func (r *run) saying(text string) {
 	if !strings.Contains(r.wait().Stderr, text) {
 		r.fail("it does not say " + text)
 	}
+}
+
+// fix returns the first text of a pattern that the run has printed, to be run as it is.
+func (r *run) fix(pattern string) string {
+	r.s.t.Helper()
+	match := regexp.MustCompile(pattern).FindStringSubmatch(r.wait().Stderr)
+	if match == nil {
+		r.fail("it names no fix like " + pattern)
+	}
+	return match[len(match)-1]
+}
+
+// paste runs a command of a message in a shell that names no namespace.
+func (s *story) paste(command string) {
+	s.t.Helper()
+	path := filepath.Dir(harness.Chartshim(s.t)) + ":" + filepath.Dir(harness.Tool(s.t, "kubectl", "kubectl"))
+	s.helm.Program("/bin/sh", "-c", command).Env("PATH="+path, "HELM_NAMESPACE=").OK()
 }
 
 func (r *run) finds(name rule, outcomes ...outcome) {

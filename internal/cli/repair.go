@@ -40,7 +40,8 @@ func (s *settings) record(name string, target *capabilities.Target, result *engi
 	p, r := s.process, &s.process.report
 	findings, patches, advice := len(r.Findings), len(r.Patches), len(r.Advice)
 	s.keep(target, result)
-	p.tell(string(report.Stream(name, p.dryRun, p.colour(p.stderr), r.Findings[findings:], r.Patches[patches:], r.Advice[advice:])))
+	isIdle := p.dryRun || slices.ContainsFunc(result.Findings, func(f engine.Finding) bool { return f.Stops && s.gate.Fails(f) })
+	p.tell(string(report.Stream(name, isIdle, p.colour(p.stderr), r.Findings[findings:], r.Patches[patches:], r.Advice[advice:])))
 }
 
 // keep is record, but prints only the warnings.

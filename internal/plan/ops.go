@@ -99,6 +99,12 @@ func (b *builder) planOps() error {
 		}
 	}
 	b.plan.Ops = append(b.plan.Ops, replacements...)
+	// A CRD is protected before it becomes the release's, so that a run which dies between the two leaves it safe.
+	isProtection := func(op change.Op) bool {
+		return op.Kind == object.CRD && op.Request != nil && op.Request.Manager == object.OwnManager
+	}
+	protections := slices.DeleteFunc(slices.Clone(b.plan.Ops), func(op change.Op) bool { return !isProtection(op) })
+	b.plan.Ops = append(protections, slices.DeleteFunc(b.plan.Ops, isProtection)...)
 	for i, op := range b.plan.Ops {
 		if op.Phase == change.AfterRender && b.Operation == action.Rollback { // which renders nothing
 			b.plan.Ops[i].Phase = change.BeforeHelm

@@ -12,8 +12,8 @@ import (
 
 func isReencoding(f engine.Finding) bool { return f.Rule == fields.ReencodingName }
 
-// mayBeDamaged reports whether Helm 4's encoding shows in a stream, or may: a null in braces becomes an empty string.
-func mayBeDamaged(stream string, result *engine.Result) bool {
+// MayBeDamaged reports whether Helm 4's encoding shows in a stream, or may: a null in braces becomes an empty string.
+func MayBeDamaged(stream string, result *engine.Result) bool {
 	return slices.ContainsFunc(result.Findings, isReencoding) || strings.Contains(stream, ": ''}") || strings.Contains(stream, ": '', ")
 }
 
@@ -24,13 +24,12 @@ func StopAtDamage(result *engine.Result) {
 	}
 }
 
-// unharmed looks objects up in the original render. A name with a random part differs from one render
+// Unharmed looks objects up in the original render. A name with a random part differs from one render
 // to the next, so it takes the object of the same template and kind whose name is most alike.
-func (b *builder) unharmed() fields.Unharmed {
-	if b.Chart.Original == "" {
+func Unharmed(original []*object.Object, namespace string) fields.Unharmed {
+	if len(original) == 0 {
 		return nil
 	}
-	original, namespace := b.ParseText(b.Chart.Original).All(), b.Release.Namespace
 	return func(o *engine.Object) (found *tree.Node) {
 		id, best := object.IDOf(o.Given(), namespace), -1
 		for _, candidate := range original {

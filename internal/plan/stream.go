@@ -175,15 +175,16 @@ func (b *builder) conclude() (err error) {
 	if p.Stream, err = change.Edited(b.Parser(), engine.File{Name: action.StreamName, Text: b.next.Stream}, b.recipe.edits); err != nil {
 		return err
 	}
+	unstamped := len(p.Stream)
 	if b.Operation != action.Rollback && !chart.NoPostRenderer {
 		b.recipe.record = shaped.Of(&engine.Result{Findings: slices.Concat(b.next.Findings, p.Findings), Patches: slices.Concat(b.next.Patches, p.Patches)})
 		p.Stream = b.recipe.record.Stamp(p.Stream, b.Options.Limits)
 	}
 	isLate := func(op change.Op) bool { return op.Phase == change.AfterRender }
 	p.Repairs.Stream = b.Operation != action.Rollback && !chart.NoPostRenderer && (!chart.Reencodes || chart.PostRendered ||
-		hasToReachHelm(b.next) || !b.recipe.record.IsEmpty() || chart.Revealed != "" || len(b.recipe.edits) > 0 || slices.ContainsFunc(p.Ops, isLate))
+		hasToReachHelm(b.next) || len(p.Stream) > unstamped || chart.Revealed != "" || len(b.recipe.edits) > 0 || slices.ContainsFunc(p.Ops, isLate))
 	if chart.Reencodes && b.Options.Runs(fields.ReencodingName) {
-		p.MayBeDamaged = mayBeDamaged(chart.Stream, b.next)
+		p.MayBeDamaged = MayBeDamaged(chart.Stream, b.next)
 		p.Repairs.Original = p.Repairs.Stream || p.MayBeDamaged
 	}
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +17,6 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/cli"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
-	"github.com/chartshim/chartshim/internal/plan"
 )
 
 // action reads Helm's line. helm-diff renders with `template`, and has to get the stream of the upgrade.
@@ -32,7 +30,9 @@ func (h *Helm) action() action.Action {
 }
 
 // Previews reports whether Helm deploys nothing of the stream, and is not meant to fail where a deployment would.
-func (h *Helm) Previews() bool { return h.line.Command == "template" }
+func (h *Helm) Previews() bool {
+	return h.line.Command == "template" && cli.NeedsCluster(h.line, h.major)
+}
 
 // become gives this process Helm's variables and directory, by which its kubeconfig and its login are found.
 func (h *Helm) become(ctx context.Context, isParent bool) error {
@@ -91,39 +91,4 @@ func (h *Helm) connect(ctx context.Context) (*Cluster, error) {
 	case <-time.After(loginLimit):
 		return nil, fmt.Errorf("the login took more than %s", loginLimit)
 	}
-}
-
-// learn has Helm render the chart again, in a dry run, for what a post-renderer is not shown. It reports whether that worked.
-func (h *Helm) learn(ctx context.Context, in *plan.Input, wanted action.Repairs) bool {
-	if h.executable == "" || h.line.ReadsOnce("values set-file ca-file cert-file key-file keyring") || in.Release.Name == "" {
-		return false
-	}
-	program, err := exec.Find(exec.Process{Environ: append(os.Environ(), "HELM_BIN="+h.executable), Stdout: io.Discard, Stderr: io.Discard})
-	if err != nil {
-		return false
-	}
-	defer program.Close()
-	line := h.line.Without("post-renderer post-renderer-args dependency-update")
-	if line.Command == "template" {
-		line = cli.AsUpgrade(line)
-	}
-	helm, err := cli.New(ctx, program, line)
-	if err != nil {
-		return false
-	}
-	rendered, err := helm.Render(ctx, cli.Setting{
-		Target: in.Target, Options: in.Options, Namespace: in.Release.Namespace, KeepKubeVersion: true,
-		Upgrading: in.On(in.History).Operation == action.Upgrade, Ahead: func(*action.Rendered) {},
-	})
-	if err == nil {
-		_, err = helm.Prepare(ctx, rendered, action.Repairs{Original: true, StoredAPIs: wanted.StoredAPIs})
-	}
-	if err != nil {
-		return false
-	}
-	in.Chart.Original, in.Chart.Hidden, in.Chart.Hooks = rendered.Original, rendered.Hidden, rendered.Hooks
-	for _, hook := range rendered.Hooks {
-		in.Chart.FixedHooks = append(in.Chart.FixedHooks, hook.Manifest)
-	}
-	return true
 }

@@ -110,6 +110,11 @@ func (r Run) withNoCluster(ctx context.Context) (Result, error) {
 		target = target.WithAPIVersions(strings.Split(strings.Join(apis, ","), ",")...)
 	}
 	result, err := r.RepairFor(target)
+	if err == nil && r.Helm.major >= 4 && plan.MayBeDamaged(string(r.File.Text), result.Result) && r.Helm.become(ctx, r.Direct) == nil {
+		original, _ := object.Parser{Limits: r.Options.Limits}.Parse(engine.File{Text: r.Helm.original(ctx)}) // what cannot be restored stops the run
+		r.Options.Unharmed = plan.Unharmed(original.All(), "")
+		result, err = r.RepairFor(target)
+	}
 	if err == nil { // helm-diff compares it with a stored manifest
 		result.Stream = shaped.Of(result.Result).Stamp(result.Stream, r.Options.Limits)
 		plan.StopAtDamage(result.Result)
@@ -205,10 +210,14 @@ func (r Run) build(ctx context.Context, in *plan.Input, cluster *snapshot.Snapsh
 	if !mayBeLifted && !p.MayBeDamaged && len(p.Repairs.StoredAPIs) == 0 {
 		return p, nil
 	}
-	if !r.Helm.learn(ctx, in, p.Repairs) {
-		in.UnseenHooks = mayBeLifted
+	if r.Helm.learn(ctx, in, p) {
+		return plan.Build(*in, cluster)
 	}
-	return plan.Build(*in, cluster)
+	in.UnseenHooks = mayBeLifted
+	if p, err = plan.Build(*in, cluster); err == nil && len(p.Repairs.StoredAPIs) > 0 {
+		p.Warnings = append(p.Warnings, "it was not checked whether the chart only hides what Helm deletes, since Helm could not render it again")
+	}
+	return p, err
 }
 
 // IsFromHelm4 reports whether Helm 4 has prepared a stream for its post-renderer.

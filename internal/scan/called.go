@@ -17,10 +17,10 @@ var (
 	metricLabel    = regexp.MustCompile(`(\w+)="([^"]*)"`)
 )
 
-// stillCalled finds the APIs that the target lacks, and that programs have called since the server started.
+// stillCalled finds the APIs that the target lacks, or with no later target any that will go, and that programs have called since the server started.
 // It has to come before the scan's own lists, which would count. An account that may not read the metrics gets none.
 func (s *scanner) stillCalled(ctx context.Context) (findings []report.Finding) {
-	if s.Namespace != "" || s.Release != "" || s.Target.Minor() == s.Present.Minor() || !s.Rules.Runs(apis.VersionName) {
+	if s.Namespace != "" || s.Release != "" || !s.Rules.Runs(apis.VersionName) {
 		return nil
 	}
 	metrics, _ := s.Client.Metrics(ctx)
@@ -30,7 +30,7 @@ func (s *scanner) stillCalled(ctx context.Context) (findings []report.Finding) {
 			labels[label[1]] = label[2]
 		}
 		var removed int
-		if _, err := fmt.Sscanf(labels["removed_release"], "1.%d", &removed); err != nil || removed > s.Target.Minor() {
+		if _, err := fmt.Sscanf(labels["removed_release"], "1.%d", &removed); err != nil || removed > s.Target.Minor() && s.Target.Minor() > s.Present.Minor() {
 			continue
 		}
 		apiVersion := strings.TrimPrefix(labels["group"]+"/"+labels["version"], "/")

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -32,8 +33,18 @@ func (r *Rejection) Err() error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status(*r)}
 }
 
-// String is the message, on one line.
-func (r *Rejection) String() string { return strings.Join(strings.Fields(r.Message), " ") }
+// String is the whole reason, on one line.
+func (r *Rejection) String() string {
+	reason := cmp.Or(r.Message, string(r.Reason), http.StatusText(int(r.Code)))
+	if r.Reason == metav1.StatusReasonInvalid && r.NamesFields() {
+		var causes []string
+		for _, cause := range r.Causes() {
+			causes = append(causes, cause.Field+": "+cause.Message)
+		}
+		reason = strings.Join(causes, ", ")
+	}
+	return strings.Join(strings.Fields(reason), " ")
+}
 
 // Causes returns those that name a field.
 func (r *Rejection) Causes() []metav1.StatusCause {

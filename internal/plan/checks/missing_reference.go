@@ -148,7 +148,7 @@ func (r *Run) comesBefore(first, second *change.Change) bool {
 	case second.By != change.Hook:
 		return true
 	case first.By != change.Hook:
-		return !slices.Contains(r.pending.first, second.Object)
+		return !r.runsFirst(second.Object)
 	}
 	return r.runsBefore(first.Object, second.Object)
 }
@@ -157,7 +157,7 @@ func (r *Run) comesBefore(first, second *change.Change) bool {
 func (r *Run) runsBefore(first, second *object.Object) bool {
 	rank := func(hook *object.Object) (phase, weight int) {
 		weight, _ = strconv.Atoi(hook.Annotation("helm.sh/hook-weight")) // as in Helm, anything else is 0
-		if slices.Contains(r.pending.first, hook) {
+		if r.runsFirst(hook) {
 			return 0, weight
 		}
 		return 1, weight

@@ -32,7 +32,13 @@ func (r *Run) RefusedIDs(namespace string, spec *tree.Node) []admission.ID {
 		return nil
 	}
 	ids := slices.DeleteFunc(admission.IDsOf(spec), func(id admission.ID) bool {
-		return id.Field == "runAsUser" && inBlocks(users, id.Value) || id.Field != "runAsUser" && inBlocks(groups, id.Value)
+		switch {
+		case id.Field == "runAsUser":
+			return inBlocks(users, id.Value)
+		case id.Field == "fsGroup" && r.isOpenShift(): // which takes only the first of them
+			return strings.HasPrefix(groups, fmt.Sprint(id.Value, "/")) || strings.HasPrefix(groups, fmt.Sprint(id.Value, "-"))
+		}
+		return inBlocks(groups, id.Value)
 	})
 	if len(ids) == 0 {
 		return nil

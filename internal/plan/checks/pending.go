@@ -29,7 +29,7 @@ func (r *Run) findPending() pending {
 		}
 	}
 	for _, hook := range r.Hooks {
-		if slices.Contains(hook.Events, "pre-"+string(r.Operation)) {
+		if r.runsFirst(hook) {
 			p.objects, p.first = append(p.objects, hook), append(p.first, hook)
 		}
 	}
@@ -37,6 +37,11 @@ func (r *Run) findPending() pending {
 		p.objects = append(p.objects, c.Object)
 	}
 	return p
+}
+
+// runsFirst reports whether a hook runs before Helm comes to the manifest.
+func (r *Run) runsFirst(hook *object.Object) bool {
+	return slices.Contains(hook.Events, "pre-"+string(r.Operation))
 }
 
 func (p *pending) has(id object.ID) bool {

@@ -85,8 +85,6 @@ func (r *Run) refusalOf(workload *object.Object, template *tree.Node) (rule, mes
 	reason := rejection.String()
 	if _, rest, isPrefixed := strings.Cut(reason, `" is forbidden: `); isPrefixed { // the made-up name
 		reason = rest
-	} else if rejection.NamesFields() {
-		reason = rejection.Causes()[0].Field + ": " + rejection.Causes()[0].Message
 	}
 	return podRefusalName, "admission will reject its pods: " + strings.ReplaceAll(reason, "; ", ", ") + fix
 }

@@ -71,8 +71,7 @@ func Read(stored string) (r Record) {
 	return r
 }
 
-// IsEmpty reports whether there is nothing to remember.
-func (r Record) IsEmpty() bool { return len(r.Patches)+len(r.Images)+len(r.OptIn)+len(r.Needed) == 0 }
+func (r Record) isEmpty() bool { return len(r.Patches)+len(r.Images)+len(r.OptIn)+len(r.Needed) == 0 }
 
 // FailsPlainHelm reports whether Helm alone would fail on the chart, given how it applies the release.
 func (r Record) FailsPlainHelm(serverSide bool) bool {
@@ -85,7 +84,7 @@ var openingComments = regexp.MustCompile(`^(?:[ \t]*(?:#.*)?\r?\n)*`)
 
 // Stamp returns a stream with the record above its first object that is no hook: Helm stores hooks apart.
 func (r Record) Stamp(stream []byte, limits manifest.Limits) []byte {
-	if r.IsEmpty() {
+	if r.isEmpty() {
 		return stream
 	}
 	split, err := manifest.Split("", stream, limits)

@@ -32,7 +32,7 @@ func TestTheRecordStandsAboveTheFirstResource(t *testing.T) {
 
 func TestAnUnshapedStreamStaysAsItIs(t *testing.T) {
 	const stream = "kind: Pod\nmetadata: {name: web}\n"
-	if got := Of(&engine.Result{}).Stamp([]byte(stream), manifest.Limits{}); string(got) != stream || !Read(stream).IsEmpty() {
+	if got := Of(&engine.Result{}).Stamp([]byte(stream), manifest.Limits{}); string(got) != stream || !Read(stream).isEmpty() {
 		t.Errorf("got %s", got)
 	}
 }

@@ -1,0 +1,117 @@
+package stories
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chartshim/chartshim/e2e/harness"
+)
+
+// A plan is true, and the fix that a message names works as it is written.
+
+func TestPlanListsEveryChangeAndNoSecret(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		chartOf := func(v string) []part {
+			return []part{
+				settings("same").named("same"), settings(v).named("only-" + v), secret("login", `"hunter`+v+`"`), settings("text" + v),
+				manifest("v1", "ConfigMap", "long", "data:\n  v: |\n    same\n    line"+v),
+				deployment(workload{image: "web:" + v, container: "args: [hunter" + v + "], env: [{name: A, value: private" + v + "}]"}),
+				deployment(workload{labels: "app: scaled", spec: "replicas: " + v}).named("scaled"),
+			}
+		}
+		s.installed(chartOf("1")...)
+		next := s.chart(chartOf("2")...)
+		planned := s.plan("--diff", "upgrade", "web", next).goesThrough()
+		const want = `create  ConfigMap/only-2
+update  ConfigMap/long
+          data.v:
+            -line1
+            +line2
+update  ConfigMap/web
+          data.v: text1 -> text2
+update  Deployment/scaled
+          spec.replicas: 1 -> 2
+update  Deployment/web (restarts pods)
+          spec.template.spec.containers[web].image: web:1 -> web:2
+          spec.template.spec.containers[web].args[0]: (hidden) -> (hidden)
+          spec.template.spec.containers[web].env[A].value: change (hidden)
+update  Secret/login
+          data.v: change (hidden)
+delete  ConfigMap/only-1
+
+Plan: 1 to create, 5 to update, 0 to replace, 1 to delete; the pods of 1 workload restart.
+`
+		if planned.result.Stdout != want || len(planned.writes) > 0 {
+			s.t.Errorf("it wrote %q, and printed:\n%s", planned.writes, planned.result.Stdout)
+		}
+		for _, format := range []string{"json", "markdown"} {
+			published := s.plan("--diff", "--output", format, "upgrade", "web", next).goesThrough().result.Stdout
+			if !strings.Contains(published, "web:2") || strings.Contains(published, "hunter") || strings.Contains(published, "text2") || strings.Contains(published, "private") {
+				s.t.Errorf("the %s is:\n%s", format, published)
+			}
+		}
+		s.plan("uninstall", "absent").refuses()
+		s.upgrade(next).goesThrough().saying("1 to create, 5 to update, 0 to replace, 1 to delete")
+	})
+}
+
+func TestTheCommandThatKeepsAPVCWorks(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		s.installed(settings("1"), pvc("data"))
+		next := s.chart(settings("2"))
+		s.plan("upgrade", "web", next).stops(dataLoss)
+		s.paste(s.upgrade(next).stops(dataLoss).fix("`(kubectl .*)`"))
+		s.upgrade(next).goesThrough()
+		s.wantAlive("pvc/data")
+	})
+}
+
+func TestAnOutdatedCRDIsToldOnce(t *testing.T) {
+	onlyHelm4(t, func(s *story) {
+		s.installed(inCRDs(s.crd(v1(sizeField))), settings("1"))
+		widget := s.widget("v1", "shade: red")
+		next := s.chart(inCRDs(s.crd(v1(sizeField, shadeField))), widget, widget.named("second"), widget.named("third"))
+		stopped := s.upgrade(next).enabling("dead-field").stops(serverRefusal)
+		if said := stopped.result.Stderr; strings.Count(said, "unfixed") != 1 || strings.Contains(said, "undeclared-field") {
+			stopped.fail("it is not one entry with the safe fix")
+		}
+		s.upgrade(next).env(stopped.fix(`CHARTSHIM_ENABLE=dead-field,[a-z-]+`)).goesThrough()
+		s.want(s.theWidget(), ".spec.shade", "red")
+	})
+}
+
+func TestAReleaseRemembersItsConfig(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		config := func(text string) string {
+			return harness.Files(s.t, map[string]string{".chartshim.yaml": "apiVersion: chartshim/v1\nkind: Config\n" + text})
+		}
+		const images, patches = "images: [{name: web, newName: mirror.example.com/web}]\n", "patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/minReadySeconds, value: 1}]'}]\n"
+		const enable = "enable: [undeclared-field]\n"
+		chart := s.chart(deployment(workload{spec: "stray: true"}))
+		s.post("install", "web", chart).from(config(images + patches + enable)).goesThrough()
+		s.upgrade(chart).from(config(patches + enable)).stops(forgottenConfig).saying("with images")
+		s.post("upgrade", "web", chart).from(config(images + enable)).stops(forgottenConfig).saying("with patches")
+		s.upgrade(chart).from(config(images + patches)).stops(forgottenConfig).saying("CHARTSHIM_ENABLE=undeclared-field")
+
+		mended := s.chart(deployment(workload{}))
+		s.upgrade(mended).from(config(strings.Replace(images, "mirror", "other", 1) + patches)).goesThrough()
+		s.shim("rollback", "web").goesThrough()
+		s.upgrade(mended).accepting(forgottenConfig).goesThrough()
+		s.upgrade(mended).goesThrough()
+	})
+}
+
+func TestScanNamesTheReleasesThatNeedChartshim(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		s.shim("install", "old", s.chart(cronJob("batch/v1beta1"))).goesThrough()
+		s.shim("install", "sound", s.chart(settings("1"))).goesThrough()
+		s.kubectl("create", "role", "ci", "--verb=get,list", "--resource=secrets")
+		s.kubectl("create", "rolebinding", "ci", "--role=ci", "--user=ci")
+		s.eventually(func() error { return failure(s.helm.Kubectl("auth", "can-i", "list", "secrets", "--as=ci").Run()) })
+		kubeconfig := strings.Replace(s.kubectl("config", "view", "--raw", "--flatten"), "\n  user:\n", "\n  user:\n    as: ci\n", 1)
+		scanned := s.helm.Program(harness.Chartshim(s.t), "scan", "--output=json", "--kubeconfig", harness.Files(s.t, map[string]string{"config": kubeconfig})+"/config").OK()
+		if old, sound, _ := strings.Cut(scanned, `"name": "sound"`); !strings.Contains(old, `"needsChartshim": true`) || strings.Contains(sound, "needsChartshim") || !strings.Contains(sound, "only namespace") {
+			s.t.Errorf("the scan is:\n%s", scanned)
+		}
+	})
+}

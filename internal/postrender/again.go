@@ -1,0 +1,69 @@
+package postrender
+
+import (
+	"bytes"
+	"context"
+	"os"
+
+	"github.com/chartshim/chartshim/internal/helm/action"
+	"github.com/chartshim/chartshim/internal/helm/cli"
+	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/plan"
+)
+
+// These have Helm render the chart again, with no post-renderer and no write, for what a post-renderer is not shown.
+
+// again returns nil where that cannot be: an input of Helm's, such as `--values -`, may be used up.
+func (h *Helm) again() (*exec.Helm, exec.Line) {
+	line := h.line.Without("post-renderer post-renderer-args dependency-update output-dir show-only hide-secret")
+	if h.executable == "" || line.ReadsOnce("values set-file ca-file cert-file key-file keyring") {
+		return nil, line
+	}
+	program, _ := exec.Find(exec.Process{Environ: append(os.Environ(), "HELM_BIN="+h.executable)}) // it is running
+	return program, line
+}
+
+// original returns the stream of a command that asks no cluster as its templates wrote it, or nil.
+func (h *Helm) original(ctx context.Context) []byte {
+	program, line := h.again()
+	if program == nil {
+		return nil
+	}
+	if line.Command == "template" {
+		printed, _ := program.Ask(ctx, line.Words()...) // then nothing is known
+		return printed[max(bytes.Index(printed, []byte("---\n")), 0):]
+	}
+	dry, _ := program.PlainDryRun(ctx, line)
+	return dry.Manifests()
+}
+
+// learn adds to a plan's input what it lacks of the chart, and reports whether that worked.
+func (h *Helm) learn(ctx context.Context, in *plan.Input, lacking *plan.Plan) bool {
+	program, line := h.again()
+	if program == nil {
+		return false
+	}
+	defer program.Close()
+	if line.Command == "template" {
+		line = cli.AsUpgrade(line)
+	}
+	helm, err := cli.New(ctx, program, line)
+	if err != nil {
+		return false
+	}
+	rendered, err := helm.Render(ctx, cli.Setting{
+		Target: in.Target, Options: in.Options, Namespace: in.Release.Namespace, KeepKubeVersion: true,
+		Upgrading: lacking.Action.Operation == action.Upgrade, Ahead: func(*action.Rendered) {},
+	})
+	if err == nil {
+		_, err = helm.Prepare(ctx, rendered, action.Repairs{Original: lacking.MayBeDamaged, StoredAPIs: lacking.Repairs.StoredAPIs})
+	}
+	if err != nil {
+		return false
+	}
+	in.Chart.Original, in.Chart.Hidden, in.Chart.Hooks = rendered.Original, rendered.Hidden, rendered.Hooks
+	for _, hook := range rendered.Hooks {
+		in.Chart.FixedHooks = append(in.Chart.FixedHooks, hook.Manifest)
+	}
+	return true
+}
