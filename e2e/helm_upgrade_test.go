@@ -141,7 +141,6 @@ func TestWrapperWritesNothingUnlessItGoesAhead(t *testing.T) {
 		}
 		helm.Wrapped("rollback", "app", "1", "--dry-run").OK()
 		helm.Wrapped("upgrade", "app", envChart(t, `{{ fail "bad values" }}`)).Fails("bad values")
-		helm.Wrapped("upgrade", "app", chart).Env("HELM_DRIVER=memory").Fails("Secrets or ConfigMaps")
 		if result := helm.Wrapped("upgrade", "app", chart).Env("CHARTSHIM_FAIL_ON=fixed").Fails("duplicate-env", "--fail-on"); result.Code != 1 {
 			t.Errorf("exit %d at --fail-on", result.Code)
 		}

@@ -20,6 +20,14 @@ func TestOrdinaryDeletionsGoThrough(t *testing.T) {
 	})
 }
 
+func TestATextThatEndsADocumentIsNoChange(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		chart := s.installed(manifest("v1", "ConfigMap", "web", "immutable: true\ndata:\n  v: |\n    text"), settings("1").named("next"))
+		s.upgrade(chart).goesThrough().saying("0 to update")
+		s.post("upgrade", "web", chart).goesThrough()
+	})
+}
+
 func TestAccountOfOneNamespaceCanDoAllThatHelmCan(t *testing.T) {
 	eachHelm(t, func(s *story) {
 		s.kubectl("create", "role", "ci", "--verb=*", "--resource=secrets,configmaps,persistentvolumeclaims,deployments.apps,replicasets.apps")

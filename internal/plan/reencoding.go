@@ -17,6 +17,19 @@ func MayBeDamaged(stream string, result *engine.Result) bool {
 	return slices.ContainsFunc(result.Findings, isReencoding) || strings.Contains(stream, ": ''}") || strings.Contains(stream, ": '', ")
 }
 
+// losesNewline reports whether a text differs only by its last newline, which Helm 4 takes off at the end of a document.
+func losesNewline(before, after *tree.Node) bool {
+	for key, value := range after.Fields() {
+		if losesNewline(before.Get(key), value) {
+			return true
+		}
+	}
+	if last := after.Len() - 1; after.IsList() && before.IsList() && last >= 0 && last < before.Len() {
+		return losesNewline(before.Item(last), after.Item(last))
+	}
+	return after.IsString() && before.Text() != after.Text() && strings.TrimRight(before.Text(), "\n") == after.Text()
+}
+
 // StopAtDamage keeps a text that could not be restored from the cluster.
 func StopAtDamage(result *engine.Result) {
 	for i, f := range result.Findings {

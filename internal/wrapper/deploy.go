@@ -140,6 +140,7 @@ func (s *session) plan(ctx context.Context, r *run) (*plan.Plan, error) {
 		if err != nil {
 			return nil, err
 		}
+		p.Repairs.Original = p.Repairs.Original || s.PlanOnly // which has to be exact
 		again, err := s.helm.Prepare(ctx, r.Chart, p.Repairs)
 		if err != nil {
 			return nil, err

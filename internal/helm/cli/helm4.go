@@ -47,7 +47,7 @@ func (h *helm4) Render(ctx context.Context, setting Setting) (*action.Rendered, 
 }
 
 func (h *helm4) Prepare(ctx context.Context, rendered *action.Rendered, repairs action.Repairs) (again bool, err error) {
-	if again, err = h.prepare(ctx, rendered, repairs); err != nil || !repairs.Original || h.knowsOriginal {
+	if again, err = h.prepare(ctx, rendered, repairs); err != nil || !repairs.Original || h.knowsOriginal || rendered == nil || !rendered.Reencodes {
 		return again, err
 	}
 	h.knowsOriginal = true

@@ -79,13 +79,14 @@ func (c *Client) Read(ctx context.Context, r Request) Response {
 		})
 	case resource.Namespaced && r.Namespace == "": // as a pipe may not know it
 	case r.Verb == Get:
-		if response.Body, err = c.Get(ctx, resource.Path(r.Namespace, r.Name)); apierrors.IsNotFound(err) {
-			err = nil
-		}
+		response.Body, err = c.Get(ctx, resource.Path(r.Namespace, r.Name))
 	default:
 		response.Body, err = c.Do(ctx, r.at(resource).AsDryRun())
 	}
-	response.Rejection = RejectionOf(err)
+	// A list that is not found is of a kind whose CRD has just gone.
+	if !apierrors.IsNotFound(err) || r.Verb != Get && r.Verb != List && r.Verb != ListMetadata {
+		response.Rejection = RejectionOf(err)
+	}
 	return response
 }
 

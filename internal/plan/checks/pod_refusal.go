@@ -79,7 +79,7 @@ func (r *Run) refusalOf(workload *object.Object, template *tree.Node) (rule, mes
 		_, rest, _ := strings.Cut(rejection.String(), `violates PodSecurity "`)
 		level, violations, _ := strings.Cut(rest, `": `)
 		return admission.PodSecurityName, admission.RefusedPods(strings.TrimSuffix(level, ":latest"), violations)
-	case rejection.Says("runAsUser", "runAsGroup", "fsGroup") && len(ids()) > 0:
+	case r.passesWithoutIDs(workload, template) || rejection.Says("runAsUser", "fsGroup") && len(ids()) > 0:
 		fix = "; " + rules.Enabling(admission.OpenShiftIDsName)
 	}
 	reason := rejection.String()
@@ -87,6 +87,16 @@ func (r *Run) refusalOf(workload *object.Object, template *tree.Node) (rule, mes
 		reason = rest
 	}
 	return podRefusalName, "admission will reject its pods: " + strings.ReplaceAll(reason, "; ", ", ") + fix
+}
+
+// passesWithoutIDs reports whether openshift-ids would be all that a template's pods need.
+func (r *Run) passesWithoutIDs(workload *object.Object, template *tree.Node) bool {
+	template = template.Clone()
+	ids := r.RefusedIDs(workload.Namespace, template.Get("spec"))
+	for _, id := range ids {
+		id.Context.Delete(id.Field)
+	}
+	return len(ids) > 0 && r.tryPod(workload.Namespace, podOf(workload, template)) == nil
 }
 
 // isInconclusive reports whether the real pod may not meet a rejection.
