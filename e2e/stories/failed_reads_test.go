@@ -56,10 +56,7 @@ func TestSlowDiscoveryIsWaitedFor(t *testing.T) {
 
 func TestForbiddenReadThatNothingDependsOnIsOneWarning(t *testing.T) {
 	eachHelm(t, func(s *story) {
-		// The namespace's labels only tell whether Pod Security would refuse the pods.
-		forbidden := &fault{status: http.StatusForbidden, picks: func(request *http.Request) bool {
-			return byChartshim(request) && request.URL.Path == "/api/v1/namespaces/"+s.namespace
-		}}
+		forbidden := &fault{status: http.StatusForbidden, picks: readsOf("resourcequotas")}
 		chart := s.chart(deployment(workload{}), deployment(workload{labels: "app: api"}).named("api"))
 		install := s.shim("install", "web", chart).despite(forbidden).goesThrough()
 		if warnings := install.report().Warnings; len(warnings) != 1 {
@@ -74,7 +71,7 @@ func TestForbiddenReadOfADroppedCRDsObjectsStops(t *testing.T) {
 		s.installed(settings("1"), s.crd(v1(sizeField)))
 		s.awaitAdmitted(s.widget("v1", ""))
 		next := s.chart(settings("2"))
-		s.upgrade(next).despite(&fault{picks: readsOf("widgets"), status: http.StatusForbidden}).stops()
+		s.upgrade(next).despite(&fault{picks: readsOf("v1/widgets"), status: http.StatusForbidden}).stops()
 
 		s.upgrade(next).goesThrough()
 		s.awaitGone(s.theCRD())

@@ -42,7 +42,7 @@ func (h *Helm) become(ctx context.Context, isParent bool) error {
 	environ, environErr := h.process.EnvironWithContext(ctx)
 	directory, directoryErr := h.process.CwdWithContext(ctx)
 	if err := errors.Join(environErr, directoryErr); err != nil {
-		return fmt.Errorf("Helm's variables are out of sight: %w", err)
+		return fmt.Errorf("the variables of Helm are out of sight: %w", err)
 	}
 	os.Clearenv()
 	for _, entry := range environ {
@@ -61,7 +61,7 @@ const loginLimit = 2 * time.Minute
 // connect asks Helm's own cluster, and never another.
 func (h *Helm) connect(ctx context.Context) (*Cluster, error) {
 	if h.line.ReadsOnce("kubeconfig kube-ca-file") || slices.ContainsFunc(filepath.SplitList(os.Getenv("KUBECONFIG")), exec.ReadsOnce) {
-		return nil, errors.New("Helm's kubeconfig is a pipe, which it has read to the end")
+		return nil, errors.New("the kubeconfig is a pipe, which Helm has read to the end")
 	}
 	connection, err := cluster.Load(exec.ClusterOptions(h.line, os.Getenv))
 	if err != nil {

@@ -36,7 +36,7 @@ func clusterWithClaim(t *testing.T, status string) (kubeconfig string) {
 	record := base64.StdEncoding.EncodeToString(base64.StdEncoding.AppendEncode(nil, fmt.Appendf(nil, `{"manifest":%q}`, claim)))
 	answers := map[string]string{
 		"/version": `{"gitVersion":"v1.34.3","major":"1","minor":"34"}`, "/api": `{"versions":["v1"]}`, "/apis": `{}`,
-		"/api/v1": `{"groupVersion":"v1","resources":[{"name":"configmaps","kind":"ConfigMap","namespaced":true},{"name":"persistentvolumeclaims","kind":"PersistentVolumeClaim","namespaced":true}]}`,
+		"/api/v1":                                                `{"groupVersion":"v1","resources":[{"name":"configmaps","kind":"ConfigMap","namespaced":true},{"name":"persistentvolumeclaims","kind":"PersistentVolumeClaim","namespaced":true}]}`,
 		"/api/v1/namespaces/default/secrets":                     `{"items":[{"metadata":{"labels":{"version":"1","status":"` + status + `"}},"data":{"release":"` + record + `"}}]}`,
 		"/api/v1/namespaces/default/configmaps":                  `{"items":[]}`,
 		"/api/v1/namespaces/default/persistentvolumeclaims":      `{"items":[]}`,

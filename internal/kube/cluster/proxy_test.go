@@ -113,10 +113,10 @@ func TestARefusalQuotesNoValue(t *testing.T) {
 
 func TestAReasonIsKeptWithoutItsValue(t *testing.T) {
 	for message, want := range map[string]string{
-		`Invalid value: "hunter2": must be a number`:               "must be a number",
+		`Invalid value: "hunter2": must be a number`:                "must be a number",
 		`Invalid value: core.PodSpec{Name:"hunter2"}: is immutable`: "is immutable",
-		`Invalid value: 7: must be even`:                           "must be even",
-		`Invalid value: hunter2`:                                   "invalid value",
+		`Invalid value: 7: must be even`:                            "must be even",
+		`Invalid value: hunter2`:                                    "invalid value",
 		// A CEL rule on an object, before 1.35 and from then on.
 		`Invalid value: "object": min must not exceed max: lower it`: "min must not exceed max: lower it",
 		`Invalid value: min must not exceed max: lower it`:           "min must not exceed max: lower it",

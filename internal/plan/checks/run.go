@@ -82,7 +82,8 @@ func (r *Run) on(rule string) bool {
 		on = r.Options.Runs(rule)
 		r.rulesOn.Store(rule, on)
 	}
-	return on == true
+	isOn, _ := on.(bool)
+	return isOn
 }
 
 // runs reports whether a rule is on for an object.

@@ -31,7 +31,9 @@ func (h *Helm) Render(context.Context, cli.Setting) (*action.Rendered, error) {
 }
 
 // Prepare is that of cli.Helm.
-func (*Helm) Prepare(context.Context, *action.Rendered, action.Repairs) (bool, error) { return false, nil }
+func (*Helm) Prepare(context.Context, *action.Rendered, action.Repairs) (bool, error) {
+	return false, nil
+}
 
 // Preview is that of cli.Helm.
 func (h *Helm) Preview(_ context.Context, repair exec.Filter) (release.Content, error) {
