@@ -12,7 +12,7 @@ const module = "github.com/chartshim/chartshim/"
 // layers run from the bottom up. A package belongs to the longest entry that it is in
 // or below, and may import its own entry and those of lower layers.
 var layers = [][]string{
-	{"internal/suggest", "internal/shell", "internal/diff", "internal/gcpace", "internal/files", "internal/manifest"},
+	{"internal/suggest", "internal/shell", "internal/diff", "internal/files", "internal/manifest"},
 	{"internal/kube"},
 	{"capabilities"},
 	{"internal/engine"},

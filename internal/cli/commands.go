@@ -9,8 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"github.com/chartshim/chartshim/internal/gcpace"
 )
 
 const programName = "chartshim"
@@ -118,9 +116,7 @@ func (p *process) bind(c command, cmd *cobra.Command, line []string) {
 		switch {
 		case p.wantsVersion:
 			return runVersion(cmd.Context(), p, nil)
-		case cmd.HasParent():
-			gcpace.Default() // the filter waits for its stream's size
-		case len(args) > 0:
+		case !cmd.HasParent() && len(args) > 0:
 			return unknownCommand(args[0])
 		}
 		p.reports = c.shared&repairFlags != 0

@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/chartshim/chartshim/capabilities"
-	"github.com/chartshim/chartshim/internal/gcpace"
 	"github.com/chartshim/chartshim/internal/krm"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/postrender"
@@ -55,7 +56,6 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 	if err != nil {
 		return err
 	}
-	gcpace.ForStream(stream)
 	request, err := krm.Read(stdinName, stream, limits)
 	if err != nil {
 		return err
@@ -69,30 +69,40 @@ func runFilter(ctx context.Context, p *process, _ []string) error {
 		}
 	}
 	repaired, err := s.filter(ctx, host, stream)
-	if err == nil && request != nil {
-		repaired, err = request.Answer(repaired, &p.report)
-	}
 	if err != nil {
 		return err
 	}
-	return p.write(repaired)
+	if request == nil {
+		return p.writeFrom(repaired)
+	}
+	answer, err := request.Answer(repaired.Bytes(), &p.report)
+	if err != nil {
+		return err
+	}
+	return p.write(answer)
 }
 
-func (s *settings) filter(ctx context.Context, host postrender.Host, stream []byte) ([]byte, error) {
+// repairedStream can be written without being put together first.
+type repairedStream interface {
+	io.WriterTo
+	Bytes() []byte
+}
+
+func (s *settings) filter(ctx context.Context, host postrender.Host, stream []byte) (repairedStream, error) {
 	hosted, err := s.repairHosted(ctx, host, stream)
 	if err != nil {
 		return nil, err
 	}
 	if hosted.Result != nil {
 		s.record(stdinName, hosted.Target, hosted.Result)
-		return hosted.Stream, s.conclude()
+		return bytes.NewBuffer(hosted.Stream), s.conclude()
 	}
 	target, err := s.target(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.isPiped = s.connection == nil
-	repaired, err := s.repair(stdinName, stream, target)
+	repaired, err := s.repairLarge(stdinName, stream, target)
 	if err != nil {
 		return nil, err
 	}

@@ -59,8 +59,10 @@ func (p *process) getenv(name string) string {
 }
 
 // write puts a command's output on stdout.
-func (p *process) write(output []byte) error {
-	if _, err := p.stdout.Write(output); err != nil {
+func (p *process) write(output []byte) error { return p.writeFrom(bytes.NewReader(output)) }
+
+func (p *process) writeFrom(output io.WriterTo) error {
+	if _, err := output.WriteTo(p.stdout); err != nil {
 		return fmt.Errorf("cannot write the output: %w", safefile.Cause(err))
 	}
 	return nil

@@ -1,12 +1,13 @@
 package cli
 
 import (
+	"iter"
+	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/engine"
-	"github.com/chartshim/chartshim/internal/gcpace"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
@@ -17,52 +18,80 @@ import (
 // findings, writes the report and applies --fail-on. Only where all of that went
 // well does it return the stream. name is what messages call the stream.
 func (s *settings) repair(name string, stream []byte, target *capabilities.Target) ([]byte, error) {
-	e := s.options.Engine(target)
-	e.Between = gcpace.CollectIfDue
-	result, err := e.Repair(engine.Policy{}, engine.File{Name: name, Text: stream})
+	repaired, err := s.repairLarge(name, stream, target)
 	if err != nil {
 		return nil, err
 	}
-	for i, f := range result.Findings {
-		if s.isPiped && duplicates.OfList(f) && f.Repaired() && lifecycle.BuiltIn(f.APIVersion, f.Kind) {
-			result.Findings[i].Message += "; a client-side kubectl apply over the old duplicates loses the entry"
-		}
+	return repaired.Bytes(), nil
+}
+
+// repairLarge is repair that leaves the stream in its parts.
+func (s *settings) repairLarge(name string, stream []byte, target *capabilities.Target) (*engine.Repaired, error) {
+	e := s.options.Engine(target)
+	e.Between = collectorFor(stream)
+	repaired, err := e.RepairLarge(engine.Policy{}, engine.File{Name: name, Text: stream})
+	if err != nil {
+		return nil, err
 	}
-	s.record(name, target, result)
+	if e.Between != nil {
+		debug.FreeOSMemory() // the report's lists would not fit the gaps that the trees have left
+	}
+	s.recordEach(name, target, func(yield func(engine.Finding) bool) {
+		for f := range repaired.Told() {
+			if s.isPiped && duplicates.OfList(f) && f.Repaired() && lifecycle.BuiltIn(f.APIVersion, f.Kind) {
+				f.Message += "; a client-side kubectl apply over the old duplicates loses the entry"
+			}
+			if !yield(f) {
+				return
+			}
+		}
+	}, repaired.Warnings())
 	if err := s.conclude(); err != nil {
 		return nil, err
 	}
-	return result.Stream, nil
+	return repaired, nil
 }
 
 // record prints a result's findings, patches, advice and warnings, and keeps them for the report.
 func (s *settings) record(name string, target *capabilities.Target, result *engine.Result) {
+	s.recordEach(name, target, slices.Values(result.Told()), result.Warnings)
+}
+
+func (s *settings) recordEach(name string, target *capabilities.Target, told iter.Seq[engine.Finding], warnings []string) {
 	p, r := s.process, &s.process.report
 	findings, patches, advice := len(r.Findings), len(r.Patches), len(r.Advice)
-	s.keep(target, result)
-	isIdle := p.dryRun || slices.ContainsFunc(result.Findings, func(f engine.Finding) bool { return f.Stops && s.gate.Fails(f) })
+	s.keepEach(target, told, warnings)
+	isIdle := p.dryRun || slices.ContainsFunc(r.Findings[findings:], func(f report.Finding) bool { return f.Stops && s.gate.Fails(f.Finding) })
 	p.tell(string(report.Stream(name, isIdle, p.colour(p.stderr), r.Findings[findings:], r.Patches[patches:], r.Advice[advice:])))
 }
 
 // keep is record, but prints only the warnings.
 func (s *settings) keep(target *capabilities.Target, result *engine.Result) {
-	p := s.process
+	s.keepEach(target, slices.Values(result.Told()), result.Warnings)
+}
+
+func (s *settings) keepEach(target *capabilities.Target, told iter.Seq[engine.Finding], warnings []string) {
+	p, r := s.process, &s.process.report
 	if target != nil {
-		p.report.KubeVersion = target.KubeVersion()
+		r.KubeVersion = target.KubeVersion()
 	}
-	p.report.Findings = slices.Grow(p.report.Findings, len(result.Findings))
+	// Lists that grew by append would take several times their size.
+	counts := map[engine.Outcome]int{}
+	for f := range told {
+		counts[f.Outcome]++
+	}
+	r.Findings = slices.Grow(r.Findings, counts[engine.Fixed]+counts[engine.Lossy]+counts[engine.Unfixed])
+	r.Advice = slices.Grow(r.Advice, counts[engine.Advised])
 	// A variable that is pasted replaces the one that was set.
 	enabling := variableOf("enable") + "="
 	enabled := strings.TrimPrefix(strings.Join(s.options.Enable, ",")+",", ",")
-	for _, list := range [][]engine.Finding{result.Findings, result.Patches, result.Advice} {
-		for _, f := range list {
-			if enabled != "" {
-				f.Message, f.Cause = strings.ReplaceAll(f.Message, enabling, enabling+enabled), strings.ReplaceAll(f.Cause, enabling, enabling+enabled)
-			}
-			p.report.Add(report.Finding{Finding: f, Accepted: s.gate.Accepts(f)})
+	for f := range told {
+		if enabled != "" {
+			f.Message, f.Cause = strings.ReplaceAll(f.Message, enabling, enabling+enabled), strings.ReplaceAll(f.Cause, enabling, enabling+enabled)
 		}
+		r.Add(report.Finding{Finding: f, Accepted: s.gate.Accepts(f)})
 	}
-	p.warn(result.Warnings...)
+	p.warn(warnings...)
 }
 
 // conclude writes the report, and applies --fail-on to all that was recorded.

@@ -11,7 +11,7 @@ import (
 // It keeps no edit. A rule that has an Advise step calls it only there.
 func (p *Pass) Advise(o *Object, at *tree.Node, format string, args ...any) {
 	if !p.Exempts(o) {
-		o.advice = p.run.add(o.advice, p.finding(Advised, o, at, fmt.Sprintf(format, args...)))
+		o.advice = p.run.add(o.advice, p.note(Advised, o, at, fmt.Sprintf(format, args...), ""))
 	}
 }
 
@@ -20,7 +20,7 @@ func (d *document) advise(o *Object) {
 	p := &Pass{Target: d.run.Target, run: d.run}
 	for i := range d.run.Advisers {
 		rule := &d.run.Advisers[i]
-		o.advice = slices.DeleteFunc(o.advice, func(f Finding) bool { return f.Rule == rule.Name })
+		o.advice = slices.DeleteFunc(o.advice, func(n note) bool { return n.Value().Rule == rule.Name })
 		if p.rule = rule.Name; !o.dropped && !p.Exempts(o) {
 			rule.Advise(p, o)
 		}

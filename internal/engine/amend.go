@@ -27,7 +27,7 @@ func (e Entry) Failed(o *Object, message string) { e.tell(Unfixed, o, message) }
 // Deleted takes o out of the stream. ifLast is as for Drop.
 func (e Entry) Deleted(o *Object, message, ifLast string) {
 	if e.tell(Patched, o, message) {
-		o.dropped, o.ifLast = true, ifLast
+		o.drop(ifLast)
 	}
 }
 
@@ -40,9 +40,7 @@ func (e Entry) Unmatched(sought Ref, message string) {
 }
 
 func (e Entry) tell(outcome Outcome, o *Object, message string) bool {
-	f := e.pass.finding(outcome, o, nil, message)
-	f.Entry = e.name
-	return e.pass.record(o, f)
+	return e.pass.record(o, e.pass.note(outcome, o, nil, message, e.name))
 }
 
 // Warn tells of something that is about no object. Each and Advise may not call it.
@@ -81,7 +79,8 @@ func (r *run) forgetUnfixed(changed []*Object) {
 	}
 	for _, d := range r.documents {
 		for _, o := range d.objects {
-			for _, f := range o.findings[o.ownFindings:] {
+			for _, n := range o.findings[o.ownFindings:] {
+				f := n.Value()
 				toldOnce[f.Rule] = toldOnce[f.Rule] || f.Repaired()
 			}
 		}
@@ -91,10 +90,12 @@ func (r *run) forgetUnfixed(changed []*Object) {
 	}
 	for _, o := range objects {
 		repaired := map[string]bool{}
-		for _, f := range o.findings {
+		for _, n := range o.findings {
+			f := n.Value()
 			repaired[f.Rule] = repaired[f.Rule] || f.Repaired()
 		}
-		kept := slices.DeleteFunc(o.findings[o.ownFindings:], func(f Finding) bool {
+		kept := slices.DeleteFunc(o.findings[o.ownFindings:], func(n note) bool {
+			f := n.Value()
 			return f.Outcome == Unfixed && f.Entry == "" && !repaired[f.Rule] && !toldOnce[f.Rule]
 		})
 		o.findings = o.findings[:o.ownFindings+len(kept)]
@@ -103,16 +104,23 @@ func (r *run) forgetUnfixed(changed []*Object) {
 
 // reread takes an object's names from its tree, where the user may have changed them.
 func (o *Object) reread() {
-	if kind := ownText(o.node.Get("kind")); kind != o.Kind {
+	for i := range o.findings {
+		o.findings[i].keepName(o)
+	}
+	if kind := o.node.Get("kind").Text(); kind != o.Kind {
 		o.Kind, o.givenAPIVersion = kind, o.APIVersion
 	}
 	o.readMetadata()
 }
 
-// add appends f. When the rules run again, it leaves out what they have told already.
-func (r *run) add(told []Finding, f Finding) []Finding {
-	if r.again && slices.ContainsFunc(told, func(g Finding) bool { return g.Rule == f.Rule && g.Line == f.Line && g.Message == f.Message }) {
+// add appends n. When the rules run again, it leaves out what they have told already.
+func (r *run) add(told []note, n note) []note {
+	same := func(other note) bool {
+		f, g := n.Value(), other.Value()
+		return f.Rule == g.Rule && f.Message == g.Message && n.line == other.line
+	}
+	if r.again && slices.ContainsFunc(told, same) {
 		return told
 	}
-	return append(told, f)
+	return append(told, n)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
@@ -13,22 +12,30 @@ import (
 // document is one document on its way through the rules. A tree takes many
 // times the memory of its text, so it is kept only while a rule needs it.
 type document struct {
-	run  *run
-	file *file
-	text *manifest.Document
-	// given is the text before any repair.
-	given   []byte
+	run     *run
+	file    *file
+	text    *manifest.Document
 	draft   *manifest.Draft
 	objects []*Object
 	// edited is true where the draft holds a repair.
 	edited   bool
 	warnings []string
+	pickedBy map[*Object][]*Rule
+	// digest is of the committed text's meaning, once that was asked for.
+	digest *digest
 	// repeatedKeys is worked out once for all the items of a List.
 	repeatedKeys map[*Object][]manifest.RepeatedKey
 }
 
+// largeDocument is the length from which a document's trees take megabytes.
+const largeDocument = 64 << 10
+
 // repair parses the document and runs the rules that look at one object.
 func (d *document) repair() error {
+	if len(d.text.Given()) >= largeDocument {
+		d.run.large.Lock()
+		defer d.run.large.Unlock()
+	}
 	nodes, err := d.parse()
 	if err != nil {
 		return err
@@ -39,26 +46,27 @@ func (d *document) repair() error {
 	if d.draft.Borrows() {
 		d.warn(d.draft.Root, "an alias points into an earlier document, which Kubernetes cannot read; its value was written out")
 	}
-	needed := false
 	for _, o := range d.objects {
 		d.checkSkips(o)
 		d.runEach(o, false)
 		o.ownFindings = len(o.findings)
 		d.advise(o)
 		d.pick(o)
-		needed = needed || len(o.pickedBy) > 0
 	}
-	if needed {
+	if len(d.pickedBy) > 0 {
 		return nil
 	}
 	return d.commit()
 }
 
 func (d *document) pick(o *Object) {
-	o.pickedBy = nil
+	delete(d.pickedBy, o)
 	for i := range d.run.Rules {
 		if rule := &d.run.Rules[i]; rule.Picks != nil && !o.dropped && rule.Picks(o) {
-			o.pickedBy = append(o.pickedBy, rule)
+			if d.pickedBy == nil {
+				d.pickedBy = map[*Object][]*Rule{}
+			}
+			d.pickedBy[o] = append(d.pickedBy[o], rule)
 		}
 	}
 }
@@ -139,7 +147,7 @@ func (d *document) commit() error {
 
 func (d *document) release() {
 	d.draft.Release()
-	d.draft, d.repeatedKeys = nil, nil
+	d.draft, d.repeatedKeys, d.digest = nil, nil, nil
 	for _, o := range d.objects {
 		o.node = nil
 	}
@@ -147,6 +155,7 @@ func (d *document) release() {
 
 // finish writes what the rules across objects did, and takes out what was dropped.
 func (d *document) finish() error {
+	defer d.settleNotes()
 	if len(d.objects) == 1 && !d.objects[0].listed && d.objects[0].dropped {
 		d.text.Drop()
 		return nil
@@ -166,10 +175,25 @@ func (d *document) finish() error {
 	return d.commit()
 }
 
+// settleNotes leaves each object with the notes that are to be told.
+func (d *document) settleNotes() {
+	for _, o := range d.objects {
+		for i := 0; d.file.ReadOnly != nil && i < len(o.findings); i++ {
+			o.findings[i].withhold(d.file.ReadOnly)
+		}
+		if !o.dropped {
+			continue
+		}
+		if o.advice = nil; o.findings[len(o.findings)-1].Value().Outcome == Patched { // its faults went with it
+			o.findings = slices.DeleteFunc(o.findings, func(n note) bool { return n.Value().Outcome == Unfixed && n.Value().Entry == "" })
+		}
+	}
+}
+
 func (d *document) newObject(node *tree.Node) *Object {
 	o := &Object{
-		APIVersion: ownText(node.Get("apiVersion")), Kind: ownText(node.Get("kind")),
-		source: cmp.Or(d.file.Source, ownText(node.Get("metadata", "annotations", Helm4SourceAnnotation))),
+		APIVersion: node.Get("apiVersion").Text(), Kind: node.Get("kind").Text(),
+		source: cmp.Or(d.file.Source, node.Get("metadata", "annotations", Helm4SourceAnnotation).Text()),
 		line:   d.lineOf(node), listed: node != d.draft.Root,
 		exception: noException, document: d, node: node,
 	}
@@ -187,17 +211,14 @@ func (d *document) newObject(node *tree.Node) *Object {
 func (o *Object) readMetadata() {
 	metadata := o.node.Get("metadata")
 	annotations := metadata.Get("annotations")
-	o.Namespace, o.Name = ownText(metadata.Get("namespace")), ownText(metadata.Get("name"))
-	o.Hook = ownText(cmp.Or(annotations.Get(HelmHookAnnotation), annotations.Get(argoHookAnnotation)))
+	o.Namespace, o.Name = metadata.Get("namespace").Text(), metadata.Get("name").Text()
+	o.Hook = cmp.Or(annotations.Get(HelmHookAnnotation), annotations.Get(argoHookAnnotation)).Text()
 	o.skips = SkipsOf(o.node)
 }
 
 var noException = &Exception{}
 
 func (d *document) lineOf(n *tree.Node) int { return d.file.LinesAbove + d.draft.Line(n) }
-
-// ownText is a scalar's text that does not keep its whole document in memory.
-func ownText(n *tree.Node) string { return strings.Clone(n.Text()) }
 
 func (d *document) warn(at *tree.Node, message string) {
 	place := fmt.Sprintf("line %d", d.lineOf(at))

@@ -19,7 +19,7 @@ type Engine struct {
 	Limits   manifest.Limits
 	// CheckName, if set, refuses a name in a skip annotation that is no rule's.
 	CheckName func(name string) error
-	// Between, if set, is called by each worker before it takes a document.
+	// Between, if set, is called before a document is parsed. It may be called from several goroutines.
 	Between func()
 }
 
@@ -51,6 +51,18 @@ func (f *File) placed(err error) error {
 // What is about no object is in the last. An error names the line at fault,
 // and never quotes a value.
 func (e Engine) Run(policy Policy, files ...File) ([]Result, error) {
+	repaired, err := e.run(policy, files)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]Result, len(files))
+	for i := range repaired {
+		results[i] = repaired[i].result()
+	}
+	return results, nil
+}
+
+func (e Engine) run(policy Policy, files []File) ([]Repaired, error) {
 	if e.Target == nil {
 		return nil, errors.New("no target was given")
 	}
@@ -73,14 +85,14 @@ func (e Engine) Run(policy Policy, files ...File) ([]Result, error) {
 	if err := r.inParallel((*document).finish); err != nil {
 		return nil, err
 	}
-	results := make([]Result, len(files))
+	repaired := make([]Repaired, len(files))
 	for i := range r.files {
-		results[i] = r.files[i].result()
+		repaired[i].file = &r.files[i]
 	}
-	if len(results) > 0 {
-		results[len(results)-1].Add(&r.ofNoObject)
+	if len(repaired) > 0 {
+		repaired[len(repaired)-1].rest = r.ofNoObject
 	}
-	return results, nil
+	return repaired, nil
 }
 
 // Repair is Run for one file.
@@ -90,6 +102,15 @@ func (e Engine) Repair(policy Policy, file File) (*Result, error) {
 		return nil, err
 	}
 	return &results[0], nil
+}
+
+// RepairLarge is Repair that leaves the result in its parts.
+func (e Engine) RepairLarge(policy Policy, file File) (*Repaired, error) {
+	repaired, err := e.run(policy, []File{file})
+	if err != nil {
+		return nil, err
+	}
+	return &repaired[0], nil
 }
 
 // file is a File on its way through the rules.

@@ -60,9 +60,3 @@ func (f Finding) Stopping() Finding {
 
 // changed reports whether the rule's edit stands.
 func (f Finding) changed() bool { return f.Repaired() || f.Outcome == Patched }
-
-func (f *Finding) withhold(instead Rewording) {
-	if f.changed() {
-		f.Outcome, f.Message = Unfixed, instead(f.Message)
-	}
-}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unique"
 
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest"
@@ -38,24 +39,23 @@ type Object struct {
 	line            int
 	skips           Skips
 	exception       *Exception
-	// listed is true for an item of a List.
-	listed    bool
-	fromHelm4 bool
 
 	// document is nil for a copy, and node while the document's tree is not in memory.
 	document *document
 	node     *tree.Node
+	// findings hold the patches too. The first ownFindings are from the rules' Each.
+	findings    []note
+	ownFindings int
+	// listed is true for an item of a List.
+	listed    bool
+	fromHelm4 bool
 	// lent says that the rule at work has asked for the tree.
 	lent bool
-	// findings hold the patches too. The first ownFindings are from the rules' Each.
-	findings    []Finding
-	ownFindings int
-	advice      []Finding
 	// outdatedAdvice is true where the object was changed after the Advise steps.
 	outdatedAdvice bool
 	dropped        bool
-	ifLast         string
-	pickedBy       []*Rule
+	ifLast         unique.Handle[string]
+	advice         []note
 }
 
 // Root returns the object's tree, to read or edit.
@@ -115,25 +115,31 @@ func (o *Object) MustMove() string { return o.exception.MustMove }
 
 // MayHold is false only where a word is nowhere in the object. It is far cheaper than Root.
 func (o *Object) MayHold(word string) bool {
-	return o.listed || o.node != nil || bytes.Contains(o.document.text.Text(), []byte(word))
+	if o.listed || o.node != nil {
+		return true
+	}
+	r := o.document.run
+	r.text = o.document.text.AppendText(r.text[:0])
+	return bytes.Contains(r.text, []byte(word))
 }
+
+func (o *Object) drop(ifLast string) { o.dropped, o.ifLast = true, unique.Make(ifLast) }
 
 // RepeatedKeys returns the document's repeated keys that are o's. Those that
 // are no object's, such as a List's own, go to the first.
 func (o *Object) RepeatedKeys() []manifest.RepeatedKey {
-	o.Root()
 	d := o.document
-	all := d.draft.RepeatedKeys()
-	if len(all) == 0 {
+	if o.InMemory() && len(d.draft.RepeatedKeys()) == 0 { // no node is lent, so none has to be compared
 		return nil
 	}
+	o.Root()
 	if d.repeatedKeys == nil {
 		owners := map[*tree.Node]*Object{}
 		for _, other := range d.objects {
 			other.node.Walk(func(n *tree.Node) { owners[n] = other })
 		}
 		d.repeatedKeys = map[*Object][]manifest.RepeatedKey{}
-		for _, repeated := range all {
+		for _, repeated := range d.draft.RepeatedKeys() {
 			owner := cmp.Or(owners[repeated.Map], d.objects[0])
 			d.repeatedKeys[owner] = append(d.repeatedKeys[owner], repeated)
 		}

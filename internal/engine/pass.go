@@ -39,9 +39,7 @@ func (s *opened) conclude(o *Object) {
 	} else if s.before.Changed() {
 		s.before.Restore()
 	}
-	if now := o.node.Get("apiVersion"); now.Text() != o.APIVersion {
-		o.APIVersion = ownText(now)
-	}
+	o.APIVersion = o.node.Get("apiVersion").Text()
 }
 
 func (s *opened) close(o *Object) {
@@ -54,6 +52,19 @@ func (p *Pass) stateOf(o *Object) *opened {
 		return p.one
 	}
 	return p.opened[o]
+}
+
+// Attempt runs an edit of o. Where that fails, it undoes the edit, with any other that the rule has yet to report.
+func (p *Pass) Attempt(o *Object, edit func() error) error {
+	state := p.stateOf(o)
+	if state == nil || state.repaired {
+		return o.Root().Attempt(func(*tree.Node) error { return edit() })
+	}
+	err := edit()
+	if err != nil {
+		state.before.Restore()
+	}
+	return err
 }
 
 // Objects returns every object in order, less those that were dropped. Only
@@ -96,7 +107,7 @@ func (p *Pass) Report(outcome Outcome, o *Object, at *tree.Node, message string)
 // FixedJointly is Fixed for an edit that several rules make alike. It is told once.
 func (p *Pass) FixedJointly(o *Object, message string) {
 	told := len(o.findings)
-	if p.report(Fixed, o, nil, message) && slices.ContainsFunc(o.findings[:told], func(f Finding) bool { return f.Message == message }) {
+	if p.report(Fixed, o, nil, message) && slices.ContainsFunc(o.findings[:told], func(n note) bool { return n.Value().Message == message }) {
 		o.findings = o.findings[:told]
 	}
 }
@@ -105,7 +116,7 @@ func (p *Pass) FixedJointly(o *Object, message string) {
 // message where it has to stay, since nothing else would.
 func (p *Pass) Drop(outcome Outcome, o *Object, at *tree.Node, message, ifLast string) {
 	if p.report(outcome, o, at, message) {
-		o.dropped, o.ifLast = true, ifLast
+		o.drop(ifLast)
 	}
 }
 
@@ -117,23 +128,20 @@ func (p *Pass) Collapse(o *Object, repeated manifest.RepeatedKey) {
 
 // report returns whether the finding stands as a repair.
 func (p *Pass) report(outcome Outcome, o *Object, at *tree.Node, message string) bool {
-	return p.record(o, p.finding(outcome, o, at, message))
+	return p.record(o, p.note(outcome, o, at, message, ""))
 }
 
-func (p *Pass) finding(outcome Outcome, o *Object, at *tree.Node, message string) Finding {
-	return Finding{Rule: p.rule, Outcome: outcome, Message: message, Ref: o.Given(), Source: o.source, Line: o.lineOf(at)}
-}
-
-func (p *Pass) record(o *Object, finding Finding) bool {
+func (p *Pass) record(o *Object, n note) bool {
 	if p.Exempts(o) {
 		return false
 	}
 	if slices.Contains(o.exception.Withheld, p.rule) {
-		finding.withhold(o.exception.Instead)
+		n.withhold(o.exception.Instead)
 	}
-	o.findings = p.run.add(o.findings, finding)
-	if state := p.stateOf(o); state != nil && finding.changed() {
+	o.findings = p.run.add(o.findings, n)
+	changed := n.Value().changed()
+	if state := p.stateOf(o); state != nil && changed {
 		state.repaired = true
 	}
-	return finding.changed()
+	return changed
 }

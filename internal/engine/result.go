@@ -49,35 +49,3 @@ func (r *Result) Matched() []string {
 	}
 	return entries
 }
-
-func (f *file) result() Result {
-	result := Result{Warnings: f.split.Warnings}
-	count := 0
-	for i := range f.documents {
-		for _, o := range f.documents[i].objects {
-			count += len(o.findings)
-		}
-	}
-	result.Findings = slices.Grow(result.Findings, count)
-	for i := range f.documents {
-		result.Warnings = append(result.Warnings, f.documents[i].warnings...)
-		for _, o := range f.documents[i].objects {
-			for j := 0; f.ReadOnly != nil && j < len(o.findings); j++ {
-				o.findings[j].withhold(f.ReadOnly)
-			}
-			if o.dropped && o.findings[len(o.findings)-1].Outcome == Patched { // its faults went with it
-				o.findings = slices.DeleteFunc(o.findings, func(f Finding) bool { return f.Outcome == Unfixed && f.Entry == "" })
-			}
-			result.Tell(o.findings...)
-			if !o.dropped {
-				result.Tell(o.advice...)
-			}
-		}
-	}
-	if f.ReadOnly == nil && f.split.Changed() {
-		result.Stream = f.split.Bytes()
-	} else {
-		result.Stream = slices.Clip(f.Text)
-	}
-	return result
-}

@@ -20,9 +20,14 @@ type run struct {
 	// documents are those of all files, in order.
 	documents []*document
 
+	// large lets one large document be repaired at a time, so that more cores do not take more memory.
+	large sync.Mutex
+
 	// across is the pass that is looking at several objects, if one is.
 	across  *Pass
-	digests map[string]digest
+	digests map[manifest.Content]*digest
+	// text is a buffer for that pass to read committed documents into.
+	text    []byte
 	surveys sync.Map
 	// again is true once the rules run over what the user has changed.
 	again      bool
@@ -30,7 +35,7 @@ type run struct {
 }
 
 func newRun(e Engine, policy Policy, files []File) (*run, error) {
-	r := &run{Engine: e, policy: policy, files: make([]file, len(files)), digests: map[string]digest{}}
+	r := &run{Engine: e, policy: policy, files: make([]file, len(files)), digests: map[manifest.Content]*digest{}}
 	r.crdBodies = slices.ContainsFunc(e.Rules, func(rule Rule) bool { return rule.Needs.CRDBodies })
 	length := 0
 	for i, given := range files {
@@ -46,8 +51,9 @@ func newRun(e Engine, policy Policy, files []File) (*run, error) {
 		f := &r.files[i]
 		parts := split.Parts()
 		*f = file{File: given, split: split, documents: make([]document, len(parts))}
+		r.documents = slices.Grow(r.documents, len(parts))
 		for j, text := range parts {
-			f.documents[j] = document{run: r, file: f, text: text, given: text.Text()}
+			f.documents[j] = document{run: r, file: f, text: text}
 			r.documents = append(r.documents, &f.documents[j])
 		}
 	}
@@ -61,25 +67,37 @@ func (r *run) inParallel(step func(*document) error) error {
 		failed  atomic.Bool
 		workers sync.WaitGroup
 	)
-	errs := make([]error, len(r.documents))
-	for range min(runtime.GOMAXPROCS(0), len(errs)) {
+	// Each worker stops at its first error.
+	failures := make([]failure, min(runtime.GOMAXPROCS(0), len(r.documents)))
+	for worker := range failures {
 		workers.Go(func() {
 			for !failed.Load() {
-				if r.Between != nil {
-					r.Between()
-				}
+				r.between()
 				i := int(next.Add(1)) - 1
-				if i >= len(errs) {
+				if i >= len(r.documents) {
 					return
 				}
-				if errs[i] = guard(func() error { return r.documents[i].file.placed(step(r.documents[i])) }); errs[i] != nil {
+				if err := guard(func() error { return r.documents[i].file.placed(step(r.documents[i])) }); err != nil {
+					failures[worker] = failure{i, err}
 					failed.Store(true)
 				}
 			}
 		})
 	}
 	workers.Wait()
-	return cmp.Or(errs...)
+	slices.SortFunc(failures, func(a, b failure) int { return a.document - b.document })
+	return cmp.Or(failures...).err
+}
+
+func (r *run) between() {
+	if r.Between != nil {
+		r.Between()
+	}
+}
+
+type failure struct {
+	document int
+	err      error
 }
 
 // guard turns a panic into an error, since one in a worker would end the caller's program.
@@ -94,7 +112,7 @@ func guard(step func() error) (err error) {
 
 // kept returns the objects that no rule has dropped.
 func (r *run) kept() []*Object {
-	var objects []*Object
+	objects := make([]*Object, 0, len(r.documents))
 	for _, d := range r.documents {
 		for _, o := range d.objects {
 			if !o.dropped {
@@ -135,7 +153,7 @@ func (r *run) repairAcross() error {
 		}
 		var picked []*Object
 		for _, o := range objects {
-			if slices.Contains(o.pickedBy, rule) {
+			if slices.Contains(o.document.pickedBy[o], rule) {
 				picked = append(picked, o)
 			}
 		}
@@ -159,7 +177,7 @@ func (r *run) keepFromEmptying() {
 	for _, d := range r.documents {
 		for _, o := range d.objects {
 			o.dropped = false
-			o.findings[len(o.findings)-1].withhold(func(string) string { return o.ifLast })
+			o.findings[len(o.findings)-1].withhold(func(string) string { return o.ifLast.Value() })
 		}
 	}
 }

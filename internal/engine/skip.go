@@ -19,7 +19,7 @@ type Skips []string
 
 // SkipsOf reads an object's skip annotation.
 func SkipsOf(root *tree.Node) Skips {
-	return strings.FieldsFunc(ownText(root.Get("metadata", "annotations", skipAnnotation)), func(r rune) bool { return strings.ContainsRune(", \t\n", r) })
+	return strings.FieldsFunc(root.Get("metadata", "annotations", skipAnnotation).Text(), func(r rune) bool { return strings.ContainsRune(", \t\n", r) })
 }
 
 // Covers reports whether the object is exempt from a rule.

@@ -21,14 +21,28 @@ func (s *Survey[T]) Of(p *Pass) T {
 	once, known := p.run.surveys.Load(s)
 	if !known {
 		r := p.run
-		once, _ = r.surveys.LoadOrStore(s, sync.OnceValue(func() T { return s.Learn(Input{r}) }))
+		once, _ = r.surveys.LoadOrStore(s, sync.OnceValue(func() T { return s.Learn(Input{r, r.documents}) }))
 	}
 	learnt, _ := once.(func() T)
 	return learnt()
 }
 
 // Input is every file of a run, before any repair.
-type Input struct{ run *run }
+type Input struct {
+	run       *run
+	documents []*document
+}
+
+// Holding returns the documents whose text holds a word.
+func (in Input) Holding(word string) Input {
+	holding := Input{run: in.run}
+	for _, d := range in.documents {
+		if bytes.Contains(d.text.Given(), []byte(word)) {
+			holding.documents = append(holding.documents, d)
+		}
+	}
+	return holding
+}
 
 // Objects is ObjectsIn for the documents whose text holds a word.
 func (in Input) Objects(word string) iter.Seq[*tree.Node] {
@@ -39,8 +53,8 @@ func (in Input) Objects(word string) iter.Seq[*tree.Node] {
 // It passes over a document that does not parse: the run tells of that.
 func (in Input) ObjectsIn(wanted func(text []byte) bool) iter.Seq[*tree.Node] {
 	return func(yield func(*tree.Node) bool) {
-		for _, d := range in.run.documents {
-			if !wanted(d.given) {
+		for _, d := range in.documents {
+			if !wanted(d.text.Given()) {
 				continue
 			}
 			draft, err := d.text.Parse()

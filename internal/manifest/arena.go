@@ -9,19 +9,26 @@ import (
 // arena lends out nodes that are all given back at once. Making and collecting
 // a tree for each document would otherwise be a large part of a run.
 type arena struct {
-	blocks []*nodeBlock
-	used   int
-	lists  []*listBlock
-	// spare is what is left of the last of lists.
+	// nodes and lists are the blocks in use, each of which leads to the one before it.
+	nodes *nodeBlock
+	lists *listBlock
+	// used counts the nodes that were lent from the newest block.
+	used int
+	// spare is what is left of the newest of lists.
 	spare []*yaml.Node
 }
 
 const blockLength = 64
 
-type (
-	nodeBlock [blockLength]yaml.Node
-	listBlock [4 * blockLength]*yaml.Node
-)
+type nodeBlock struct {
+	nodes    [blockLength]yaml.Node
+	previous *nodeBlock
+}
+
+type listBlock struct {
+	children [3 * blockLength]*yaml.Node
+	previous *listBlock
+}
 
 var (
 	freeBlocks = sync.Pool{New: func() any { return new(nodeBlock) }}
@@ -29,12 +36,12 @@ var (
 )
 
 func (a *arena) node() *yaml.Node {
-	if a.used == len(a.blocks)*blockLength {
+	if a.nodes == nil || a.used == blockLength {
 		block, _ := freeBlocks.Get().(*nodeBlock)
-		a.blocks = append(a.blocks, block)
+		block.previous, a.nodes, a.used = a.nodes, block, 0
 	}
 	a.used++
-	return &a.blocks[len(a.blocks)-1][(a.used-1)%blockLength]
+	return &a.nodes.nodes[a.used-1]
 }
 
 // list returns room for a node's children, with no capacity to spare.
@@ -44,7 +51,7 @@ func (a *arena) list(length int) []*yaml.Node {
 			return make([]*yaml.Node, length)
 		}
 		block, _ := freeLists.Get().(*listBlock)
-		a.lists, a.spare = append(a.lists, block), block[:]
+		block.previous, a.lists, a.spare = a.lists, block, block.children[:]
 	}
 	list := a.spare[:length:length]
 	a.spare = a.spare[length:]
@@ -53,13 +60,32 @@ func (a *arena) list(length int) []*yaml.Node {
 
 // free takes every node back. None may be used again.
 func (a *arena) free() {
-	for i, block := range a.blocks {
-		clear(block[:min(blockLength, a.used-i*blockLength)])
+	for a.nodes != nil {
+		block := a.nodes
+		clear(block.nodes[:a.used])
+		a.nodes, a.used, block.previous = block.previous, blockLength, nil
 		freeBlocks.Put(block)
 	}
-	for _, block := range a.lists {
-		clear(block[:])
+	for a.lists != nil {
+		block := a.lists
+		a.lists, *block = block.previous, listBlock{}
 		freeLists.Put(block)
 	}
 	*a = arena{}
+}
+
+// take lends n zero elements of a slab, which is reused once all of them are given back.
+func take[T any](slab *[]T, n int) []T {
+	if cap(*slab)-len(*slab) < n {
+		*slab = make([]T, 0, max(n, 2*cap(*slab)))
+	}
+	at := len(*slab)
+	*slab = (*slab)[:at+n]
+	return (*slab)[at : at+n : at+n]
+}
+
+// emptied takes back all that a slab has lent.
+func emptied[T any](slab []T) []T {
+	clear(slab)
+	return slab[:0]
 }

@@ -27,7 +27,7 @@ func (w *writer) block(want *tree.Node, written *yaml.Node, indent int) {
 // They go with one that moved, and blank lines need not double those below.
 func (w *writer) leavesAbove(e *entry) bool {
 	doubled := isBlank(w.above(e)) && isBlank(w.text[e.end:lineEnd(w.text, e.end)])
-	return !doubled && !w.wanted()[identify(e.leadNode())]
+	return !doubled && !w.wants(e.leadNode())
 }
 
 func (w *writer) blockEntry(s step, indent int) {

@@ -22,6 +22,9 @@ type lender struct {
 func (s *Stream) indexAnchors() anchorIndex {
 	index := anchorIndex{}
 	for _, d := range s.Documents {
+		if !bytes.ContainsRune(d.text, '&') {
+			continue
+		}
 		anchors := sync.OnceValue(d.definedAnchors)
 		for _, name := range namesAfter(d.text, '&') {
 			index[name] = append(index[name], lender{d.index, anchors})

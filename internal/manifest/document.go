@@ -13,11 +13,10 @@ type Document struct {
 	// marker is the "---" line above text, or the like.
 	marker, text []byte
 	line         int
+	edit         delta
 	// soundJSON says that text has been checked already.
 	json, soundJSON bool
-
-	edited  []byte
-	dropped bool
+	dropped         bool
 	// cut is set for a List that Parts has cut into items, and list for such an item.
 	cut  *cutList
 	list *Document
@@ -25,17 +24,40 @@ type Document struct {
 
 // Text returns the document as it was last committed, without its "---".
 func (d *Document) Text() []byte {
-	switch {
-	case d.cut != nil:
-		return d.cut.appendTo(nil)
-	case d.edited != nil:
-		return d.edited
+	if d.cut == nil && d.edit == nil {
+		return d.text
 	}
-	return d.text
+	return d.AppendText(make([]byte, 0, d.length()))
+}
+
+// AppendText is Text for a caller that has a buffer to reuse.
+func (d *Document) AppendText(text []byte) []byte {
+	if d.cut != nil {
+		return d.cut.appendTo(text)
+	}
+	return d.edit.apply(text, d.text)
+}
+
+// Content stands for a document's text as it was last committed, without a copy of it.
+// Two that are the same stand for the same text.
+type Content struct{ given, edit string }
+
+// Content is not for a List that was cut into its items.
+func (d *Document) Content() Content { return Content{view(d.text), view(d.edit)} }
+
+// Given returns the document as it was before any commit.
+func (d *Document) Given() []byte { return d.text }
+
+// length is at least that of Text.
+func (d *Document) length() int {
+	if d.cut != nil {
+		return d.cut.length()
+	}
+	return len(d.text) + len(d.edit)
 }
 
 func (d *Document) changed() bool {
-	return d.edited != nil || d.dropped || d.cut != nil && slices.ContainsFunc(d.cut.items, (*Document).changed)
+	return d.edit != nil || d.dropped || d.cut != nil && slices.ContainsFunc(d.cut.items, (*Document).changed)
 }
 
 // Line is the line of the stream at which the document's text starts.
@@ -43,8 +65,10 @@ func (d *Document) Line() int { return d.line }
 
 // Drop leaves the document out of the stream, but for the file's header.
 func (d *Document) Drop() {
-	d.edited = d.fileHeader()
-	d.dropped = d.edited == nil
+	d.edit, d.dropped = nil, true
+	if header := d.fileHeader(); header != nil {
+		d.edit, d.dropped = appendDelta(nil, d.text, header), false
+	}
 }
 
 // fileHeader returns the comments, such as a license, that open a file and that
@@ -68,7 +92,7 @@ func (d *Document) Source() string {
 	}
 	for _, comments := range [][]byte{d.marker, d.text[:skipBlank(d.text, 0)]} {
 		if _, rest, found := bytes.Cut(comments, []byte("# Source: ")); found {
-			return string(bytes.TrimSpace(rest[:lineEnd(rest, 0)]))
+			return view(bytes.TrimSpace(rest[:lineEnd(rest, 0)]))
 		}
 	}
 	return ""
@@ -76,6 +100,9 @@ func (d *Document) Source() string {
 
 // Parse reads the document as it was given, whatever was committed since.
 func (d *Document) Parse() (*Draft, error) { return d.draft(d.text) }
+
+// ParseCommitted reads the document as it was last committed. The draft is only to be read.
+func (d *Document) ParseCommitted() (*Draft, error) { return d.draft(d.Text()) }
 
 // Skim is Parse, but stops above the spec of a v1 CustomResourceDefinition,
 // which is most of many streams and which no rule changes.
@@ -92,9 +119,12 @@ func (d *Document) Skim() (*Draft, error) {
 // crdHead returns the text above "spec:", if it names the kind and nothing
 // below can change what it means.
 func crdHead(text []byte) []byte {
-	end := bytes.Index(text, []byte("\nspec:")) + 1
+	end := 0
+	for end < len(text) && !bytes.HasPrefix(text[end:], []byte("spec:")) {
+		end = nextUnindented(text, end)
+	}
 	head := text[:end]
-	if !bytes.Contains(head, []byte("CustomResourceDefinition")) || bytes.Contains(head, []byte(" &")) {
+	if end == len(text) || !bytes.Contains(head, []byte("CustomResourceDefinition")) || bytes.Contains(head, []byte(" &")) {
 		return nil
 	}
 	for at := end; at < len(text); at = nextUnindented(text, at) {

@@ -1,6 +1,10 @@
 package manifest
 
-import "github.com/chartshim/chartshim/internal/manifest/tree"
+import (
+	"slices"
+
+	"github.com/chartshim/chartshim/internal/manifest/tree"
+)
 
 // Draft is a parsed document, open for editing.
 type Draft struct {
@@ -16,6 +20,8 @@ type Draft struct {
 	repeated []RepeatedKey
 	// collapsed holds the offsets of the last occurrences of the keys to collapse.
 	collapsed map[int]bool
+	// overrides is true where Root leaves out a merge key or a repeated key.
+	overrides bool
 	borrows   bool
 	restyled  bool
 }
@@ -30,8 +36,9 @@ type RepeatedKey struct {
 
 func (d *Document) draft(text []byte) (*Draft, error) {
 	draft := &Draft{document: d, text: text}
-	syntax, borrows, err := d.parse(text, &draft.nodes)
-	if err != nil || syntax == nil {
+	syntax, form, err := d.parse(text, &draft.nodes)
+	if err != nil || syntax == nil || form == plainForm {
+		draft.Root = (*tree.Node)(syntax)
 		return draft, err
 	}
 	flat := flattener{document: d, inPlace: true, checksStream: true}
@@ -39,7 +46,7 @@ func (d *Document) draft(text []byte) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	draft.Root, draft.repeated, draft.borrows = root.Get(), flat.repeated, borrows
+	draft.Root, draft.repeated, draft.overrides, draft.borrows = root.Get(), flat.repeated, flat.overrides, form == borrowing
 	return draft, nil
 }
 
@@ -87,18 +94,19 @@ func (d *Draft) Commit() error {
 	if d.Root == nil {
 		return nil
 	}
-	var nodes arena
-	defer nodes.free()
-	syntax, _, err := d.document.parse(d.text, &nodes)
-	if err != nil {
-		return err
-	}
+	w, _ := freeWriters.Get().(*writer)
+	defer w.release()
 	for _, care := range []care{keepAll, closeLastScalar, keepNothing} {
-		text := write(d, syntax, care)
-		if d.document.fits(text) && d.document.readsAs(text, d.Root) {
-			text = append(text, d.document.text[len(d.text):]...)
-			d.document.edited = text
-			d.restyled = care == keepNothing
+		// The syntax tree goes before the check makes its own, so two trees are in memory at most.
+		var nodes arena
+		syntax, _, err := d.document.parse(d.text, &nodes)
+		if err != nil {
+			return err
+		}
+		text := w.writeDraft(d, syntax, care)
+		if nodes.free(); d.document.fits(text) && d.document.readsAs(text, d.Root) {
+			w.edit = appendDelta(w.edit[:0], d.text, text)
+			d.document.edit, d.restyled = slices.Clone(w.edit), care == keepNothing
 			return nil
 		}
 	}

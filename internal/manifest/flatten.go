@@ -18,6 +18,8 @@ type flattener struct {
 	// checksStream expands nothing in a stream whose aliases pass the limit.
 	checksStream bool
 	repeated     []RepeatedKey
+	// overrides is true once a mapping had a merge key or a repeated key.
+	overrides bool
 
 	depth int
 	// open holds the anchored nodes that are being read, to catch a self-reference.
@@ -133,7 +135,7 @@ func (f *flattener) mapping(n *yaml.Node) error {
 	if merges == nil && !hasRepeatedKey(n.Content) {
 		return nil
 	}
-	if f.alias == nil {
+	if f.overrides = true; f.alias == nil {
 		f.noteRepeatedKeys(n, merges)
 	}
 	var fields []*yaml.Node

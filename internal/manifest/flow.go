@@ -159,7 +159,7 @@ func (w *writer) gaps(written *yaml.Node, steps []seatedStep) (opening gap, afte
 		case final && !next.breaksLine() && !current.hasComment():
 			current = next
 		default:
-			current = current.join(next, w.wanted()[identify(e.leadNode())] || w.wanted()[identify(e.value)])
+			current = current.join(next, w.wants(e.leadNode()) || w.wants(e.value))
 		}
 	}
 	// JSON takes no comma before a bracket.

@@ -61,8 +61,8 @@ func (d *Document) cutIntoItems() bool {
 		item.line = line + bytes.Count(item.marker, newline)
 		line = item.line + bytes.Count(item.text, newline)
 		var nodes arena
-		syntax, borrows, err := item.parse(item.text, &nodes)
-		if err != nil || borrows || syntax == nil || syntax.Kind != yaml.MappingNode || len(syntax.Content) == 0 {
+		syntax, form, err := item.parse(item.text, &nodes)
+		if err != nil || form == borrowing || syntax == nil || syntax.Kind != yaml.MappingNode || len(syntax.Content) == 0 {
 			return false
 		}
 		nodes.free()
@@ -198,7 +198,7 @@ func (d *Document) fits(text []byte) bool {
 func (l *cutList) length() int {
 	length := len(l.head) + len(" []") + len(l.tail)
 	for _, item := range l.items {
-		length += len(item.marker) + len(item.Text())
+		length += len(item.marker) + item.length()
 	}
 	return length
 }
@@ -216,9 +216,9 @@ func (l *cutList) appendTo(text []byte) []byte {
 	for i, item := range l.items {
 		switch {
 		case isJSON && i == first: // no comma
-			text = append(append(text, l.items[0].marker...), item.Text()...)
+			text = item.AppendText(append(text, l.items[0].marker...))
 		case isJSON && !item.dropped:
-			text = append(append(text, item.marker...), item.Text()...)
+			text = item.AppendText(append(text, item.marker...))
 		case !isJSON:
 			if text = append(text, item.marker...); !item.dropped {
 				text = l.appendDashed(text, item)
@@ -232,11 +232,10 @@ func (l *cutList) appendTo(text []byte) []byte {
 // has put a comment or a blank line above the content that stood beside it.
 func (l *cutList) appendDashed(text []byte, item *Document) []byte {
 	startsWithContent := func(text []byte) bool { return skipBlank(text, 0) < lineEnd(text, 0) }
-	dash := len(text) + l.dash
-	if startsWithContent(item.text) && !startsWithContent(item.Text()) {
-		text = append(append(text, item.text[:l.dash+1]...), newOutput(item.text).lineBreak...)
+	start := len(text)
+	if text = item.AppendText(text); startsWithContent(item.text) && !startsWithContent(text[start:]) {
+		text = slices.Insert(text, start, slices.Concat(item.text[:l.dash+1], []byte(lineBreakOf(item.text)))...)
 	}
-	text = append(text, item.Text()...)
-	text[dash] = '-'
+	text[start+l.dash] = '-'
 	return text
 }

@@ -32,7 +32,7 @@ func (d *Document) parseJSON(text []byte, nodes *arena) (*yaml.Node, error) {
 		}
 		return nil, d.errorAt(len(text), "not valid JSON: it ends too early; is the stream truncated?")
 	}
-	p := jsonParser{document: d, text: string(text), nodes: nodes, at: start, line: 1 + bytes.Count(text[:start], newline)}
+	p := jsonParser{document: d, text: view(text), nodes: nodes, at: start, line: 1 + bytes.Count(text[:start], newline)}
 	return p.value(0)
 }
 

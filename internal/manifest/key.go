@@ -4,11 +4,10 @@ import "sigs.k8s.io/kustomize/kyaml/yaml"
 
 // key writes a block entry's key up to its ":", as it was written if it is still the same.
 func (w *writer) key(s step, indent int) {
-	var undo []func()
 	switch e := s.from; {
 	case e != nil && e.isExplicit() && !e.flow:
 		w.explicitKey(s, indent)
-	case e != nil && e.key != nil && !e.isExplicit() && w.sameKey(e.key, s.key, &undo):
+	case e != nil && e.key != nil && !e.isExplicit() && w.sameKey(e.key, s.key):
 		w.copy(w.text[e.start:w.end(e.key)], 0)
 		if e.key.Kind == yaml.AliasNode {
 			w.write(" ")
@@ -25,8 +24,7 @@ func (w *writer) explicitKey(s step, indent int) {
 	if end < 0 {
 		end, e.toldBeside = e.end, true
 	}
-	var undo []func()
-	if w.sameKey(e.key, s.key, &undo) {
+	if w.sameKey(e.key, s.key) {
 		w.copy(w.text[e.start:end], shift)
 	} else {
 		w.copy(w.text[e.start:offset(e.key)], shift)
@@ -49,8 +47,7 @@ func (w *writer) flowKey(s step, shift int) {
 		w.write(": ")
 		return
 	}
-	var undo []func()
-	same := w.sameKey(e.key, s.key, &undo)
+	same := w.sameKey(e.key, s.key)
 	if same {
 		w.copy(w.text[e.start:w.end(e.key)], shift)
 	} else {

@@ -16,6 +16,7 @@ type layout struct {
 	text    []byte
 	root    *yaml.Node
 	entries map[*yaml.Node][]entry
+	slab    []entry
 }
 
 // entry is a key with its value, or an item.
@@ -99,7 +100,7 @@ func (l *layout) entriesOf(n *yaml.Node) []entry {
 	if entries, known := l.entries[n]; known {
 		return entries
 	}
-	entries := make([]entry, len(n.Content)/stride(n))
+	entries := take(&l.slab, len(n.Content)/stride(n))
 	at := l.contentStart(n)
 	if isFlow(n) && !l.isBarePair(n) {
 		at++

@@ -1,9 +1,6 @@
 package manifest
 
-import (
-	"bytes"
-	"strings"
-)
+import "bytes"
 
 // output is the text that a writer makes.
 type output struct {
@@ -22,12 +19,12 @@ type openScalar struct {
 	keepsBlank bool
 }
 
-func newOutput(source []byte) output {
-	o := output{out: make([]byte, 0, len(source)+len(source)/8+64), lineBreak: "\n"}
-	if bytes.HasSuffix(source[:lineEnd(source, 0)], []byte("\r\n")) {
-		o.lineBreak = "\r\n"
+// lineBreakOf returns the line break that a text uses.
+func lineBreakOf(text []byte) string {
+	if bytes.HasSuffix(text[:lineEnd(text, 0)], []byte("\r\n")) {
+		return "\r\n"
 	}
-	return o
+	return "\n"
 }
 
 // write adds text that holds no line break.
@@ -49,7 +46,9 @@ func (o *output) unendLine() { o.out = bytes.TrimSuffix(o.out, []byte(o.lineBrea
 
 // padTo fills the last line with spaces up to a column.
 func (o *output) padTo(column int) {
-	o.write(strings.Repeat(" ", max(column-(len(o.out)-o.line), 0)))
+	for len(o.out)-o.line < column {
+		o.out = append(o.out, ' ')
+	}
 }
 
 // indent is the indentation of the last line.

@@ -17,28 +17,41 @@ import (
 // offset is where n starts in its document, anchor and tag included, or -1.
 func offset(n *yaml.Node) int { return n.Column - 1 }
 
+// form is how far a syntax tree is from a plain tree.
+type form int
+
+const (
+	anyForm form = iota
+	// plainForm needs no flattening.
+	plainForm
+	// borrowing has an alias that points into an earlier document.
+	borrowing
+)
+
 // parse returns the syntax tree of text, which is nil where there is no content.
-// borrows is true where an alias points into an earlier document.
-func (d *Document) parse(text []byte, nodes *arena) (syntax *yaml.Node, borrows bool, err error) {
+func (d *Document) parse(text []byte, nodes *arena) (*yaml.Node, form, error) {
 	if skipBlank(text, 0) == len(text) && !bytes.ContainsRune(text, '\r') {
-		return nil, false, nil
+		return nil, anyForm, nil
 	}
 	if d.json {
-		syntax, err = d.parseJSON(text, nodes)
-		return syntax, false, err
+		syntax, err := d.parseJSON(text, nodes)
+		return syntax, anyForm, err
 	}
-	if syntax = parseQuickly(text, nodes); syntax != nil {
-		return syntax, false, nil
+	if syntax, plain := parseQuickly(text, nodes); syntax != nil {
+		if plain && d.stream.limits.Depth >= quickDepth {
+			return syntax, plainForm, nil
+		}
+		return syntax, anyForm, nil
 	}
 	syntax, failure := parseYAML(text)
 	if failure == nil {
 		annotate(syntax, text, 0)
-		return syntax, false, nil
+		return syntax, anyForm, nil
 	}
 	if syntax = d.parseBorrowing(text, failure); syntax != nil {
-		return syntax, true, nil
+		return syntax, borrowing, nil
 	}
-	return nil, false, d.syntaxError(text, failure)
+	return nil, anyForm, d.syntaxError(text, failure)
 }
 
 func parseYAML(text []byte) (*yaml.Node, error) {

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"slices"
+	"sort"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -26,7 +27,7 @@ func (w *writer) plan(want *tree.Node, written *yaml.Node) []step {
 	if written != nil {
 		entries = w.entriesOf(written)
 	}
-	both := make([]step, want.Len()+len(entries))
+	both := take(&w.steps, want.Len()+len(entries))
 	// rest is what becomes of each entry that no step starts from.
 	steps, rest := both[:want.Len()], both[want.Len():]
 	for i := range steps {
@@ -38,13 +39,17 @@ func (w *writer) plan(want *tree.Node, written *yaml.Node) []step {
 	for i := range entries {
 		rest[i].from = &entries[i]
 	}
-	if want.IsMap() {
-		steps = w.pairFields(steps, rest, w.merges(want, entries))
-	} else {
-		pairByPlace(steps, rest, nil)
+	switch {
+	case !want.IsMap():
+		pairByPlace(steps, rest, entries, nil)
+	case w.draft.overrides:
+		steps = w.pairOverriding(steps, rest, entries, w.merges(want, entries))
+	default:
+		pairByPlace(steps, rest, entries, nil)
+		pairByName(steps, rest, entries)
 	}
 
-	plan := make([]step, 0, max(len(steps), len(rest))+1)
+	plan := take(&w.steps, len(steps)+len(rest))[:0]
 	next := 0
 	// appendRest passes the entries up to a count, and those left over that follow them.
 	appendRest := func(count int) {
@@ -83,24 +88,38 @@ func (e *entry) leadNode() *yaml.Node {
 }
 
 // pairByPlace gives each step the entry in which it was written, unless that is overridden.
-func pairByPlace(steps, rest []step, overridden func(int) bool) {
-	places := make(map[int]int, len(rest))
-	for i := range rest {
-		if overridden == nil || !overridden(i) {
-			places[rest[i].from.leadNode().Column] = i
-		}
-	}
+func pairByPlace(steps, rest []step, entries []entry, overridden func(int) bool) {
 	for i := range steps {
-		if j, found := places[steps[i].lead().Column]; found && rest[j].from != nil {
+		j, found := sort.Find(len(entries), func(j int) int { return steps[i].lead().Column - entries[j].leadNode().Column })
+		if found && rest[j].from != nil && (overridden == nil || !overridden(j)) {
 			steps[i].from, steps[i].below, rest[j].from = rest[j].from, j, nil
 		}
 	}
 }
 
-// pairFields pairs by place, so that a renamed field is found, and then by
-// name. It drops the steps that a merge key still provides, and keeps merge
-// keys and overridden entries as they were written.
-func (w *writer) pairFields(steps, rest []step, merges map[*entry]*tree.Node) []step {
+// pairByName gives each new field the entry of its name. It comes after pairByPlace,
+// so that a renamed field is found.
+func pairByName(steps, rest []step, entries []entry) {
+	places := map[string]int{}
+	for i := range steps {
+		s := &steps[i]
+		if s.from != nil && keyName(s.from.key) == s.key.Value {
+			continue
+		}
+		for j := len(places); j < len(entries); j++ {
+			places[keyName(entries[j].key)] = j
+		}
+		j, found := places[s.key.Value]
+		if s.below = max(s.below, j); found && s.from == nil {
+			s.from, rest[j].from = rest[j].from, nil
+		}
+	}
+}
+
+// pairOverriding pairs by place and by name where a name may be given twice. It
+// drops the steps that a merge key still provides, and keeps merge keys and
+// overridden entries as they were written.
+func (w *writer) pairOverriding(steps, rest []step, entries []entry, merges map[*entry]*tree.Node) []step {
 	type provider struct {
 		index  int
 		merged *tree.Node
@@ -120,7 +139,7 @@ func (w *writer) pairFields(steps, rest []step, merges map[*entry]*tree.Node) []
 			}
 		}
 	}
-	pairByPlace(steps, rest, func(i int) bool { return isMerge(rest[i].from.key) || last[names[i]].index != i })
+	pairByPlace(steps, rest, entries, func(i int) bool { return isMerge(entries[i].key) || last[names[i]].index != i })
 
 	stays := make(map[string]bool, len(steps))
 	kept := steps[:0]
@@ -144,7 +163,7 @@ func (w *writer) pairFields(steps, rest []step, merges map[*entry]*tree.Node) []
 		if r.from == nil || isMerge(r.from.key) || !stays[names[i]] {
 			continue
 		}
-		if at := lastWritten[names[i]]; !w.collapsed[at] || at == offset(r.from.key) {
+		if at := lastWritten[names[i]]; !w.draft.collapsed[at] || at == offset(r.from.key) {
 			rest[i].key, rest[i].value = tree.String(names[i]), w.meaning(r.from.value)
 		}
 	}

@@ -73,7 +73,7 @@ func spliced(t *testing.T, draft *Draft) []byte {
 	text, err := draft.Bytes()
 	if err != nil || draft.Restyled() {
 		syntax, _, _ := draft.document.parse(draft.text, &arena{})
-		t.Errorf("not spliced (%v); the try was\n%s\nfor %s", err, write(draft, syntax, keepAll), asJSON(draft.Root))
+		t.Errorf("not spliced (%v); the try was\n%s\nfor %s", err, new(writer).writeDraft(draft, syntax, keepAll), asJSON(draft.Root))
 	}
 	if !draft.document.json {
 		checkMeaning(t, text, draft.Root)

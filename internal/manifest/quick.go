@@ -12,35 +12,40 @@ import (
 // Its methods decline by returning nil.
 type quickParser struct {
 	text string
-	// at is the offset to read next, in the line of this number that starts at lineStart.
-	at, line, lineStart int
+	position
 	// indent is the column of at, once nextLine has found content, or -1 at the end.
 	indent int
 	depth  int
+	// irregular is true once there is something that flatten would change or refuse.
+	irregular bool
 
 	nodes *arena
 	// children holds the children of the collections that are still open.
 	children []*yaml.Node
 }
 
+// position is the offset to read next, in the line of this number that starts at lineStart.
+type position struct{ at, line, lineStart int }
+
 const (
 	quickDepth     = 100
 	quickKeyLength = 1000 // YAML allows 1024
 )
 
-func parseQuickly(text []byte, nodes *arena) *yaml.Node {
-	p := quickParser{text: string(text), line: 1, nodes: nodes, children: nodes.list(64)[:0]}
+// parseQuickly reports too whether the syntax tree is a plain tree as it stands, but for its depth.
+func parseQuickly(text []byte, nodes *arena) (syntax *yaml.Node, plain bool) {
+	p := quickParser{text: view(text), position: position{line: 1}, nodes: nodes, children: nodes.list(blockLength)[:0]}
 	if rest := skipPlainASCII(text); !isPrintable(p.text[len(text)-len(rest):]) {
-		return nil
+		return nil, false
 	}
 	p.nextLine()
 	if p.indent < 0 || !p.atKey() {
-		return nil
+		return nil, false
 	}
 	if root := p.collection(); p.indent < 0 {
-		return root
+		return root, !p.irregular
 	}
-	return nil
+	return nil, false
 }
 
 // peek returns the byte at an offset, with the end of the text as a line break.
@@ -56,13 +61,16 @@ func (p *quickParser) separatedAt(at int) bool { return p.peek(at) == ' ' || p.p
 func (p *quickParser) atDash() bool { return p.peek(p.at) == '-' && p.separatedAt(p.at+1) }
 
 func (p *quickParser) skipSpaces() {
-	for p.peek(p.at) == ' ' {
+	for p.at < len(p.text) && p.text[p.at] == ' ' {
 		p.at++
 	}
 }
 
 func (p *quickParser) skipLine() {
-	if i := strings.IndexByte(p.text[p.at:], '\n'); i >= 0 {
+	if p.at < len(p.text) && p.text[p.at] == '\n' {
+		p.at++
+		p.line, p.lineStart = p.line+1, p.at
+	} else if i := strings.IndexByte(p.text[p.at:], '\n'); i >= 0 {
 		p.at += i + 1
 		p.line, p.lineStart = p.line+1, p.at
 	} else {
@@ -72,8 +80,9 @@ func (p *quickParser) skipLine() {
 
 // nextLine moves from the start of a line to the next content.
 func (p *quickParser) nextLine() {
-	for p.skipSpaces(); p.at < len(p.text); p.skipSpaces() {
-		if c := p.text[p.at]; c != '\n' && c != '#' {
+	for p.at < len(p.text) {
+		p.at += countSpaces(p.text[p.at:])
+		if c := p.peek(p.at); c != '\n' && c != '#' {
 			p.indent = p.at - p.lineStart
 			return
 		}
@@ -100,6 +109,7 @@ func (p *quickParser) adopt(n *yaml.Node, first int) *yaml.Node {
 	if count := len(p.children) - first; count > 0 {
 		n.Content = p.nodes.list(count)
 		copy(n.Content, p.children[first:])
+		p.irregular = p.irregular || n.Kind == yaml.MappingNode && hasRepeatedKey(n.Content)
 		p.children = p.children[:first]
 	}
 	p.depth--
@@ -144,6 +154,7 @@ func (p *quickParser) key(inFlow bool) *yaml.Node {
 	if key == nil || p.peek(p.at) != ':' || !p.separatedAt(p.at+1) || p.at-start > quickKeyLength {
 		return nil
 	}
+	p.irregular = p.irregular || key.Tag != yaml.NodeTagString || strings.HasPrefix(key.Value, "\u00a0")
 	return key
 }
 
@@ -156,9 +167,7 @@ func (p *quickParser) atKey() bool {
 func (p *quickParser) value(indent int, isItem bool) *yaml.Node {
 	omittedAt, omittedLine := p.at, p.line
 	mayNest := isItem
-	if p.atLineEnd() {
-		p.skipLine()
-		p.nextLine()
+	if p.endLine() {
 		if p.indent < indent || p.indent == indent && (isItem || !p.atDash()) {
 			null := p.node(yaml.ScalarNode, yaml.NodeTagNull, 0)
 			null.Line, null.Column = omittedLine, omittedAt+1
@@ -170,26 +179,40 @@ func (p *quickParser) value(indent int, isItem bool) *yaml.Node {
 		p.indent = p.at - p.lineStart
 		return p.collection()
 	}
-	start := p.at
-	if c := p.text[start]; c == '|' || c == '>' {
+	if c := p.text[p.at]; c == '|' || c == '>' {
 		return p.blockScalar(indent)
 	}
 	n := p.inline(false)
-	if n == nil && p.at == start {
-		n = p.foldedQuote(indent)
-	}
-	if n != nil && n.Kind == yaml.ScalarNode && n.Style == 0 {
-		p.continuePlain(n, indent)
-	}
-	if n == nil || !p.atLineEnd() {
+	if n == nil {
 		return nil
 	}
-	p.skipLine()
-	p.nextLine()
+	end := p.position
+	if !p.endLine() {
+		return nil
+	}
+	if p.indent > indent && n.Kind == yaml.ScalarNode && n.Style == 0 {
+		p.position = end
+		if p.continuePlain(n, indent); !p.endLine() {
+			return nil
+		}
+	}
 	return n
 }
 
-// inline reads a scalar, or a flow collection that ends on this line.
+// endLine moves to the next content, unless more than a comment is left on this line.
+func (p *quickParser) endLine() bool {
+	if !p.atLineEnd() {
+		return false
+	}
+	p.skipLine()
+	p.nextLine()
+	return true
+}
+
+// skipInFlow passes spaces, comments and line breaks. It stops at a line that is not indented, which may be a marker.
+func (p *quickParser) skipInFlow() bool { return !p.endLine() || p.indent > 0 }
+
+// inline reads a plain or quoted scalar, or a flow collection.
 func (p *quickParser) inline(inFlow bool) *yaml.Node {
 	var n *yaml.Node
 	var closer byte
@@ -198,6 +221,11 @@ func (p *quickParser) inline(inFlow bool) *yaml.Node {
 		n, closer = p.node(yaml.SequenceNode, yaml.NodeTagSeq, yaml.FlowStyle), ']'
 	case '{':
 		n, closer = p.node(yaml.MappingNode, yaml.NodeTagMap, yaml.FlowStyle), '}'
+	case '"', '\'':
+		if p.scalarEnd(inFlow) == p.at {
+			return p.foldedQuote()
+		}
+		fallthrough
 	default:
 		return p.scalar(inFlow)
 	}
@@ -205,25 +233,25 @@ func (p *quickParser) inline(inFlow bool) *yaml.Node {
 		return nil
 	}
 	first := len(p.children)
-	p.at++
-	for p.skipSpaces(); p.peek(p.at) != closer; p.skipSpaces() {
+	for p.at++; p.skipInFlow(); {
+		if p.peek(p.at) == closer {
+			p.at++
+			return p.adopt(n, first)
+		}
 		if closer == '}' {
 			key := p.key(true)
-			if key == nil {
+			if p.at++; key == nil || !p.skipInFlow() {
 				return nil
 			}
 			p.children = append(p.children, key)
-			p.at++
-			p.skipSpaces()
 		}
 		value := p.inline(true)
-		if p.skipSpaces(); value == nil || p.peek(p.at) != ',' && p.peek(p.at) != closer {
+		if value == nil || !p.skipInFlow() || p.peek(p.at) != ',' && p.peek(p.at) != closer {
 			return nil
 		}
 		if p.children = append(p.children, value); p.peek(p.at) == ',' {
 			p.at++
 		}
 	}
-	p.at++
-	return p.adopt(n, first)
+	return nil
 }

@@ -27,7 +27,7 @@ func checkShortcut(t *testing.T, text []byte) bool {
 	if !utf8.Valid(text) { // Split refuses it
 		return false
 	}
-	quick := parseQuickly(text, &arena{})
+	quick, plain := parseQuickly(text, &arena{})
 	if quick == nil {
 		return false
 	}
@@ -39,7 +39,11 @@ func checkShortcut(t *testing.T, text []byte) bool {
 		t.Fatalf("read %q as\n%s\nwant\n%s", text, dump(quick), dump(full))
 	}
 	document := &Document{stream: &Stream{limits: Limits{}.withDefaults()}, text: text}
-	if flat, err := (&flattener{document: document}).flatten(quick); err == nil && !hasAmbiguousKey(quick) && !decodesAs(text, flat, false) {
+	flat, err := (&flattener{document: document}).flatten(quick)
+	if plain && (err != nil || dump(flat.YAML()) != dump(quick)) {
+		t.Fatalf("took %q for a plain tree, which flatten changes or refuses (%v)", text, err)
+	}
+	if err == nil && !hasAmbiguousKey(quick) && !decodesAs(text, flat, false) {
 		t.Fatalf("Kubernetes does not read %q as %s", text, asJSON(flat))
 	}
 	return true
@@ -80,17 +84,21 @@ func TestQuickParserGivesKyamlsTreeOrDeclines(t *testing.T) {
 	}
 }
 
-var foldedQuotes = []string{
+var rareForms = []string{
 	"a: 'b: c,\n  it''s d'\ne: f\n", "a:\n- \"b \\\" \n\n   \n  c\\n\n  \" # d\n", "a:\n  '\n  b\n\n  '\nc: 1\n",
+	"a:\n  - >\nb: |+\n\n   \nc: |-\n# d\ne: |\n",
+	"a:\n  b: \"c \\\n d\\\\\n  \\\n\n  e\"\n  f: 'g\\\n h'\n",
+	"a: [ # b\n  c, 'd\n  e' ,\n\n# f\n  {g:\n h, i: [j\n ]},\n ] # k\nl:\n- {\n }\n- m\n  n\n",
+	"on: a\nb: <<\n", "a: {b: 1, b: 2}\n", "<<: {a: b}\n", "a: b\n\u00a0c: d\n",
 }
 
-func TestQuickParserTakesQuotesOverSeveralLines(t *testing.T) {
-	for _, text := range foldedQuotes {
+func TestQuickParserTakesWhatSpansLines(t *testing.T) {
+	for _, text := range rareForms {
 		if !checkShortcut(t, []byte(text)) {
 			t.Errorf("declined %q", text)
 		}
 		for at := range text {
-			for _, typo := range []string{" ", "\n", "\t", "\\", "'", `"`, ":", "#", "\n---\n"} {
+			for _, typo := range []string{" ", "\n", "\t", "\\", "'", `"`, ":", "#", ",", "- ", "]", "\n---\n"} {
 				checkShortcut(t, []byte(text[:at]+typo+text[at:]))
 				checkShortcut(t, []byte(text[:at]+typo+text[at+1:]))
 			}
@@ -99,7 +107,7 @@ func TestQuickParserTakesQuotesOverSeveralLines(t *testing.T) {
 }
 
 func FuzzQuickParser(f *testing.F) {
-	for _, text := range foldedQuotes {
+	for _, text := range rareForms {
 		f.Add([]byte(text))
 	}
 	addSeeds(f, func(text string) { f.Add([]byte(text)) })

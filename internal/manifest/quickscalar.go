@@ -19,6 +19,7 @@ func (p *quickParser) scalar(inFlow bool) *yaml.Node {
 		return unquote(n, text)
 	}
 	n.Tag, n.Value = plainTag(text), text
+	p.irregular = p.irregular || text == "<<"
 	return n
 }
 
@@ -37,30 +38,33 @@ func unquote(n *yaml.Node, text string) *yaml.Node {
 	return n
 }
 
-// foldedQuote reads a quoted scalar that goes on in deeper lines, as generators wrap a CRD's descriptions.
-func (p *quickParser) foldedQuote(indent int) *yaml.Node {
+// foldedQuote reads a quoted scalar that goes on in indented lines, as generators wrap a CRD's descriptions.
+func (p *quickParser) foldedQuote() *yaml.Node {
 	end := p.quoteEnd(len(p.text))
 	if end == p.at || strings.Contains(p.text[p.at:end], "\t") {
 		return nil
 	}
 	n := p.node(yaml.ScalarNode, yaml.NodeTagString, 0)
 	var folded strings.Builder
-	breaks := 0
+	// space is what a single line break folds to, which is nothing after a backslash.
+	breaks, space, escapes := 0, "", p.text[p.at] == '"'
 	for line := range strings.SplitSeq(p.text[p.at:end], "\n") {
 		words := strings.Trim(line, " ")
 		switch {
-		case folded.Len() == 0:
-		case words == "":
-		case len(line)-len(strings.TrimLeft(line, " ")) <= indent:
+		case breaks == 0, words == "":
+		case line[0] != ' ':
 			return nil
 		case breaks == 1:
-			folded.WriteByte(' ')
+			folded.WriteString(space)
 		default:
 			folded.WriteString(strings.Repeat("\n", breaks-1))
 		}
 		if breaks++; words != "" {
+			breaks, space = 1, " "
+			if escapes && (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 {
+				words, space = words[:len(words)-1], ""
+			}
 			folded.WriteString(words)
-			breaks = 1
 		}
 		if p.at+len(line) < end {
 			p.skipLine()
@@ -103,9 +107,16 @@ func (p *quickParser) scalarEnd(inFlow bool) int {
 // plainEnd is the offset after the last word of plain text on a line. It stops
 // at a tab too, where the caller finds nothing that it expects, and declines.
 func (p *quickParser) plainEnd(at int, inFlow bool) int {
-	end := at
-	for ; at < len(p.text); at++ {
-		switch p.text[at] {
+	text, end := p.text, at
+	for ; at < len(text); at++ {
+		word := at
+		for at < len(text) && !mayEndPlain[text[at]] {
+			at++
+		}
+		if at > word {
+			end = at
+		}
+		switch p.peek(at) {
 		case '\n', '\t':
 			return end
 		case ' ':
@@ -114,10 +125,10 @@ func (p *quickParser) plainEnd(at int, inFlow bool) int {
 			}
 			continue
 		case ':':
-			if inFlow || p.separatedAt(at+1) || p.text[at+1] == '\t' {
+			if inFlow || p.separatedAt(at+1) || text[at+1] == '\t' {
 				return end
 			}
-		case ',', '[', ']', '{', '}', '?':
+		default:
 			if inFlow {
 				return end
 			}
@@ -126,6 +137,8 @@ func (p *quickParser) plainEnd(at int, inFlow bool) int {
 	}
 	return end
 }
+
+var mayEndPlain = [256]bool{'\n': true, '\t': true, ' ': true, ':': true, ',': true, '[': true, ']': true, '{': true, '}': true, '?': true}
 
 // continuePlain folds the deeper lines that directly follow a plain scalar into it.
 func (p *quickParser) continuePlain(n *yaml.Node, indent int) {
@@ -189,11 +202,11 @@ func (p *quickParser) blockScalar(indent int) *yaml.Node {
 	}
 	p.skipLine()
 
-	var value strings.Builder
+	value := make([]byte, 0, 2048) // on the stack, which is enough for most
 	column, widestEmpty, breaks, foldable := -1, 0, 0, false
 	for ; p.at < len(p.text); p.skipLine() {
 		line, _, ended := strings.Cut(p.text[p.at:], "\n")
-		spaces := len(line) - len(strings.TrimLeft(line, " "))
+		spaces := countSpaces(line)
 		if !ended {
 			return nil
 		}
@@ -202,9 +215,10 @@ func (p *quickParser) blockScalar(indent int) *yaml.Node {
 			continue
 		}
 		if column < 0 {
-			if column = spaces; column <= indent || column < widestEmpty || line[column] == '\t' {
+			if line[spaces] == '\t' || indent < spaces && spaces < widestEmpty {
 				return nil
 			}
+			column = max(spaces, indent+1)
 		}
 		if spaces < column {
 			break
@@ -212,24 +226,22 @@ func (p *quickParser) blockScalar(indent int) *yaml.Node {
 		folds := n.Style == yaml.FoldedStyle && line[column] != ' ' && line[column] != '\t'
 		if folds && foldable {
 			if breaks--; breaks == 0 {
-				value.WriteByte(' ')
+				value = append(value, ' ')
 			}
 		}
 		for ; breaks > 0; breaks-- {
-			value.WriteByte('\n')
+			value = append(value, '\n')
 		}
-		value.WriteString(line[column:])
+		value = append(value, line[column:]...)
 		breaks, foldable = 1, folds
 	}
 	switch {
-	case column < 0:
-		return nil
 	case chomping == '+':
-		value.WriteString(strings.Repeat("\n", breaks))
-	case chomping != '-':
-		value.WriteByte('\n')
+		value = append(value, strings.Repeat("\n", breaks)...)
+	case chomping != '-' && len(value) > 0:
+		value = append(value, '\n')
 	}
-	n.Value = value.String()
+	n.Value = string(value)
 	p.nextLine()
 	return n
 }

@@ -30,6 +30,9 @@ func retag(n *yaml.Node, tagged bool) {
 
 // plainTag is the type of unquoted text. Dates and 12:30 are strings.
 func plainTag(text string) string {
+	if len(text) > len("false") && text[0] > '9' { // most words
+		return yaml.NodeTagString
+	}
 	switch text {
 	case "", "~", "null", "Null", "NULL":
 		return yaml.NodeTagNull

@@ -18,6 +18,11 @@ func bytesEqual(word uint64, c byte) uint64 {
 	return ^(word&^topBits + 0x7f*eachByte | word) & topBits
 }
 
+// bytesWithin sets the top bit of each byte of an ASCII word that is in a range. The other bits mean nothing.
+func bytesWithin(word uint64, first, last byte) uint64 {
+	return (word + uint64(0x80-first)*eachByte) &^ (word + uint64(0x7f-last)*eachByte)
+}
+
 // nextUnindented is the start of the first line after at's that does not start
 // with a space, or else len(text).
 func nextUnindented(text []byte, at int) int {
@@ -40,10 +45,35 @@ func skipPlainASCII(text []byte) (rest []byte) {
 	for ; len(text) >= 8; text = text[8:] {
 		word := binary.LittleEndian.Uint64(text)
 		low := word &^ topBits
-		printable := (low + (0x80-' ')*eachByte) &^ (low + eachByte) &^ word
-		if (printable|bytesEqual(word, '\n')|bytesEqual(word, '\t'))&topBits != topBits {
+		if (bytesWithin(low, ' ', '~')|bytesWithin(low, '\t', '\n'))&^word&topBits != topBits {
 			break
 		}
 	}
 	return text
+}
+
+// countSpaces counts the spaces that text starts with.
+func countSpaces(text string) int {
+	at := 0
+	for ; at+8 <= len(text); at += 8 {
+		if others := binary.LittleEndian.Uint64([]byte(text[at:at+8])) ^ ' '*eachByte; others != 0 {
+			return at + bits.TrailingZeros64(others)/8
+		}
+	}
+	for at < len(text) && text[at] == ' ' {
+		at++
+	}
+	return at
+}
+
+// commonPrefix counts the bytes that a and b start with alike.
+func commonPrefix(a, b []byte) int {
+	at, end := 0, min(len(a), len(b))
+	for at+8 <= end && binary.LittleEndian.Uint64(a[at:]) == binary.LittleEndian.Uint64(b[at:]) {
+		at += 8
+	}
+	for at < end && a[at] == b[at] {
+		at++
+	}
+	return at
 }

@@ -8,6 +8,7 @@ package manifest
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 )
@@ -27,6 +28,7 @@ type Stream struct {
 }
 
 // Split cuts data into documents, and parses none. name is what errors call it.
+// Documents and their trees point into data, so the caller must not change it.
 func Split(name string, data []byte, limits Limits) (*Stream, error) {
 	s := &Stream{name: name, limits: limits.withDefaults()}
 	s.anchors = sync.OnceValue(s.indexAnchors)
@@ -78,29 +80,47 @@ func (s *Stream) Changed() bool {
 func (s *Stream) Bytes() []byte {
 	length := len(utf8BOM)
 	for _, d := range s.Documents {
-		if length += len(d.marker); d.cut != nil {
-			length += d.cut.length()
-		} else {
-			length += len(d.Text())
-		}
+		length += len(d.marker) + d.length()
 	}
-	text := make([]byte, 0, length)
-	if s.encoding != plainUTF8 {
-		text = append(text, utf8BOM...)
-	}
-	for i, d := range s.Documents {
-		// JSON values that follow each other share the first one's marker.
-		shared := i+1 < len(s.Documents) && len(s.Documents[i+1].marker) == 0
-		if !d.dropped || shared {
-			text = append(text, d.marker...)
-		}
-		if d.cut != nil {
-			text = d.cut.appendTo(text)
-		} else if !d.dropped {
-			text = append(text, d.Text()...)
-		}
+	text := s.appendMark(make([]byte, 0, length))
+	for i := range s.Documents {
+		text = s.appendDocument(text, i)
 	}
 	return s.encoding.encode(text)
+}
+
+// WriteTo writes what Bytes returns, without holding all of it.
+func (s *Stream) WriteTo(w io.Writer) (written int64, err error) {
+	const enough = 64 << 10
+	text := s.appendMark(nil)
+	for next := 0; err == nil && (len(text) > 0 || next < len(s.Documents)); text = text[:0] {
+		for ; len(text) < enough && next < len(s.Documents); next++ {
+			text = s.appendDocument(text, next)
+		}
+		var more int
+		more, err = w.Write(s.encoding.encode(text))
+		written += int64(more)
+	}
+	return written, err
+}
+
+func (s *Stream) appendMark(text []byte) []byte {
+	if s.encoding == plainUTF8 {
+		return text
+	}
+	return append(text, utf8BOM...)
+}
+
+func (s *Stream) appendDocument(text []byte, i int) []byte {
+	d := s.Documents[i]
+	if !d.dropped {
+		return d.AppendText(append(text, d.marker...))
+	}
+	// JSON values that follow each other share the first one's marker.
+	if i+1 < len(s.Documents) && len(s.Documents[i+1].marker) == 0 {
+		return append(text, d.marker...)
+	}
+	return text
 }
 
 // isPullNotice spots what Helm prints on stdout before it renders an OCI chart.

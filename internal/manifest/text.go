@@ -1,8 +1,14 @@
 package manifest
 
-import "bytes"
+import (
+	"bytes"
+	"unsafe"
+)
 
 var newline = []byte{'\n'}
+
+// view is text as a string, without a copy. A stream's text never changes, so a tree's scalars can point into it.
+func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\n' || c == '\r' }
 
@@ -41,13 +47,7 @@ func skipBlank(text []byte, at int) int {
 }
 
 // indentOf counts the spaces that line starts with.
-func indentOf(line []byte) int {
-	n := 0
-	for n < len(line) && line[n] == ' ' {
-		n++
-	}
-	return n
-}
+func indentOf(line []byte) int { return countSpaces(view(line)) }
 
 func isBlank(text []byte) bool { return len(bytes.Trim(text, " \t\r\n")) == 0 }
 

@@ -20,7 +20,10 @@ import (
 func (d *Document) readsAs(text []byte, want *tree.Node) bool {
 	var nodes arena
 	defer nodes.free()
-	if syntax := parseQuickly(text, &nodes); syntax != nil && utf8.Valid(text) {
+	if syntax, plain := parseQuickly(text, &nodes); syntax != nil && utf8.Valid(text) {
+		if plain && d.stream.limits.Depth >= quickDepth {
+			return tree.Equal((*tree.Node)(syntax), want)
+		}
 		if got, err := (&flattener{document: d, inPlace: true}).flatten(syntax); err == nil {
 			return tree.Equal(got, want)
 		}

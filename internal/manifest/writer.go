@@ -25,43 +25,62 @@ const (
 type writer struct {
 	layout
 	output
-	document  *Document
-	care      care
-	collapsed map[int]bool
+	draft    *Draft
+	document *Document
+	care     care
 
 	// anchors holds what each anchor means in the output so far, and anchored
 	// the nodes whose anchor is there, since a copy must not repeat it.
 	anchors  map[string]*tree.Node
 	anchored map[*yaml.Node]bool
+	// undo takes back the anchors that a comparison has noted.
+	undo []func()
 
-	habits func() (mapping, sequence int)
-	wanted func() map[identity]bool
+	steps []step
+	edit  delta
+	// These are worked out on first use.
+	mappingIndent, sequenceIndent int
+	wanted                        map[identity]bool
 }
 
-// write returns the draft's text, which is still to be verified.
-func write(d *Draft, syntax *yaml.Node, care care) []byte {
+var freeWriters = sync.Pool{New: func() any { return new(writer) }}
+
+// release lets the next write reuse the buffers, and with them the text that writeDraft returned.
+func (w *writer) release() {
+	*w = writer{layout: layout{slab: emptied(w.slab)}, output: output{out: w.out[:0]}, steps: emptied(w.steps), edit: w.edit}
+	freeWriters.Put(w)
+}
+
+// habits returns how far to indent a new mapping, and a new sequence under its key.
+func (w *writer) habits() (mapping, sequence int) {
+	if w.mappingIndent == 0 {
+		if w.mappingIndent, w.sequenceIndent = w.indentation(); w.document.margin() > 0 {
+			w.sequenceIndent = w.document.list.cut.dash // as in the List's own items
+		}
+	}
+	return w.mappingIndent, w.sequenceIndent
+}
+
+// wants reports whether a written node is anywhere in the tree.
+func (w *writer) wants(written *yaml.Node) bool {
+	if w.wanted == nil {
+		w.wanted = map[identity]bool{}
+		walkSyntax(w.draft.Root.YAML(), func(n *yaml.Node) { w.wanted[identify(n)] = true })
+	}
+	return w.wanted[identify(written)]
+}
+
+// writeDraft returns the draft's text, which is still to be verified.
+func (w *writer) writeDraft(d *Draft, syntax *yaml.Node, care care) []byte {
 	if care != keepNothing && hasRareLineBreak(d.text) {
 		// layout knows only LF and CRLF. Inside a scalar the others do no harm, but
 		// between nodes they can put its offsets out of order: that try has failed.
 		defer func() { _ = recover() }()
 	}
-	w := &writer{
-		layout:   layout{text: d.text, root: syntax, entries: map[*yaml.Node][]entry{}},
-		output:   newOutput(d.text),
-		document: d.document, care: care, collapsed: d.collapsed,
-		anchors: map[string]*tree.Node{}, anchored: map[*yaml.Node]bool{},
-	}
-	w.habits = sync.OnceValues(func() (mapping, sequence int) {
-		if mapping, sequence = w.indentation(); d.document.margin() > 0 {
-			sequence = d.document.list.cut.dash // as in the List's own items
-		}
-		return mapping, sequence
-	})
-	w.wanted = sync.OnceValue(func() map[identity]bool {
-		wanted := map[identity]bool{}
-		walkSyntax(d.Root.YAML(), func(n *yaml.Node) { wanted[identify(n)] = true })
-		return wanted
-	})
+	w.layout = layout{text: d.text, root: syntax, entries: map[*yaml.Node][]entry{}, slab: w.slab}
+	w.output = output{out: w.out[:0], lineBreak: lineBreakOf(d.text)}
+	w.draft, w.document, w.care = d, d.document, care
+	w.anchors, w.anchored = map[string]*tree.Node{}, map[*yaml.Node]bool{}
 
 	switch block := isBlock(syntax) && d.Root.Len() > 0 && d.Root.Kind == syntax.Kind; {
 	case care == keepNothing:
@@ -94,29 +113,25 @@ func write(d *Draft, syntax *yaml.Node, care care) []byte {
 // keeps reports whether the text of written can stand for want, and if so takes
 // note of the anchors in it, since the caller will copy it.
 func (w *writer) keeps(written *yaml.Node, want *tree.Node) bool {
-	return attempt(func(undo *[]func()) bool { return w.same(written, want, undo) })
+	w.undo = nil
+	return w.keepNotesIf(w.same(written, want))
 }
 
 // keepsEntry is keeps for a whole entry, of the same kind as the step's.
 func (w *writer) keepsEntry(e *entry, s step) bool {
-	return attempt(func(undo *[]func()) bool {
-		return (s.key == nil || w.sameKey(e.key, s.key, undo)) && w.same(e.value, s.value, undo)
-	})
+	w.undo = nil
+	return w.keepNotesIf((s.key == nil || w.sameKey(e.key, s.key)) && w.same(e.value, s.value))
 }
 
-// attempt takes back the notes of a comparison that fails.
-func attempt(compare func(undo *[]func()) bool) bool {
-	var undo []func()
-	if compare(&undo) {
-		return true
+// keepNotesIf takes back the notes of a comparison that failed.
+func (w *writer) keepNotesIf(same bool) bool {
+	for i := len(w.undo) - 1; i >= 0 && !same; i-- {
+		w.undo[i]()
 	}
-	for i := len(undo) - 1; i >= 0; i-- {
-		undo[i]()
-	}
-	return false
+	return same
 }
 
-func (w *writer) same(written *yaml.Node, want *tree.Node, undo *[]func()) bool {
+func (w *writer) same(written *yaml.Node, want *tree.Node) bool {
 	switch {
 	case written.Kind == yaml.AliasNode:
 		anchor := w.anchors[written.Value]
@@ -139,27 +154,27 @@ func (w *writer) same(written *yaml.Node, want *tree.Node, undo *[]func()) bool 
 	for i, child := range written.Content {
 		wanted := (*tree.Node)(want.Content[i])
 		if written.Kind == yaml.MappingNode && i%2 == 0 {
-			if isMerge(child) || !w.sameKey(child, wanted, undo) {
+			if isMerge(child) || !w.sameKey(child, wanted) {
 				return false
 			}
-		} else if !w.same(child, wanted, undo) {
+		} else if !w.same(child, wanted) {
 			return false
 		}
 	}
 	if name := written.Anchor; name != "" {
 		before := w.anchors[name]
-		*undo = append(*undo, func() { w.anchors[name], w.anchored[written] = before, false })
+		w.undo = append(w.undo, func() { w.anchors[name], w.anchored[written] = before, false })
 		w.noteAnchor(written, want)
 	}
 	return true
 }
 
 // sameKey is same for a key, which in a plain tree is always a string.
-func (w *writer) sameKey(written *yaml.Node, want *tree.Node, undo *[]func()) bool {
+func (w *writer) sameKey(written *yaml.Node, want *tree.Node) bool {
 	if written.Kind == yaml.ScalarNode && written.Anchor == "" {
 		return keyName(written) == want.Value
 	}
-	return w.same(written, want, undo)
+	return w.same(written, want)
 }
 
 func (w *writer) noteAnchor(written *yaml.Node, meaning *tree.Node) {

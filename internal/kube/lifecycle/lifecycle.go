@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Span is a run of releases. The zero Span holds none.
@@ -59,18 +60,22 @@ type api struct {
 
 // inGroupVersion returns the rows of one group/version.
 func inGroupVersion(apiVersion string) []api {
-	first, _ := slices.BinarySearchFunc(apis, apiVersion, func(a api, v string) int { return strings.Compare(a.apiVersion, v) })
-	end := first
-	for end < len(apis) && apis[end].apiVersion == apiVersion {
-		end++
-	}
-	return apis[first:end]
+	return byGroupVersion()[apiVersion]
 }
 
+var byGroupVersion = sync.OnceValue(func() map[string][]api {
+	index := map[string][]api{}
+	for _, a := range apis {
+		index[a.apiVersion] = append(index[a.apiVersion], a)
+	}
+	return index
+})
+
 func find(apiVersion, kind string) (api, bool) {
-	for _, a := range inGroupVersion(apiVersion) {
-		if a.kind == kind && !a.subresource {
-			return a, true
+	all := inGroupVersion(apiVersion)
+	for i := range all {
+		if all[i].kind == kind && !all[i].subresource {
+			return all[i], true
 		}
 	}
 	return api{}, false

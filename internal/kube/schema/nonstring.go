@@ -27,8 +27,8 @@ func NonStrings(root *tree.Node, apiVersion, kind string, minor int) []NonString
 
 // NonStringsInMetadata searches only an object's metadata.
 func NonStringsInMetadata(root *tree.Node, minor int) []NonString {
-	w := walker{minor: minor, path: []step{{into: object, key: "metadata"}}}
-	return w.nonStrings(root.Get("metadata"), objectTypes()["meta.v1.ObjectMeta"])
+	w := walker{minor: minor}
+	return w.nonStrings(root.Get("metadata"), objectTypes()["meta.v1.ObjectMeta"], step{into: object, key: "metadata"})
 }
 
 // NonStringsInPodSpec searches a pod spec that a custom resource holds. Paths start from it.
@@ -37,7 +37,7 @@ func NonStringsInPodSpec(spec *tree.Node, minor int) []NonString {
 	return w.nonStrings(spec, objectTypes()["core.v1.PodSpec"])
 }
 
-func (w *walker) nonStrings(n *tree.Node, t *valueType) []NonString {
+func (w *walker) nonStrings(n *tree.Node, t *valueType, path ...step) []NonString {
 	var found []NonString
 	w.nonString = func(value *tree.Node, want *valueType) {
 		found = append(found, NonString{Value: value, Path: w.describe(len(w.path)), Base64: want.shape == base64Text})
@@ -52,6 +52,6 @@ func (w *walker) nonStrings(n *tree.Node, t *valueType) []NonString {
 			break
 		}
 	}
-	w.walk(n, t)
+	w.walkFrom(n, t, path...)
 	return found
 }

@@ -35,7 +35,7 @@ type valueType struct {
 	// element is set for a list or a dictionary, and the rest for an object.
 	element *valueType
 	name    string
-	fields  func() map[string][]era
+	fields  func() map[string]history
 }
 
 // era is the type of a field during some releases.
@@ -62,7 +62,7 @@ var objectTypes = sync.OnceValue(func() typeIndex {
 		header, body, _ := strings.Cut(block, "\n")
 		name, kind, isKind := strings.Cut(header, " ")
 		t := &valueType{shape: object, name: name}
-		t.fields = sync.OnceValue(func() map[string][]era { return index.parseFields(body) })
+		t.fields = sync.OnceValue(func() map[string]history { return index.parseFields(body) })
 		index[name] = t
 		if isKind {
 			index[kind] = t
@@ -71,8 +71,8 @@ var objectTypes = sync.OnceValue(func() typeIndex {
 	return index
 })
 
-func (index typeIndex) parseFields(body string) map[string][]era {
-	fields := map[string][]era{}
+func (index typeIndex) parseFields(body string) map[string]history {
+	fields := map[string]history{}
 	for line := range strings.Lines(body) {
 		words := strings.Fields(line)
 		e := era{lifecycle.Span{Last: math.MaxInt}, index.parseType(words[1])}
@@ -105,10 +105,12 @@ func (index typeIndex) parseType(word string) *valueType {
 // typeOfKind returns nil for what is not built in.
 func typeOfKind(apiVersion, kind string) *valueType { return objectTypes()[apiVersion+"/"+kind] }
 
-// field returns a field's type and whether the release declares it. Where it
+// history is all the eras of a field.
+type history []era
+
+// in returns a field's type and whether the release declares it. Where it
 // does not, the type is the last that any release gave it, or else nil.
-func (t *valueType) field(name string, minor int) (_ *valueType, declared bool) {
-	eras := t.fields()[name]
+func (eras history) in(minor int) (_ *valueType, declared bool) {
 	for _, e := range eras {
 		if e.releases.Contains(minor) {
 			return e.valueType, true
@@ -123,7 +125,7 @@ func (t *valueType) field(name string, minor int) (_ *valueType, declared bool) 
 // fieldNames returns, sorted, the fields that a release declares.
 func (t *valueType) fieldNames(minor int) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.fields())), func(name string) bool {
-		_, declared := t.field(name, minor)
+		_, declared := t.fields()[name].in(minor)
 		return !declared
 	})
 }

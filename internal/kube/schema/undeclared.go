@@ -55,6 +55,6 @@ func UndeclaredFields(root *tree.Node, apiVersion, kind string, minor int) []Und
 		}
 		found = append(found, u)
 	}
-	w.walk(root, typeOfKind(apiVersion, kind))
+	w.walkFrom(root, typeOfKind(apiVersion, kind))
 	return found
 }

@@ -3,6 +3,7 @@ package schema
 import (
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
@@ -30,6 +31,17 @@ type step struct {
 	index int
 }
 
+// freePaths spares each walk the growing of its path. A deeper one grows all the same.
+var freePaths = sync.Pool{New: func() any { return new([24]step) }}
+
+// walkFrom starts a walk at the end of a path.
+func (w *walker) walkFrom(n *tree.Node, t *valueType, path ...step) {
+	room, _ := freePaths.Get().(*[24]step)
+	defer freePaths.Put(room)
+	w.path = append(room[:0], path...)
+	w.walk(n, t)
+}
+
 func (w *walker) walk(n *tree.Node, t *valueType) {
 	switch t.shape {
 	case text, base64Text:
@@ -55,10 +67,14 @@ func (w *walker) walk(n *tree.Node, t *valueType) {
 }
 
 func (w *walker) walkFields(n *tree.Node, t *valueType) {
+	fields := t.fields()
 	for i := 0; i < len(n.Content); i += 2 {
 		key, value := (*tree.Node)(n.Content[i]), (*tree.Node)(n.Content[i+1])
+		if w.nonString != nil && value.IsString() { // whatever its field, it is not what is sought
+			continue
+		}
 		w.path = append(w.path, step{into: object, key: key.Value})
-		if fieldType, declared := t.field(key.Value, w.minor); declared {
+		if fieldType, declared := fields[key.Value].in(w.minor); declared {
 			w.walk(value, fieldType)
 		} else {
 			w.undeclared(n, t, key, value, fieldType)
@@ -68,6 +84,9 @@ func (w *walker) walkFields(n *tree.Node, t *valueType) {
 }
 
 func (w *walker) enter(s step, n *tree.Node, t *valueType) {
+	if n.IsString() {
+		return
+	}
 	w.path = append(w.path, s)
 	w.walk(n, t)
 	w.path = w.path[:len(w.path)-1]
@@ -92,7 +111,7 @@ func (w *walker) follow(t *valueType) *valueType {
 		case t == nil || t.shape != s.into:
 			return nil
 		case t.shape == object:
-			t, _ = t.field(s.key, w.minor)
+			t, _ = t.fields()[s.key].in(w.minor)
 		default:
 			t = t.element
 		}

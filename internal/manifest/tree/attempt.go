@@ -11,17 +11,31 @@ import (
 // Checkpoint is what each node of a tree held. It is reused, where a clone of
 // every object would be much of a run's garbage.
 type Checkpoint struct {
-	nodes []savedNode
+	// blocks come from one pool, so that no idle checkpoint keeps the room that a large tree needed.
+	blocks []*savedBlock
+	count  int
 	// children holds each node's Content in turn, which an edit may overwrite.
 	children []*yaml.Node
 }
 
+// savedNode leaves out the comments and the alias, which no plain tree is read by.
 type savedNode struct {
-	at  *yaml.Node
-	was yaml.Node
+	at                 *yaml.Node
+	kind               yaml.Kind
+	style              yaml.Style
+	tag, value, anchor string
+	content            []*yaml.Node
+	line, column       int
 }
 
-var freeCheckpoints = sync.Pool{New: func() any { return new(Checkpoint) }}
+const blockLength = 64
+
+type savedBlock [blockLength]savedNode
+
+var (
+	freeCheckpoints = sync.Pool{New: func() any { return new(Checkpoint) }}
+	freeBlocks      = sync.Pool{New: func() any { return new(savedBlock) }}
+)
 
 // NewCheckpoint notes the state of a tree.
 func NewCheckpoint(n *Node) *Checkpoint {
@@ -32,18 +46,34 @@ func NewCheckpoint(n *Node) *Checkpoint {
 
 // Save notes the state of a tree in place of the last one.
 func (c *Checkpoint) Save(n *Node) {
-	c.nodes, c.children = c.nodes[:0], c.children[:0]
+	c.count, c.children = 0, c.children[:0]
 	c.save(n.YAML())
 }
 
 // Release lets another checkpoint reuse this one's memory. Clearing that would cost more than what it keeps alive.
-func (c *Checkpoint) Release() { freeCheckpoints.Put(c) }
+func (c *Checkpoint) Release() {
+	for _, block := range c.blocks {
+		freeBlocks.Put(block)
+	}
+	clear(c.blocks)
+	c.blocks = c.blocks[:0]
+	freeCheckpoints.Put(c)
+}
+
+func (c *Checkpoint) node(i int) *savedNode { return &c.blocks[i/blockLength][i%blockLength] }
 
 func (c *Checkpoint) save(n *yaml.Node) {
-	if len(c.nodes) == cap(c.nodes) {
-		c.nodes = slices.Grow(c.nodes, len(c.nodes)) // append grows a long slice in small steps
+	if c.count == len(c.blocks)*blockLength {
+		block, _ := freeBlocks.Get().(*savedBlock)
+		c.blocks = append(c.blocks, block)
 	}
-	c.nodes, c.children = append(c.nodes, savedNode{n, *n}), append(c.children, n.Content...)
+	was := c.node(c.count)
+	c.count++
+	was.at, was.kind, was.style, was.line, was.column = n, n.Kind, n.Style, n.Line, n.Column
+	was.tag, was.value, was.anchor, was.content = n.Tag, n.Value, n.Anchor, n.Content
+	if len(n.Content) > 0 {
+		c.children = append(c.children, n.Content...)
+	}
 	for _, child := range n.Content {
 		c.save(child)
 	}
@@ -52,17 +82,20 @@ func (c *Checkpoint) save(n *yaml.Node) {
 // Changed reports whether the tree has been edited since it was saved.
 func (c *Checkpoint) Changed() bool {
 	children := c.children
-	for i := range c.nodes {
-		now, was := c.nodes[i].at, &c.nodes[i].was
-		if now.Kind != was.Kind || now.Style != was.Style || len(now.Content) != len(was.Content) || !same(now.Value, was.Value) || !same(now.Tag, was.Tag) {
-			return true
-		}
-		for j, child := range now.Content {
-			if child != children[j] {
+	for i, left := 0, c.count; left > 0; i, left = i+1, left-blockLength {
+		block := c.blocks[i][:min(left, blockLength)]
+		for j := range block {
+			was, now := &block[j], block[j].at
+			if now.Kind != was.kind || now.Style != was.style || len(now.Content) != len(was.content) || !same(now.Value, was.value) || !same(now.Tag, was.tag) {
 				return true
 			}
+			if count := len(now.Content); count > 0 {
+				if !slices.Equal(now.Content, children[:count]) {
+					return true
+				}
+				children = children[count:]
+			}
 		}
-		children = children[len(now.Content):]
 	}
 	return false
 }
@@ -75,10 +108,13 @@ func same(a, b string) bool {
 // Restore puts every node back as it was.
 func (c *Checkpoint) Restore() {
 	children := c.children
-	for i := range c.nodes {
-		saved := &c.nodes[i]
-		*saved.at = saved.was
-		children = children[copy(saved.at.Content, children):]
+	for i := range c.count {
+		was := c.node(i)
+		*was.at = yaml.Node{
+			Kind: was.kind, Style: was.style, Line: was.line, Column: was.column,
+			Tag: was.tag, Value: was.value, Anchor: was.anchor, Content: was.content,
+		}
+		children = children[copy(was.content, children):]
 	}
 }
 

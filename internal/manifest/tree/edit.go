@@ -113,7 +113,9 @@ func (n *Node) Default(key string, value *Node) bool {
 // Ensure returns the value at keys, making mappings where they are absent or null.
 func (n *Node) Ensure(keys ...string) *Node {
 	for _, key := range keys {
-		n.Default(key, Map())
+		if n.Get(key) == nil {
+			n.Set(key, Map())
+		}
 		n = n.Get(key)
 	}
 	return n

@@ -78,7 +78,14 @@ func upgrade(p *engine.Pass, o *engine.Object) {
 		checkUnknownKind(p, o)
 		return
 	}
-	to, changes, err := convert.Upgrade(o.Root(), o.Kind, from, p.Target)
+	var (
+		to      string
+		changes *convert.Changes
+	)
+	err := p.Attempt(o, func() (err error) {
+		to, changes, err = convert.Upgrade(o.Root(), o.Kind, from, p.Target)
+		return err
+	})
 	at := o.Root().Key("apiVersion")
 	switch {
 	case errors.Is(err, convert.ErrNoRoute):

@@ -45,7 +45,11 @@ spec:
 }
 
 func convertStaleBody(p *engine.Pass, o *engine.Object) {
-	changes, err := convert.StaleBody(o.Root, o.Kind, o.APIVersion, p.Target)
+	var changes *convert.Changes
+	err := p.Attempt(o, func() (err error) {
+		changes, err = convert.StaleBody(o.Root, o.Kind, o.APIVersion, p.Target)
+		return err
+	})
 	switch {
 	case err != nil:
 		p.Unfixed(o, nil, "the body predates %s, and %v", o.APIVersion, err)

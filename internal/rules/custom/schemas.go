@@ -37,6 +37,7 @@ type runCRDs struct {
 }
 
 func inInput(in engine.Input) crd.Finder {
+	in = in.Holding(crd.Kind)
 	return crd.Finder(func(kind lifecycle.GroupKind) (last *crd.Definition, err error) {
 		for root := range in.ObjectsIn(func(text []byte) bool { return crd.MayDefine(text, kind) }) {
 			if crd.Is(root) && crd.KindOf(root) == kind {

@@ -44,7 +44,7 @@ func dropCopies(p *engine.Pass, differs func(first, o *engine.Object)) {
 		lifecycle.GroupKind
 		namespace, name string
 	}
-	previous := make(map[identity]*engine.Object, len(p.Objects()))
+	previous := map[identity]*engine.Object{}
 	for _, o := range p.Objects() {
 		if o.Name == "" || o.Hook != "" {
 			continue

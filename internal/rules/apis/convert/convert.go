@@ -43,45 +43,40 @@ func Sources() iter.Seq2[string, string] {
 	}
 }
 
-// Upgrade converts an object to its Successor. It changes nothing where it returns an error.
+// Upgrade converts an object to its Successor. Where it returns an error, the object may be half converted.
 func Upgrade(root *tree.Node, kind, from string, target Target) (to string, changes *Changes, err error) {
 	c := &Changes{kind: kind, minor: target.Minor()}
-	err = root.Attempt(func(root *tree.Node) error {
-		for _, step := range route(kind, from, target) {
-			if step.convert != nil {
-				step.convert(c, root)
-			}
-			to = step.to
+	for _, step := range route(kind, from, target) {
+		if step.convert != nil {
+			step.convert(c, root)
 		}
-		if kind == kindHPA {
-			to = fallBackToAutoscalingV1(c, root, from, to, target)
-		}
-		if c.err == nil && to == "" {
-			return ErrNoRoute
-		}
-		return c.err
-	})
-	if err != nil {
-		return to, nil, err
+		to = step.to
+	}
+	if kind == kindHPA {
+		to = fallBackToAutoscalingV1(c, root, from, to, target)
+	}
+	switch {
+	case c.err != nil:
+		return to, nil, c.err
+	case to == "":
+		return to, nil, ErrNoRoute
 	}
 	root.Get("apiVersion").SetText(to)
 	return to, c, nil
 }
 
 // StaleBody converts what is left of an older version's body in an object whose
-// apiVersion is current. It changes nothing that this version accepts, and
-// nothing at all where it returns an error. root is called only for kinds that
-// can be stale; the changes are nil for the others.
+// apiVersion is current. It changes nothing that this version accepts. An error is
+// as for Upgrade. root is called only for kinds that can be stale; the changes are
+// nil for the others.
 func StaleBody(root func() *tree.Node, kind, apiVersion string, target Target) (*Changes, error) {
 	apply := staleBodyConversion(kind, apiVersion)
 	if apply == nil || !target.Serves(apiVersion, kind) {
 		return nil, nil
 	}
 	c := &Changes{kind: kind, minor: target.Minor(), bumped: true}
-	return c, root().Attempt(func(root *tree.Node) error {
-		apply(c, root)
-		return c.err
-	})
+	apply(c, root())
+	return c, c.err
 }
 
 // route returns the steps from a version to its Successor.

@@ -1,7 +1,7 @@
 package convert
 
 import (
-	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -200,7 +200,7 @@ func hasValidPattern(schema *tree.Node) bool {
 	if pattern == "" {
 		return true
 	}
-	_, err := regexp.Compile(pattern)
+	_, err := syntax.Parse(pattern, syntax.Perl) // all that can fail in regexp.Compile
 	return err == nil
 }
 
