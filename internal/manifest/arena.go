@@ -12,8 +12,8 @@ type arena struct {
 	// nodes and lists are the blocks in use, each of which leads to the one before it.
 	nodes *nodeBlock
 	lists *listBlock
-	// used counts the nodes that were lent from the newest block.
-	used int
+	// lent counts all nodes, and used those of the newest block.
+	lent, used int
 	// spare is what is left of the newest of lists.
 	spare []*yaml.Node
 }
@@ -40,6 +40,7 @@ func (a *arena) node() *yaml.Node {
 		block, _ := freeBlocks.Get().(*nodeBlock)
 		block.previous, a.nodes, a.used = a.nodes, block, 0
 	}
+	a.lent++
 	a.used++
 	return &a.nodes.nodes[a.used-1]
 }

@@ -37,9 +37,12 @@ type RepeatedKey struct {
 func (d *Document) draft(text []byte) (*Draft, error) {
 	draft := &Draft{document: d, text: text}
 	syntax, form, err := d.parse(text, &draft.nodes)
-	if err != nil || syntax == nil || form == plainForm {
-		draft.Root = (*tree.Node)(syntax)
+	if err != nil {
 		return draft, err
+	}
+	if syntax == nil || form == plainForm {
+		draft.Root = (*tree.Node)(syntax)
+		return draft, nil
 	}
 	flat := flattener{document: d, inPlace: true, checksStream: true}
 	root, err := flat.flatten(syntax)

@@ -60,6 +60,9 @@ func (p *jsonParser) value(depth int) (*yaml.Node, error) {
 	if depth > p.document.stream.limits.Depth {
 		return nil, p.document.errorAt(p.at, p.document.tooDeep())
 	}
+	if p.nodes.lent == p.document.stream.limits.nodes() {
+		return nil, p.document.tooManyNodes(p.at)
+	}
 	n, start := p.nodes.node(), p.at
 	n.Kind, n.Line, n.Column = yaml.ScalarNode, p.line, start+1
 	switch p.text[start] {

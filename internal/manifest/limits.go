@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	mebibyte = 1 << 20
+	mebibyte             = 1 << 20
+	defaultDocumentBytes = 16 * mebibyte
 	// roomyBytes holds most piped streams whole, so that they are not copied. What
 	// they leave of it is never touched, and takes no memory.
 	roomyBytes = 24 * mebibyte
@@ -29,7 +30,7 @@ type Limits struct {
 func (l Limits) withDefaults() Limits {
 	return Limits{
 		StreamBytes:   cmp.Or(l.StreamBytes, 256*mebibyte),
-		DocumentBytes: cmp.Or(l.DocumentBytes, 16*mebibyte),
+		DocumentBytes: cmp.Or(l.DocumentBytes, defaultDocumentBytes),
 		Depth:         cmp.Or(l.Depth, 1000),
 		AliasNodes:    cmp.Or(l.AliasNodes, 250_000),
 	}

@@ -28,7 +28,7 @@ const (
 	borrowing
 )
 
-// parse returns the syntax tree of text, which is nil where there is no content.
+// parse returns the syntax tree of text, which is nil where there is no content. nodes must be empty.
 func (d *Document) parse(text []byte, nodes *arena) (*yaml.Node, form, error) {
 	if skipBlank(text, 0) == len(text) && !bytes.ContainsRune(text, '\r') {
 		return nil, anyForm, nil
@@ -37,19 +37,23 @@ func (d *Document) parse(text []byte, nodes *arena) (*yaml.Node, form, error) {
 		syntax, err := d.parseJSON(text, nodes)
 		return syntax, anyForm, err
 	}
-	if syntax, plain := parseQuickly(text, nodes); syntax != nil {
+	if syntax, plain := parseQuickly(text, nodes, d.stream.limits.nodes()); syntax != nil {
 		if plain && d.stream.limits.Depth >= quickDepth {
 			return syntax, plainForm, nil
 		}
 		return syntax, anyForm, nil
 	}
+	nodes.free()
+	if err := d.checkPunctuation(text); err != nil {
+		return nil, anyForm, err
+	}
 	syntax, failure := parseYAML(text)
 	if failure == nil {
 		annotate(syntax, text, 0)
-		return syntax, anyForm, nil
+		return syntax, anyForm, d.checkNodes(syntax)
 	}
 	if syntax = d.parseBorrowing(text, failure); syntax != nil {
-		return syntax, borrowing, nil
+		return syntax, borrowing, d.checkNodes(syntax)
 	}
 	return nil, anyForm, d.syntaxError(text, failure)
 }

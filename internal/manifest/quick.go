@@ -19,7 +19,8 @@ type quickParser struct {
 	// irregular is true once there is something that flatten would change or refuse.
 	irregular bool
 
-	nodes *arena
+	nodes    *arena
+	maxNodes int
 	// children holds the children of the collections that are still open.
 	children []*yaml.Node
 }
@@ -33,8 +34,9 @@ const (
 )
 
 // parseQuickly reports too whether the syntax tree is a plain tree as it stands, but for its depth.
-func parseQuickly(text []byte, nodes *arena) (syntax *yaml.Node, plain bool) {
-	p := quickParser{text: view(text), position: position{line: 1}, nodes: nodes, children: nodes.list(blockLength)[:0]}
+// It stops once it has passed maxNodes.
+func parseQuickly(text []byte, nodes *arena, maxNodes int) (syntax *yaml.Node, plain bool) {
+	p := quickParser{text: view(text), position: position{line: 1}, nodes: nodes, maxNodes: maxNodes, children: nodes.list(blockLength)[:0]}
 	if rest := skipPlainASCII(text); !isPrintable(p.text[len(text)-len(rest):]) {
 		return nil, false
 	}
@@ -136,7 +138,7 @@ func (p *quickParser) collection() *yaml.Node {
 		}
 		p.at++ // the dash or the colon
 		value := p.value(indent, isSequence)
-		if value == nil {
+		if value == nil || p.nodes.lent > p.maxNodes {
 			return nil
 		}
 		p.children = append(p.children, value)
@@ -233,7 +235,7 @@ func (p *quickParser) inline(inFlow bool) *yaml.Node {
 		return nil
 	}
 	first := len(p.children)
-	for p.at++; p.skipInFlow(); {
+	for p.at++; p.skipInFlow() && p.nodes.lent <= p.maxNodes; {
 		if p.peek(p.at) == closer {
 			p.at++
 			return p.adopt(n, first)

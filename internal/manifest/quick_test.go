@@ -27,7 +27,7 @@ func checkShortcut(t *testing.T, text []byte) bool {
 	if !utf8.Valid(text) { // Split refuses it
 		return false
 	}
-	quick, plain := parseQuickly(text, &arena{})
+	quick, plain := parseQuickly(text, &arena{}, Limits{}.nodes())
 	if quick == nil {
 		return false
 	}

@@ -40,7 +40,7 @@ func unquote(n *yaml.Node, text string) *yaml.Node {
 
 // foldedQuote reads a quoted scalar that goes on in indented lines, as generators wrap a CRD's descriptions.
 func (p *quickParser) foldedQuote() *yaml.Node {
-	end := p.quoteEnd(len(p.text))
+	end := p.quoteEnd()
 	if end == p.at || strings.Contains(p.text[p.at:end], "\t") {
 		return nil
 	}
@@ -74,10 +74,10 @@ func (p *quickParser) foldedQuote() *yaml.Node {
 	return unquote(n, folded.String())
 }
 
-// quoteEnd is the offset after the quoted scalar that starts here and ends before limit, or else here.
-func (p *quickParser) quoteEnd(limit int) int {
+// quoteEnd is the offset after the quoted scalar that starts here, or else here.
+func (p *quickParser) quoteEnd() int {
 	quote := p.peek(p.at)
-	for at := p.at + 1; at < limit && (quote == '"' || quote == '\''); at++ {
+	for at := p.at + 1; at < len(p.text); at++ {
 		switch c := p.text[at]; {
 		case c == '\\' && quote == '"', c == '\'' && quote == c && p.peek(at+1) == c:
 			at++
@@ -92,8 +92,10 @@ func (p *quickParser) quoteEnd(limit int) int {
 func (p *quickParser) scalarEnd(inFlow bool) int {
 	switch p.peek(p.at) {
 	case '"', '\'':
-		line, _, _ := strings.Cut(p.text[p.at:], "\n")
-		return p.quoteEnd(p.at + len(line))
+		if end := p.quoteEnd(); strings.IndexByte(p.text[p.at:end], '\n') < 0 {
+			return end
+		}
+		return p.at
 	case '-', '.':
 		if p.atDash() || p.peek(p.at+1) == '\t' || p.at == p.lineStart {
 			return p.at

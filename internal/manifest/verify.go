@@ -20,7 +20,7 @@ import (
 func (d *Document) readsAs(text []byte, want *tree.Node) bool {
 	var nodes arena
 	defer nodes.free()
-	if syntax, plain := parseQuickly(text, &nodes); syntax != nil && utf8.Valid(text) {
+	if syntax, plain := parseQuickly(text, &nodes, math.MaxInt); syntax != nil && utf8.Valid(text) {
 		if plain && d.stream.limits.Depth >= quickDepth {
 			return tree.Equal((*tree.Node)(syntax), want)
 		}
