@@ -9,12 +9,13 @@ import (
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
-// SparkKueue reports what Apache's operator cannot queue.
+// SparkKueue reports the Spark resources that cannot be queued.
 func SparkKueue(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "spark-kueue",
-		Summary: "Reports Apache Spark resources that their operator will refuse to queue with Kueue",
+		Summary: "Reports Spark resources that cannot be queued with Kueue",
 		Doc: "If Apache's Spark operator cannot tell Kueue the size of a resource beforehand, the resource ends in `SchedulingFailure`. " +
+			"Kueue itself refuses a Kubeflow `SparkApplication` with dynamic allocation. " +
 			"This rule only names [the setting to change](failures/spark-kueue.md), because each remedy changes the resource's capacity " +
 			"or needs a file that is not in the manifests.",
 		Link: "https://github.com/apache/spark-kubernetes-operator/blob/main/spark-operator/src/main/java/org/apache/spark/k8s/operator/kueue/KueueWorkloadFactory.java",
@@ -28,8 +29,14 @@ spec:
   sparkConf:
     spark.dynamicAllocation.enabled: "true"
 `},
-		Picks: func(o *engine.Object) bool { return len(kueueRefusals(o)) > 0 },
+		Picks: func(o *engine.Object) bool { return len(kueueRefusals(o)) > 0 || kubeflowDynamicAllocation(o) != nil },
 		Across: func(p *engine.Pass, picked []*engine.Object) {
+			for _, o := range picked {
+				if at := kubeflowDynamicAllocation(o); at != nil {
+					p.Unfixed(o, at, "Kueue 0.17 and later, with SparkApplicationIntegration enabled, refuses a queued application with dynamic allocation; "+
+						"set spec.dynamicAllocation.enabled to false and size it with spec.executor.instances, or remove the label %s", queueLabel)
+				}
+			}
 			operator := exposureTo(p, given, operatorFault{
 				title: "Apache's Spark operator", component: component.Spark,
 				images: []string{"spark-kubernetes-operator"},
@@ -48,7 +55,27 @@ spec:
 	}
 }
 
-const queueLabel = "kueue.x-k8s.io/queue-name"
+const (
+	queueLabel        = "kueue.x-k8s.io/queue-name"
+	elasticAnnotation = "kueue.x-k8s.io/elastic-job"
+)
+
+func isQueued(o *engine.Object) bool {
+	return o.Root().Get("metadata", "labels", queueLabel).Text() != ""
+}
+
+// kubeflowDynamicAllocation returns the field for which Kueue's webhook refuses an application, or nil.
+// The webhook does not read sparkConf, and lets an elastic job pass.
+func kubeflowDynamicAllocation(o *engine.Object) *tree.Node {
+	if o.Kind != "SparkApplication" || o.Group() != podspecs.KubeflowSparkGroup || !isQueued(o) {
+		return nil
+	}
+	dynamic := o.Root().Get("spec", "dynamicAllocation")
+	if !dynamic.Get("enabled").IsTrue() || o.Root().Get("metadata", "annotations", elasticAnnotation).Text() == "true" {
+		return nil
+	}
+	return dynamic.Key("enabled")
+}
 
 // refusal is a setting for which the operator fails a queued resource.
 type refusal struct {
@@ -58,7 +85,7 @@ type refusal struct {
 
 // kueueRefusals mirrors the checks of the operator's KueueWorkloadFactory.
 func kueueRefusals(o *engine.Object) []refusal {
-	if o.Group() != podspecs.ApacheSparkGroup || o.Root().Get("metadata", "labels", queueLabel).Text() == "" {
+	if o.Group() != podspecs.ApacheSparkGroup || !isQueued(o) {
 		return nil
 	}
 	spec := o.Root().Get("spec")
