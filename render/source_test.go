@@ -262,7 +262,10 @@ func TestNoDependencyIsLostSilently(t *testing.T) {
 		return files{"Chart.yaml": chartYAML("app", "1.0.0") + "dependencies: [{" + dependency + ", repository: '" + url + "'}]"}
 	}
 	update := render.Options{Dependencies: render.UpdateDependencies}
-	expect(t, "error: .helmignore")(renderFor(t, "", testfiles.Write(t, app("name: db, version: ^1"), files{".helmignore": "*.tgz"}), update))
+	hiding := testfiles.Write(t, app("name: db, version: ^1"), files{".helmignore": "*.tgz"})
+	for range 2 { // the second finds what the first saved
+		expect(t, "db-1.10.0")(renderFor(t, "", hiding, update))
+	}
 
 	testfiles.WriteIn(t, dir, files{"index.yaml": "{apiVersion: v1, entries: {db: &all [{name: db, version: 1.2.0, urls: [db-1.2.0.tgz]}], cache: *all}}"})
 	for _, options := range []render.Options{update, {Dependencies: render.BuildDependencies}} {

@@ -75,6 +75,8 @@ type Chart struct {
 	*chart.Chart
 	// Dir is the chart's folder, or empty if it came as an archive.
 	Dir string
+	// Hidden names the dependencies that Update added, though .helmignore keeps Helm from loading them.
+	Hidden []string
 }
 
 // archive is a packaged chart.

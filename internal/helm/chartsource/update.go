@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -18,7 +17,8 @@ import (
 
 // Update does what `helm dependency update` does: it saves the newest allowed
 // version of every dependency in charts/, and writes the lock file. Nothing is
-// written until all are fetched. It returns the chart as it then is.
+// written until all are fetched. It returns the chart with them, even where
+// its .helmignore hides charts/.
 func (c *Client) Update(ctx context.Context, ch *Chart) (*Chart, error) {
 	if ch.Dir == "" || c.files != nil {
 		return nil, errors.New("only the dependencies of a chart in a writable folder can be updated")
@@ -66,8 +66,17 @@ func (c *Client) Update(ctx context.Context, ch *Chart) (*Chart, error) {
 		return nil, err
 	}
 	updated := &Chart{Chart: loaded, Dir: ch.Dir}
-	if missing := updated.Missing(); len(missing) > 0 {
-		return nil, fmt.Errorf("the .helmignore of %s hides what was saved in charts/: %s", ch.Name(), strings.Join(missing, ", "))
+	if updated.Hidden = updated.Missing(); len(updated.Hidden) == 0 {
+		return updated, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(archives)) {
+		sub, err := c.loadArchive(&archive{name: name, data: archives[name]})
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(updated.Hidden, sub.Name()) {
+			updated.AddDependency(sub)
+		}
 	}
 	return updated, nil
 }

@@ -178,6 +178,9 @@ func (r *renderer) load(ctx context.Context, ref string) (*chart.Chart, error) {
 	if r.DefaultValues != nil {
 		loaded.Values = copyOf(r.DefaultValues)
 	}
+	if len(loaded.Hidden) > 0 {
+		r.warn("the .helmignore of %s hides %s in charts/ from Helm: write /*.tgz there, in place of *.tgz", loaded.Name(), strings.Join(loaded.Hidden, ", "))
+	}
 	sortSubcharts(loaded.Chart)
 	return loaded.Chart, nil
 }
