@@ -170,3 +170,26 @@ func TestLoad(t *testing.T) {
 		t.Errorf("got %v and %v", all, err)
 	}
 }
+
+func TestAddedNamesWhatOnlyTheNewCRDKeeps(t *testing.T) {
+	version := func(name, spec string) string {
+		return "{name: " + name + ", served: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {" + spec + "}}}}}}"
+	}
+	old := definition(t, widgets(v1, "versions: ["+version("v1",
+		"ports: {type: array, items: {type: object}}, free: {type: object, x-kubernetes-preserve-unknown-fields: true}")+"]"))
+	now := definition(t, widgets(v1, "versions: ["+version("v2", "")+", "+version("v1",
+		"ports: {type: array, items: {type: object, properties: {name: {}}}}, free: {type: object, properties: {kept: {}}}, size: {}")+"]"))
+	if got, want := now.Added(old), []string{"the version v2", "spec.ports[].name", "spec.size"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestABareObjectIsNoPublishedSchema(t *testing.T) {
+	if Published(parse(t, "type: object")) != nil {
+		t.Error("a bare object would prune every field")
+	}
+	pruned := Published(parse(t, "{type: object, properties: {spec: {type: object}}}")).Pruned(parse(t, "{spec: {}, stray: 1}"))
+	if len(pruned) != 1 || pruned[0].Path != "stray" {
+		t.Errorf("pruned %v", pruned)
+	}
+}
