@@ -154,9 +154,13 @@ func (s step) applyTo(e *entry, o *engine.Object) bool {
 	}
 	keepToolAnnotations(root, result)
 	message := e.label
-	if name := result.Get("metadata", "name").Text(); name != root.Get("metadata", "name").Text() {
-		message += fmt.Sprintf(" renamed it to %s; what refers to it needs a patch of its own", name)
-	} else if tree.Equal(root, result) {
+	switch was, now := refOf(root), refOf(result); {
+	case was.Name != now.Name:
+		e.renamed[o] = e
+		message += fmt.Sprintf(" renamed it to %s; a host name, an argument or a custom resource's own field that names it needs a patch of its own", now.Name)
+	case was.Kind != now.Kind:
+		e.renamed[o] = e
+	case tree.Equal(root, result):
 		message += " found nothing left to change"
 	}
 	graft(root, result)

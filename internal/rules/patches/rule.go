@@ -67,12 +67,14 @@ spec:
 }
 
 func (c Config) amend(p *engine.Pass) {
-	deleted := map[*engine.Object]bool{}
+	deleted, renamed := map[*engine.Object]bool{}, renames{}
 	for i, patch := range c.Patches {
 		if e := c.entry(p, fmt.Sprintf("patches[%d]", i), patch.Scope, deleted); e != nil {
+			e.renamed = renamed
 			patch.applyTo(e, deleted)
 		}
 	}
+	renamed.follow(p, deleted, c.Pods)
 	for i, image := range c.Images {
 		if e := c.entry(p, fmt.Sprintf("images[%d]", i), image.Scope, deleted); e != nil {
 			image.applyTo(e, c.Pods)
@@ -89,6 +91,8 @@ type entry struct {
 	label string
 	// objects are those in its scope.
 	objects []*engine.Object
+	// renamed is shared by all patches.
+	renamed renames
 }
 
 // entry returns nil for one that is meant for another release or chart.
