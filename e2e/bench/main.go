@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"text/tabwriter"
 )
 
@@ -41,7 +43,7 @@ func (r row) String() string {
 	case r.reaches(r.must):
 		verdict = "met"
 	}
-	return fmt.Sprintf("%s\t%.2f\t%.3g\t%.3g\t%s\n", r.measure, r.value, r.must, r.aim, verdict)
+	return fmt.Sprintf("%s\t%.2f\t%.4g\t%.4g\t%s\n", r.measure, r.value, r.must, r.aim, verdict)
 }
 
 func main() {
@@ -49,7 +51,8 @@ func main() {
 	flag.StringVar(&b.root, "root", "..", "the repository")
 	flag.StringVar(&b.streamFolder, "streams", "", "a folder of rendered streams, in place of generated ones")
 	flag.StringVar(&b.chart, "chart", "", "a large chart, in place of a generated one")
-	only := flag.String("only", "", "measure only one part: streams, list, crds, converters, template, upgrade, cluster, scan or size")
+	flag.StringVar(&b.baseline, "baseline", "", "the commit whose filter this one must beat")
+	only := flag.String("only", "", "measure only one part: streams, list, flow, crds, converters, template, upgrade, cluster, scan or size")
 	flag.Parse()
 	log.SetFlags(0)
 	b.work = filepath.Join(b.root, "bin", "bench")
@@ -60,7 +63,7 @@ func main() {
 		name    string
 		measure func() []row
 	}{
-		{"streams", b.largeStream}, {"list", b.largeList}, {"crds", b.crds}, {"converters", b.converters}, {"template", b.template},
+		{"streams", b.largeStream}, {"list", b.largeList}, {"flow", b.flowList}, {"crds", b.crds}, {"converters", b.converters}, {"template", b.template},
 		{"upgrade", b.upgrades}, {"cluster", b.manyCRDs}, {"scan", b.scan}, {"size", b.size},
 	} {
 		if *only == "" || *only == part.name {
@@ -100,11 +103,49 @@ func (b *bench) largeStream() []row {
 	texts := b.streams()
 	large, tenth := b.repeat("large.yaml", 20*megabyte, texts), b.repeat("tenth.yaml", 2*megabyte, texts)
 	costs := b.compare(3, b.filter(large), b.yq(large), b.filter(tenth))
-	size := float64(sizeOf(large)) / mebibyte
-	return []row{
-		{"20 MB of streams: times less CPU than yq", costs[1].cpu / costs[0].cpu, 3, 6},
-		{"20 MB of streams, from a pipe: peak memory, MiB", costs[0].peak / mebibyte, 64 + 5*size, 32 + 2*size},
+	rows := []row{
+		{"20 MB of streams: times less CPU than yq", costs[1].cpu / costs[0].cpu, 4.5, 10},
+		{"20 MB of streams, from a pipe: peak memory, MiB", costs[0].peak / mebibyte, 90, costs[1].peak / mebibyte},
 		{"ten times the input: times the CPU", costs[0].cpu / costs[2].cpu, 12, 10},
+	}
+	if program := b.buildBaseline(); program != "" {
+		old := b.filter(large)
+		old.args[0] = program
+		ratio := b.ratio(9, b.filter(large), old, func(c cost) float64 { return c.cpu })
+		rows = append(rows, row{"20 MB of streams: times less CPU than " + b.baseline, ratio, 1.5, 2})
+	}
+	return rows
+}
+
+// buildBaseline returns "" where the clone lacks that commit.
+func (b *bench) buildBaseline() string {
+	source := filepath.Join(b.work, "baseline")
+	check(os.RemoveAll(source))
+	check(os.MkdirAll(source, 0o750))
+	archive := filepath.Join(source, "source.tar")
+	if exec.Command("git", "-C", b.root, "archive", "-o", archive, b.baseline).Run() != nil {
+		log.Printf("the clone has no commit %q, so nothing is compared with it", b.baseline)
+		return ""
+	}
+	check(exec.Command("tar", "-xf", archive, "-C", source).Run())
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", "chartshim", ".")
+	build.Dir, build.Env, build.Stderr = source, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	check(build.Run())
+	return filepath.Join(source, "chartshim")
+}
+
+// flowList has one document of 14 MB with as many items as that holds, and one with nearly as many as are allowed.
+func (b *bench) flowList() []row {
+	withArguments := func(name, item string, count int) command {
+		text := fmt.Sprintf(deployment, "web", "extensions/v1beta1")
+		return b.filter(b.write(name, strings.Replace(text, "args: [", "args: ["+strings.Repeat(item, count)+"8080, ", 1)))
+	}
+	dense := withArguments("dense.yaml", "a,", 7*megabyte)
+	dense.exitCode = 2
+	costs := b.compare(1, dense, withArguments("long.yaml", "--fifteen-bytes, ", 14*megabyte/17))
+	return []row{
+		{"a flow list of 14 MB past the limit on nodes, refused: peak memory, MiB", costs[0].peak / mebibyte, 1024, 256},
+		{"a flow list of 14 MB within it, repaired: peak memory, MiB", costs[1].peak / mebibyte, 1024, 256},
 	}
 }
 

@@ -20,12 +20,15 @@ type bench struct {
 	root, work, chartshim string
 	// streamFolder and chart, if set, replace the generated inputs.
 	streamFolder, chart string
+	// baseline is a commit.
+	baseline string
 }
 
 type command struct {
 	args, env []string
 	// stdin is a file that is piped in, as Helm would, or "".
-	stdin string
+	stdin    string
+	exitCode int
 }
 
 // cost is in seconds and bytes.
@@ -51,15 +54,21 @@ func (b *bench) compare(rounds int, commands ...command) []cost {
 	return costs
 }
 
-// slowdown returns the median of each round's ratio of two commands' times. It is steadier
-// than the ratio of two medians, since a shared machine's speed drifts between rounds.
+// slowdown is the ratio of two commands' times.
 func (b *bench) slowdown(rounds int, peer, ours command) float64 {
-	ratios := make([]cost, rounds)
+	return b.ratio(rounds, peer, ours, func(c cost) float64 { return c.wall })
+}
+
+// ratio returns the median of each round's ratio of the second command's cost to the first's. It is
+// steadier than the ratio of two medians, since a shared machine's speed drifts between rounds.
+func (b *bench) ratio(rounds int, first, second command, part func(cost) float64) float64 {
+	ratios := make([]float64, rounds)
 	for i := range ratios {
-		base := b.run(peer).wall
-		ratios[i].wall = b.run(ours).wall / base
+		base := part(b.run(first))
+		ratios[i] = part(b.run(second)) / base
 	}
-	return median(ratios, func(c cost) float64 { return c.wall })
+	slices.Sort(ratios)
+	return ratios[rounds/2]
 }
 
 func median(costs []cost, part func(cost) float64) float64 {
@@ -83,7 +92,7 @@ func (b *bench) run(c command) cost {
 		cmd.Stdin = bufio.NewReader(file)
 	}
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != c.exitCode {
 		log.Panicf("%s: %v: see %s", strings.Join(c.args, " "), err, messages.Name())
 	}
 	state := cmd.ProcessState
