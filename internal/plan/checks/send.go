@@ -109,10 +109,10 @@ const cannotPatch = "Helm cannot work out a patch for it, as an entry of a list 
 
 // tryPatch sends the difference from the stored manifest.
 func (s *subject) tryPatch(goal *tree.Node) (*object.Live, *cluster.Rejection) {
-	updated := goal.JSON()
+	updated := s.patchable(goal)
 	stored := updated // of an object that Helm adopts
 	if old := s.Stored.Get(s.o.ID); old != nil {
-		stored = old.Whole().JSON()
+		stored = s.patchable(old.Whole())
 	}
 	type key struct{ stored, updated, live string }
 	patch, err := snapshot.Derive(s.Cluster, key{string(stored), string(updated), string(s.live.JSON)}, func() (cluster.Request, error) {

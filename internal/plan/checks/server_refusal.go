@@ -26,6 +26,7 @@ func serverRefusal() check {
 				"run](upgrades.md#what-stops-a-run) before the first write.",
 			Link: "https://kubernetes.io/docs/reference/using-api/api-concepts/#dry-run",
 		},
+		resource: (*subject).dropNameless,
 		rejected: func(s *subject, rejection *cluster.Rejection) resolution {
 			s.refuse(rejection)
 			return decided

@@ -54,6 +54,8 @@ type subject struct {
 	cleared      []fieldpath.Path
 	// setByHand are the fields that a migration must not give to Helm.
 	setByHand []fieldpath.Path
+	// unpatchable leads to a list that an op has to repair before Helm can patch it.
+	unpatchable []string
 	// metMadeUpManager says that Helm's apply would fail without a migration.
 	metMadeUpManager bool
 }
@@ -185,7 +187,7 @@ func (s *subject) edit(path fieldpath.Path, value *tree.Node) {
 
 // startOver gives up the repairs so far.
 func (s *subject) startOver() {
-	s.decision, s.goal, s.migrations, s.setByHand = Decision{}, nil, nil, nil
+	s.decision, s.goal, s.migrations, s.setByHand, s.unpatchable = Decision{}, nil, nil, nil, nil
 }
 
 // stop gives the object up, and with it the repairs so far.

@@ -18,7 +18,8 @@ func StaleBody() engine.Rule {
 			"selector, and a webhook without `sideEffects`. This rule converts those fields in the same way as `api-version`.\n\n" +
 			"It also drops values that older servers accepted and the target cluster refuses: an empty item in a list such as " +
 			"`imagePullSecrets`, and an empty `ingressClassName` or `startupProbe`. It drops a DaemonSet's `maxSurge` or a " +
-			"container's `restartPolicy` for the same reason, and those two repairs are `lossy`.\n\n" +
+			"container's `restartPolicy` for the same reason, and those two repairs are `lossy`. In an upgrade that Helm makes by " +
+			"a patch, it also drops each pull secret that has no name, from the live object too, since Helm cannot patch such a list.\n\n" +
 			"The rule changes nothing that the stated version accepts, so it does not write out an old default only because the new " +
 			"default differs. If an object has both the old and the new form of a field, the new form stays, and the repair is " +
 			"`lossy` if the two disagree. The rule does not look inside a v1 CustomResourceDefinition.",
