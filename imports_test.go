@@ -25,6 +25,8 @@ var layers = [][]string{
 	{"internal/rules"},
 	{"transforms", "internal/report", "internal/helm/chartsource", "internal/helm/gated", "internal/helm/redact", "internal/helm/lookup", "internal/helm/release"},
 	{"internal/helm/action", "internal/plan/change", "internal/plan/snapshot", "internal/plan/dedupe", "internal/plan/shaped"},
+	{"internal/helm/chartpath"},
+	{"internal/helm/diagnose", "internal/helm/unusedvalue", "internal/helm/unstablevalue"},
 	{"internal/helm/render", "internal/config", "internal/rules/ruledoc", "internal/helm/exec", "internal/plan/checks", "internal/apply"},
 	{"render", "internal/helm/chartcopy", "internal/plan", "internal/template", "internal/argocd"},
 	{"internal/helm/cli", "internal/plan/fixture"},

@@ -15,6 +15,8 @@ type walker struct {
 	minor            int
 	// nonString, if set, is called for a number or boolean where text belongs.
 	nonString func(value *tree.Node, want *valueType)
+	// misshapen, if set, is called where a map or a list belongs and something else stands.
+	misshapen func(want *valueType)
 	// undeclared is called, with the field on the path, for one that the release
 	// does not declare. inOtherRelease is its type there, or nil.
 	undeclared func(parent *tree.Node, parentType *valueType, key, value *tree.Node, inOtherRelease *valueType)
@@ -43,6 +45,9 @@ func (w *walker) walkFrom(n *tree.Node, t *valueType, path ...step) {
 }
 
 func (w *walker) walk(n *tree.Node, t *valueType) {
+	if w.misshapen != nil && !n.IsNull() && (t.shape == list && !n.IsList() || (t.shape == dictionary || t.shape == object) && !n.IsMap()) {
+		w.misshapen(t)
+	}
 	switch t.shape {
 	case text, base64Text:
 		if w.nonString != nil && n.IsScalar() && !n.IsString() {

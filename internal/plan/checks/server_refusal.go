@@ -11,6 +11,7 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/kube/object"
+	"github.com/chartshim/chartshim/internal/kube/schema"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	"github.com/chartshim/chartshim/internal/rules/fields"
@@ -143,7 +144,9 @@ func (s *subject) whatMayGrant() string {
 
 func (s *subject) withFix(r *cluster.Rejection) []string {
 	fix := "change that " + inValues + ", or with a patch"
-	switch {
+	switch misshapen := schema.MisshapenFields(s.sent(), s.o.Ref.APIVersion, s.o.Kind); {
+	case len(misshapen) > 0 && isMalformed(r):
+		fix = misshapen[0].Path + " must be " + misshapen[0].Shape() + ": " + misshapen[0].Fix()
 	case s.o.Group != "" && isMalformed(r) && s.CRDs.outdated[s.o.GroupKind()].Name != "":
 		fix = olderCRD + ": see the finding on " + s.CRDs.outdated[s.o.GroupKind()].Name
 	case r.Says("not declared in schema", "unknown field"):
