@@ -101,6 +101,11 @@ func (o Options) Advises(name string) bool {
 	return slices.Contains(o.Enable, name) || !slices.Contains(o.Disable, name) && !slices.Contains(o.Disable, engine.AllRules)
 }
 
+// AdvisesIf is Advises for a costly rule, which runs only where it is wanted or enabled by name.
+func (o Options) AdvisesIf(wanted bool, name string) bool {
+	return wanted && o.Advises(name) || slices.Contains(o.Enable, name)
+}
+
 // Only narrows the options to those of some rules that they leave on.
 func (o Options) Only(names ...string) Options {
 	on := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !o.Runs(name) })

@@ -58,6 +58,8 @@ func (o Options) list() []engine.Rule {
 		advice.DeprecatedAPI(),
 		advice.FrozenRegistry(pods),
 		advice.GatedObject(),
+		advice.UnusedValue(),
+		advice.UnstableValue(),
 
 		admission.PodSecurity(o.Admission),
 		apis.KubeVersion(),
