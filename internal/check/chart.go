@@ -15,6 +15,7 @@ import (
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/report"
 	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/advice"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 	charttemplate "github.com/chartshim/chartshim/internal/template"
 )
@@ -53,6 +54,7 @@ func (c *checker) checkChart(ctx context.Context, chart string) error {
 var errDependencies = errors.New("the chart lacks dependencies in charts/; --fetch fetches them")
 
 func (c *checker) renderChart(ctx context.Context, chart string, how render.Options, repair rules.Options) (*charttemplate.Chart, error) {
+	how.FindUnused = true
 	if c.Fetch {
 		how.Dependencies = render.BuildDependencies
 	}
@@ -87,6 +89,10 @@ func (c *checker) tellOfChart(chart string, rendered *charttemplate.Chart, resul
 	for _, finding := range told {
 		if finding.Entry != "" && finding.Line == 0 {
 			c.unmatched = append(c.unmatched, report.Finding{Finding: finding, File: loadTemplate(chart, "").path})
+			continue
+		}
+		if finding.Rule == advice.UnusedValueName && of != nil { // the fault is in the release, not in its chart
+			c.report.Add(report.Finding{Finding: finding, File: of.file, InRelease: in})
 			continue
 		}
 		source := templates[finding.Source]

@@ -12,9 +12,11 @@ import (
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/argocd"
 	"github.com/chartshim/chartshim/internal/config"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/confine"
 	"github.com/chartshim/chartshim/internal/helm/lookup"
 	"github.com/chartshim/chartshim/internal/report"
+	"github.com/chartshim/chartshim/internal/template"
 )
 
 func argocdCommand() command {
@@ -121,6 +123,7 @@ func (s *settings) appManifests(ctx context.Context, app *argocd.App, repository
 	if err != nil {
 		return nil, err
 	}
+	s.record(template.StreamName, target, &engine.Result{Advice: template.UnstableSecrets(ctx, rendered, target, s.options)})
 	return rendered.Stream, argocd.RequireObjects(rendered.Stream, limits)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/render"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/template"
@@ -100,6 +101,7 @@ func (t *templateRun) run(ctx context.Context, p *process, args []string) error 
 func (s *settings) render(ctx context.Context, chart string, target *capabilities.Target, options render.Options) (*render.Result, error) {
 	options.KeepKubeVersion, options.IgnoreKubeVersion = s.keepKubeVersion, s.ignoreKubeVersion
 	options.HelmVersion = cmp.Or(options.HelmVersion, s.helmVersion)
+	options.FindUnused = s.gate.FailOn.Reached(engine.Advised)
 	defer template.RelayHelmLog(func(warning string) { s.process.warn(warning) })()
 	rendered, err := template.Render(ctx, chart, target, options, s.options)
 	if err != nil {

@@ -25,7 +25,11 @@ type Chart struct {
 // Render renders a chart, and carries out the rules that need one.
 func Render(ctx context.Context, reference string, target *capabilities.Target, how render.Options, options rules.Options) (*Chart, error) {
 	how.Ungate = options.Advises(advice.GatedObjectName)
+	how.FindUnused = options.AdvisesIf(how.FindUnused, advice.UnusedValueName)
 	rendered, err := render.Chart(ctx, reference, target, how)
+	if err == nil {
+		err = rendered.Fault
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -33,6 +37,7 @@ func Render(ctx context.Context, reference string, target *capabilities.Target, 
 	// Helm leaves a CRD that the cluster has, whatever crds/ holds.
 	options.Schemas = options.Schemas.Offering(crd.File{Name: "the chart's crds/", Text: rendered.CRDs})
 	c := &Chart{Result: rendered, Rules: options, Told: engine.Result{Warnings: rendered.Warnings}}
+	c.Told.Tell(rendered.Unused...)
 	if rendered.UnmetKubeVersion != "" && options.Runs(apis.KubeVersionName) {
 		c.Told.Tell(apis.UnmetKubeVersion(rendered.Name, rendered.UnmetKubeVersion, target.Minor()))
 	}

@@ -200,6 +200,7 @@ func (r *reading) readHelmSource(application, source *tree.Node, in argocd.Check
 	how.HelmVersion, how.IgnoreKubeVersion = cmp.Or(r.defaults.HelmVersion, 4), r.defaults.IgnoreKubeVersion
 	how.Capabilities = r.argoCapabilities(how.Capabilities.KubeVersion, how.Capabilities.APIVersions)
 	r.Render = how
+	r.noteAnchors(source.Get("helm", "valuesObject"))
 	for _, file := range how.Values.Files {
 		if _, err := readValues(file, filepath.Base(file)); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/strvals"
 
+	"github.com/chartshim/chartshim/internal/helm/unusedvalue"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
@@ -20,6 +21,7 @@ func (r *reading) readFluxValues(spec *tree.Node) error {
 	if err != nil {
 		return err
 	}
+	r.noteAnchors(spec.Get("values"))
 	var all values
 	for _, ref := range spec.Get("valuesFrom").Items() {
 		name, path := ref.Get("kind").Text()+"/"+ref.Get("name").Text(), ref.Get("targetPath").Text()
@@ -38,6 +40,7 @@ func (r *reading) readFluxValues(spec *tree.Node) error {
 				return err
 			}
 			all = merged(all, parsed)
+			r.noteAnchors(unusedvalue.Documents([]byte(text))...)
 			continue
 		}
 		// As in Flux, this beats an inline value only by writing through to a map that the two share.

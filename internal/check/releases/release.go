@@ -31,7 +31,9 @@ func (r *Release) Label() string { return r.Ref.Kind + "/" + r.Ref.Name }
 
 // Key is equal for releases that give the same findings.
 func (r *Release) Key() string {
-	key := fmt.Sprintf("%v %q %#v %v %v", r.Ref, r.Chart, r.Render, r.Err, r.Caveat)
+	how := r.Render
+	how.Written = nil // its addresses would differ
+	key := fmt.Sprintf("%v %q %#v %v %v", r.Ref, r.Chart, how, r.Err, r.Caveat)
 	if r.Plugin != nil {
 		key += fmt.Sprintf("%#v", *r.Plugin)
 	}

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/files/safefile"
 	"github.com/chartshim/chartshim/internal/helm/render"
+	"github.com/chartshim/chartshim/internal/helm/unusedvalue"
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
@@ -66,7 +68,13 @@ func parseValues(helmVersion int, name string, data []byte) (values, error) {
 func (r *reading) addValues(name string, data []byte) error {
 	parsed, err := parseValues(r.Render.HelmVersion, name, data)
 	r.Render.BaseValues = merged(r.Render.BaseValues, parsed)
+	r.noteAnchors(unusedvalue.Documents(data)...)
 	return err
+}
+
+// noteAnchors keeps the documents that values came from, since a key that holds an anchor is no unused value.
+func (r *reading) noteAnchors(documents ...*tree.Node) {
+	r.Render.Written = slices.Concat(r.Render.Written, documents)
 }
 
 // jsonOf takes an absent node for an empty mapping.

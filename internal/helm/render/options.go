@@ -5,6 +5,7 @@ import (
 
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
 	"github.com/chartshim/chartshim/internal/helm/lookup"
+	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
 // Options are those of the public package, and those from Ungate on.
@@ -29,6 +30,10 @@ type Options struct {
 	Capabilities Capabilities
 	// Lookup, if set, finds what the chart looks up.
 	Lookup lookup.Func
+	// FindUnused looks for the values that no template reads.
+	FindUnused bool
+	// Written are the documents that BaseValues were merged from. They still have their anchors.
+	Written []*tree.Node
 }
 
 // Values override the chart's own.

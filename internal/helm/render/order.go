@@ -19,6 +19,8 @@ import (
 type document struct {
 	source, text string
 	kind         string
+	// headless says that it has one of apiVersion and kind without the other.
+	headless bool
 	// events is nil unless the document is a hook.
 	events []string
 }
@@ -65,7 +67,7 @@ func (d *document) readHead() error {
 	if err := yaml.Unmarshal([]byte(d.text), &head); err != nil {
 		return fmt.Errorf("YAML parse error on %s: %w", d.source, err)
 	}
-	d.kind = head.Kind
+	d.kind, d.headless = head.Kind, (head.Kind == "") != (head.Version == "")
 	if head.Metadata == nil {
 		return nil
 	}

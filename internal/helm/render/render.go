@@ -15,10 +15,12 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/chartshim/chartshim/capabilities"
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/files/confine"
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
 	"github.com/chartshim/chartshim/internal/helm/gated"
 	"github.com/chartshim/chartshim/internal/helm/redact"
+	"github.com/chartshim/chartshim/internal/helm/unusedvalue"
 )
 
 // Result is a rendered chart.
@@ -36,6 +38,14 @@ type Result struct {
 	// lost. Where there are any, Ungated is Stream as it would be with them, or nil if that fails.
 	GoneAPIs []string
 	Ungated  []byte
+	// Chart has the subcharts that are on.
+	Chart *chart.Chart
+	// Again renders Stream anew, with further arguments of --set-string. It fetches nothing.
+	Again func(ctx context.Context, set []string) ([]byte, error)
+	// Unused is the advice that Options.FindUnused asks for.
+	Unused []engine.Finding
+	// Fault explains a document that Helm prints but cannot install, if there is one.
+	Fault error
 }
 
 // Chart renders a chart for target.
@@ -69,6 +79,7 @@ func Chart(ctx context.Context, chart string, target *capabilities.Target, optio
 		if text := redact.Message(err.Error(), r.hidden()); text != err.Error() {
 			err = errors.New(text) // what it wraps holds the value too
 		}
+		err = cmp.Or(r.explained(err), err)
 	}
 	return result, err
 }
@@ -84,6 +95,10 @@ type renderer struct {
 	values    table
 	warnings  []string
 	lookupErr error
+	// given, chart and rendered are what there is so far to explain a failure with.
+	given    table
+	chart    *chart.Chart
+	rendered map[string]string
 }
 
 func (r *renderer) render(ctx context.Context, ref string, target *capabilities.Target) (*Result, error) {
@@ -106,6 +121,10 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	if r.values, err = r.givenValues(ctx); err != nil {
 		return nil, err
 	}
+	var unused []engine.Finding
+	if r.FindUnused { // before the subcharts that are off are dropped
+		unused = unusedvalue.Find(loaded, unusedvalue.Values{Given: r.values, Written: r.Written})
+	}
 	prepared, err := r.helm.prepare(loaded, r.values, setting{
 		release:   chartutil.ReleaseOptions{Name: r.ReleaseName, Namespace: r.Namespace, Revision: 1, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade},
 		shown:     seen,
@@ -115,7 +134,7 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	if err != nil {
 		return nil, err
 	}
-	r.values = prepared.values
+	r.given, r.values, r.chart = r.values, prepared.values, prepared.chart
 	if !r.SkipSchemaValidation {
 		if err := checkSchemas(prepared.chart, r.values); err != nil {
 			return nil, err
@@ -124,14 +143,14 @@ func (r *renderer) render(ctx context.Context, ref string, target *capabilities.
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	rendered, err := prepared.execute(ctx, seen.apiVersions)
+	if r.rendered, err = prepared.execute(ctx, seen.apiVersions); err != nil {
+		return nil, err
+	}
+	result, err := r.assemble(prepared.chart, r.rendered)
 	if err != nil {
 		return nil, err
 	}
-	result, err := r.assemble(prepared.chart, rendered)
-	if err != nil {
-		return nil, err
-	}
+	result.Chart, result.Again, result.Unused = prepared.chart, r.againWith(prepared, r.given, seen.apiVersions), unused
 	result.Name, result.CRDs, result.UnmetKubeVersion = prepared.chart.Name(), joinCRDs(prepared.chart), unmet
 	if !r.Ungate {
 		return result, nil

@@ -46,6 +46,9 @@ func (r *renderer) assemble(loaded *chart.Chart, rendered map[string]string) (*R
 			add(d.source, d.text)
 		}
 	}
+	if i := slices.IndexFunc(documents, func(d document) bool { return d.headless && listed[d.source] }); i >= 0 {
+		result.Fault = r.explained(fmt.Errorf("%s: not a Kubernetes object: it lacks an apiVersion or a kind", documents[i].source))
+	}
 	result.Warnings = r.warnings
 	return result, nil
 }

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/chartshim/chartshim/internal/helm/chartsource"
+	"github.com/chartshim/chartshim/internal/helm/unusedvalue"
 	"github.com/chartshim/chartshim/internal/manifest"
 )
 
@@ -113,6 +115,9 @@ func (r *renderer) mergeYAML(into table, name string, data []byte) error {
 		}
 	}
 	merge(into, parsed)
+	if r.FindUnused {
+		r.Written = slices.Concat(r.Written, unusedvalue.Documents(data))
+	}
 	return nil
 }
 
