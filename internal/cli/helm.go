@@ -118,6 +118,7 @@ func (p *process) wrapperSettings() (*settings, wrapper.Settings, error) {
 		FromCluster:       s.source.fromCluster,
 		Offline:           s.offlineTarget,
 		Fails:             s.gate.Fails,
+		FailsOnAdvice:     s.gate.FailOn.Reached(engine.Advised),
 		Report: func(target *capabilities.Target, result *engine.Result) error {
 			s.record("chart", target, result)
 			return s.conclude()

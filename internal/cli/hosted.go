@@ -41,6 +41,7 @@ func (p *process) joinHost(ctx context.Context) postrender.Host {
 // repairHosted repairs the stream of a Helm, as a CLI or as a library. It returns no result for a plain pipe.
 func (s *settings) repairHosted(ctx context.Context, host postrender.Host, stream []byte) (postrender.Result, error) {
 	run := postrender.Run{Host: host, File: engine.File{Name: stdinName, Text: stream}, KubeVersion: s.source.kubeVersion, Offline: s.offlineTarget, Fails: s.gate.Fails}
+	run.FailsOnAdvice = s.gate.FailOn.Reached(engine.Advised)
 	if host.Helm != nil || host.Provider != "" {
 		if err := s.offerCRDFiles(); err != nil {
 			return postrender.Result{}, err

@@ -39,6 +39,33 @@ func (h *Helm) original(ctx context.Context) []byte {
 
 // learn adds to a plan's input what it lacks of the chart, and reports whether that worked.
 func (h *Helm) learn(ctx context.Context, in *plan.Input, lacking *plan.Plan) bool {
+	return h.renderAgain(ctx, in, lacking, func(helm cli.Helm, rendered *action.Rendered) error {
+		if _, err := helm.Prepare(ctx, rendered, action.Repairs{Original: lacking.MayBeDamaged, StoredAPIs: lacking.Repairs.StoredAPIs}); err != nil {
+			return err
+		}
+		in.Chart.Original, in.Chart.Hidden, in.Chart.Hooks = rendered.Original, rendered.Hidden, rendered.Hooks
+		for _, hook := range rendered.Hooks {
+			in.Chart.FixedHooks = append(in.Chart.FixedHooks, hook.Manifest)
+		}
+		return nil
+	})
+}
+
+// advise adds the advice on values to a plan.
+func (h *Helm) advise(ctx context.Context, in *plan.Input, p *plan.Plan) {
+	if !h.renderAgain(ctx, in, p, func(helm cli.Helm, _ *action.Rendered) error {
+		advised, err := helm.Advise(ctx, in.Chart, p.Changes, true)
+		if err == nil {
+			p.Add(advised)
+		}
+		return err
+	}) {
+		p.Warnings = append(p.Warnings, "the values were not checked, since Helm could not render the chart again; `chartshim helm` checks them")
+	}
+}
+
+// renderAgain calls use after a dry run of Helm's command, and reports whether both worked.
+func (h *Helm) renderAgain(ctx context.Context, in *plan.Input, p *plan.Plan, use func(cli.Helm, *action.Rendered) error) bool {
 	program, line := h.again()
 	if program == nil {
 		return false
@@ -53,17 +80,7 @@ func (h *Helm) learn(ctx context.Context, in *plan.Input, lacking *plan.Plan) bo
 	}
 	rendered, err := helm.Render(ctx, cli.Setting{
 		Target: in.Target, Options: in.Options, Namespace: in.Release.Namespace, KeepKubeVersion: true,
-		Upgrading: lacking.Action.Operation == action.Upgrade, Ahead: func(*action.Rendered) {},
+		Upgrading: p.Action.Operation == action.Upgrade, Ahead: func(*action.Rendered) {},
 	})
-	if err == nil {
-		_, err = helm.Prepare(ctx, rendered, action.Repairs{Original: lacking.MayBeDamaged, StoredAPIs: lacking.Repairs.StoredAPIs})
-	}
-	if err != nil {
-		return false
-	}
-	in.Chart.Original, in.Chart.Hidden, in.Chart.Hooks = rendered.Original, rendered.Hidden, rendered.Hooks
-	for _, hook := range rendered.Hooks {
-		in.Chart.FixedHooks = append(in.Chart.FixedHooks, hook.Manifest)
-	}
-	return true
+	return err == nil && use(helm, rendered) == nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/chartshim/chartshim/internal/plan/shaped"
 	"github.com/chartshim/chartshim/internal/plan/snapshot"
 	"github.com/chartshim/chartshim/internal/rules"
+	"github.com/chartshim/chartshim/internal/rules/advice"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 )
 
@@ -39,6 +40,8 @@ type Run struct {
 	Offline func(ctx context.Context, kubeVersion string) (*capabilities.Target, error)
 	// Fails reports whether a finding is to stop the run.
 	Fails func(engine.Finding) bool
+	// FailsOnAdvice makes the advice on values worth another render.
+	FailsOnAdvice bool
 }
 
 // Result has no Target where none was known.
@@ -189,6 +192,9 @@ func (r Run) OnCluster(ctx context.Context, on *Cluster, command action.Action) 
 		return Result{}, err
 	}
 	plan.Observe(in, known)
+	if r.Helm != nil && (r.Options.AdvisesIf(r.FailsOnAdvice, advice.UnusedValueName) || r.Options.AdvisesIf(r.FailsOnAdvice, advice.UnstableValueName)) {
+		r.Helm.advise(ctx, &in, p)
+	}
 	// `template --include-crds` puts these in the stream, but Helm never applies them with it.
 	p.Findings = slices.DeleteFunc(p.Findings, func(f engine.Finding) bool {
 		return f.Stops && f.Kind == object.CRD && strings.Contains(f.Source, "/crds/")

@@ -35,6 +35,9 @@ func (s *session) deploy(ctx context.Context) error {
 		return err
 	}
 	p, err := s.plan(ctx, r)
+	if err == nil {
+		err = s.adviseOnValues(ctx, r, p)
+	}
 	if err != nil {
 		return err
 	}

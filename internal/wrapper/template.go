@@ -61,6 +61,11 @@ func (s *session) template(ctx context.Context) error {
 
 	stream := output.Bytes()
 	s.nameChart(stream)
+	if err != nil {
+		s.noteCause(ctx, complaints.Bytes())
+	} else if err := s.adviseOnTemplate(ctx); err != nil {
+		return err
+	}
 	switch {
 	case err != nil:
 		if _, fromHelm := errors.AsType[*exec.ExitError](err); fromHelm {

@@ -37,6 +37,8 @@ type Settings struct {
 
 	// PlanOnly ends the command before its first write. Plan sets it.
 	PlanOnly bool
+	// FailsOnAdvice makes costly advice worth its time.
+	FailsOnAdvice bool
 	// Planned is given each plan before its findings are reported, and Starting is called before the first write.
 	Planned  func(*plan.Plan)
 	Starting func()
@@ -181,10 +183,11 @@ func Run(ctx context.Context, args []string, process exec.Process, load func() (
 	}
 	if failure, ok := errors.AsType[*exec.QuietError](err); ok {
 		_, _ = io.WriteString(process.Stderr, redact.Message(string(failure.Stderr), nil)) // there is nowhere else to tell
+		s.noteCause(ctx, failure.Stderr)
 		return failure.ExitError
 	}
 	if _, fromHelm := errors.AsType[*exec.ExitError](err); err != nil && !fromHelm && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return err
+	return s.withCause(ctx, err)
 }

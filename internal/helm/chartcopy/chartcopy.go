@@ -151,6 +151,9 @@ func (c *Copy) DropKubeVersion() (name, constraint string, err error) {
 // Path is the chart on this machine.
 func (c *Copy) Path() string { return c.path }
 
+// Loaded is the chart as the user gave it, or nil if it cannot be read.
+func (c *Copy) Loaded() *chart.Chart { return c.load() }
+
 // Title returns the chart's own name and version, or nothing for one that cannot be read.
 func (c *Copy) Title() (name, version string) {
 	if root := c.load(); root != nil {

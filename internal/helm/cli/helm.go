@@ -15,6 +15,7 @@ import (
 
 // Helm is one command of the user's. Its methods are called in this order, but for Via.
 type Helm interface {
+	Explainer
 	// Action says what the command does. A name that Helm makes up is known once it has rendered.
 	Action() action.Action
 	// Render has Helm render the chart in a dry run. It returns nil for a command that renders none.

@@ -94,7 +94,7 @@ func (r *DryRun) Manifests() []byte {
 func (h *Helm) RenderOffline(ctx context.Context, line Line, values []byte, isUpgrade bool, flags ...Argument) ([]byte, error) {
 	template := Line{Command: "template", arguments: line.Only("namespace kubeconfig kube-context skip-schema-validation enable-dns")}
 	if values == nil {
-		template = template.With(line.Only("values set set-file set-json set-literal set-string")...)
+		template = template.With(line.Only(valuesFlags)...)
 	} else {
 		file, err := h.TempFile("values.json", values)
 		if err != nil {

@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/helm/cli"
+	"github.com/chartshim/chartshim/internal/helm/diagnose"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/release"
+	"github.com/chartshim/chartshim/internal/plan/change"
 )
 
 // Helm renders Stream, and in a real run Again if that is set, as a chart with a random value would.
@@ -50,6 +53,14 @@ func (h *Helm) Run(_ context.Context, repair exec.Filter) error {
 	stream, err := repair([]byte(cmp.Or(h.Again, h.Stream)))
 	h.Applied = string(stream)
 	return err
+}
+
+// Diagnose is that of cli.Helm.
+func (*Helm) Diagnose(context.Context, string) *diagnose.Diagnosis { return nil }
+
+// Advise is that of cli.Helm.
+func (*Helm) Advise(context.Context, *action.Rendered, []*change.Change, bool) (*engine.Result, error) {
+	return &engine.Result{}, nil
 }
 
 // Via is that of cli.Helm.
