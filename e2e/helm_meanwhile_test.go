@@ -139,7 +139,7 @@ func TestTwoReleasesMayCreateOneCRDAtOnce(t *testing.T) {
 	helm.Command("install", "app", emptyChart(t, map[string]string{})).OK()
 	crd := api.crd(sizeOnly) + "  preserveUnknownFields: false\n" // which the server does not store
 	other := helm.Command("install", "other", emptyChart(t, map[string]string{"templates/widget.yaml": crd}))
-	helm.Wrapped("upgrade", "app", appChart(t, map[string]string{"crds/widget.yaml": crd, "templates/widget.yaml": api.object("v1", "size: 1")})).Env(meanwhile(t, harness.Shared(t, "1.34"), "/widgets."+api.group, 3, other)).OK()
+	helm.Wrapped("upgrade", "app", appChart(t, map[string]string{"crds/widget.yaml": crd, "templates/widget.yaml": api.object("v1", "size: 1")})).Env(meanwhile(t, harness.Shared(t, "1.34"), "/customresourcedefinitions", 2, other)).OK()
 	wantField(t, helm, api.crdName(), `{.metadata.annotations.meta\.helm\.sh/release-name}`, "other")
 	wantField(t, helm, api.objectName(), "{.spec.size}", "1")
 }

@@ -55,7 +55,7 @@ func TestMadePluginInstallsInHelm4(t *testing.T) {
 		"--post-renderer", "chartshim", "--post-renderer-args=--kube-version=1.34").OK(), "apiVersion: apps/v1")
 }
 
-func TestTheTrapAndItsSafeWays(t *testing.T) {
+func TestAStoredDuplicateIsMergedOnlyWhereHelmSendsTheWholeList(t *testing.T) {
 	t.Parallel()
 	cluster := harness.Shared(t, "1.34")
 	for _, way := range []struct {
@@ -64,8 +64,8 @@ func TestTheTrapAndItsSafeWays(t *testing.T) {
 		flags []string
 		want  string
 	}{
-		{"helm3 loses the variable", 3, nil, ""},
-		{"helm4 loses the variable", 4, nil, ""},
+		{"helm3 keeps both", 3, nil, "info debug"},
+		{"helm4 keeps both", 4, nil, "info debug"},
 		{"helm3 force", 3, []string{"--force"}, "debug"},
 		{"helm4 force-replace", 4, []string{"--force-replace"}, "debug"},
 		{"helm4 server-side", 4, []string{"--server-side=true", "--force-conflicts"}, "debug"},
@@ -90,7 +90,7 @@ func TestPlainHelmUndoesADedupeWithTheWrongValue(t *testing.T) {
 	wantLevels(t, helm, "debug")
 }
 
-func TestFromClusterGuardsAgainstTheTrap(t *testing.T) {
+func TestFromClusterKeepsAStoredDuplicate(t *testing.T) {
 	t.Parallel()
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
 		chart := envChart(t, levelTwice)
@@ -108,7 +108,7 @@ func TestFromClusterGuardsAgainstTheTrap(t *testing.T) {
 			t.Errorf("a stream came out: %s", result.Stdout)
 		}
 		guarded := helm.PostRenderer("--from-cluster", "--namespace="+helm.Namespace)
-		helm.Command("upgrade", "app", chart).With(guarded...).Fails("post render")
+		helm.Command("upgrade", "app", chart).With(guarded...).OK()
 		wantLevels(t, helm, "info debug")
 
 		helm.Wrapped("upgrade", "app", chart).OK()

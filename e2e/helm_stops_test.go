@@ -61,7 +61,7 @@ func TestNoWriteIsMadeUnlessAllCanBe(t *testing.T) {
 	harness.EachHelm(t, cluster, func(t *testing.T, helm *harness.Helm) {
 		helm.Major3().Command("install", "app", envChart(t, levelTwice)).OK()
 		before := objectVersions(helm)
-		helm.Wrapped("upgrade", "app", envChart(t, levelOnce)).Env(refusing(t, cluster, "PATCH", "/deployments/web")).Fails("nothing was changed")
+		helm.Wrapped("upgrade", "app", envChart(t, levelOnce)).Env(refusing(t, cluster, "PATCH", "/deployments/web")).Fails("the server refuses their merge", "before its first write")
 
 		// No controller counts here. There is room for the backup, but not for Helm's own record after it.
 		helm.Kubectl("create", "quota", "tight", "--hard=secrets=2").OK()

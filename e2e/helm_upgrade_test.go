@@ -409,7 +409,7 @@ func TestReleasesSurviveAClusterUpgrade(t *testing.T) {
 
 	for _, r := range releases {
 		helm := r.upgraded
-		helm.Command("upgrade", "app", chart).With(helm.PostRenderer("--kube-version=1.34")...).Fails("current release manifest")
+		helm.Command("upgrade", "app", chart).With(helm.PostRenderer("--kube-version=1.34")...).Fails("chartshim helm upgrade")
 		before := objectVersions(helm)
 		wantText(t, helm.Wrapped("upgrade", "app", chart, "--dry-run=server").OK(), "apiVersion: batch/v1\n")
 		if after := objectVersions(helm); after != before {

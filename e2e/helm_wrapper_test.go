@@ -49,7 +49,7 @@ func TestWrapperInstallsASoundChartAsPlainHelmDoes(t *testing.T) {
 		chart, plain := appChart(t, map[string]string{"templates/backup.yaml": foldedScript}), harness.NewHelm(t, helm.Major, cluster)
 		for range 2 {
 			plain.Command("upgrade", "-i", "app", chart).OK()
-			if said := helm.Wrapped("upgrade", "-i", "app", chart).Succeeds().Stderr; said != "" {
+			if said := helm.Wrapped("upgrade", "-i", "app", chart).Succeeds().Stderr; strings.Count(said, "\n") != 1 || !strings.Contains(said, " to create, ") {
 				t.Errorf("the wrapper said: %s", said)
 			}
 			wantField(t, helm, "cronjob/backup", "{.spec}", plain.Kubectl("get", "cronjob/backup", "-o=jsonpath={.spec}").OK())
@@ -113,7 +113,7 @@ func TestWrapperReachesCRDsAndHooks(t *testing.T) {
 			return
 		}
 		before := objectVersions(helm)
-		random.Fails("Role/setup-", "templates/hook.yaml", "Use Helm 4", "--no-hooks")
+		random.Fails("Role/setup-", "templates/hook.yaml", "use Helm 4", "--no-hooks")
 		helm.Kubectl("get", "crd/widgets."+group).Fails("NotFound")
 		if after := objectVersions(helm); after != before {
 			t.Errorf("from %s\nto   %s", before, after)

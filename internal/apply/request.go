@@ -6,9 +6,12 @@ import (
 	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/kube/object"
 	"github.com/chartshim/chartshim/internal/plan/change"
 )
 
@@ -19,7 +22,7 @@ func (e *Executor) request(ctx context.Context, op change.Op) error {
 		published, _ = e.Client.Get(ctx, openAPIPath) // Helm tells if that cannot be read
 	}
 	err := e.sendGuarded(ctx, *op.Request, op.Requires...)
-	if errors.Is(err, errChangedMeanwhile) && op.Serves != nil && e.changesNothing(ctx, *op.Request) {
+	if (errors.Is(err, errChangedMeanwhile) || apierrors.IsAlreadyExists(err)) && op.Serves != nil && e.changesNothing(ctx, *op.Request) {
 		err = errWrittenMeanwhile // as by the upgrade of another release of this chart
 	} else if err != nil {
 		return err
@@ -40,10 +43,14 @@ func (e *Executor) request(ctx context.Context, op change.Op) error {
 
 // changesNothing asks the server, which alone knows the form in which it stores an apply.
 func (e *Executor) changesNothing(ctx context.Context, apply cluster.Request) bool {
+	var counts []fieldpath.Path
+	if apply.Verb == cluster.Create { // then its marks are for whoever has made it
+		counts = append(counts, object.FieldPath("spec"))
+	}
 	apply.Verb = cluster.ForcedApply
 	live, _ := e.get(ctx, apply.Ref)
 	applied, _ := e.Client.Read(ctx, apply).Live(apply.Ref)
-	return live != nil && applied != nil && change.Unchanged(apply.Ref, live).HoldsFor(applied)
+	return live != nil && applied != nil && change.Unchanged(apply.Ref, live, counts...).HoldsFor(applied)
 }
 
 const openAPIPath = "/openapi/v2"

@@ -130,6 +130,7 @@ func (s *settings) checkLive(ctx context.Context, target *capabilities.Target, s
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.connection, err)
 	}
+	s.process.note("asked " + s.connection.String() + " about the stream")
 	s.record(stdinName, target, found)
 	return s.conclude()
 }

@@ -110,7 +110,9 @@ func (b *builder) planDedupe(o *object.Object, isSuspect, inChart bool) (*dedupe
 		}
 	case merged.Patch != nil && !b.ReadOnly:
 		if rejection := b.planMerge(o, live, merged, inChart); rejection != nil && b.Method == action.Patch {
-			freeze("the server refuses their merge in the live object: " + cluster.Mask(rejection.String(), live.Root))
+			if freeze("the server refuses their merge in the live object: " + cluster.Mask(rejection.String(), live.Root)); !inChart { // then no finding says so
+				b.warn("the live " + o.String() + " keeps its duplicates, since " + b.recipe.except.frozen[o.ID])
+			}
 		}
 	}
 	return merged, nil

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -47,5 +48,5 @@ func (h *Helm) UseKubeconfig(line Line, kubeconfig []byte) (changed Line, undo f
 	h.Environ = slices.DeleteFunc(slices.Clone(environ), func(entry string) bool { return strings.HasPrefix(entry, "HELM_KUBE") })
 	h.setenv("KUBECONFIG", file)
 	h.setenv("KUBECACHEDIR", filepath.Dir(file)) // or each run's port leaves a folder in ~/.kube/cache
-	return line.Without(clusterFlags + " " + insecureFlag), func() { h.Environ = environ }, nil
+	return line.Without(clusterFlags + " " + insecureFlag), func() { h.Environ, _ = environ, os.Remove(file) }, nil
 }

@@ -186,10 +186,10 @@ func (p *crdPlanner) tryUpdate(c chartCRD, verb cluster.Verb, adopts bool) crdUp
 	return u
 }
 
-// apply plans chartshim's own write of a CRD, by a server-side apply as Helm.
+// apply plans chartshim's own write of a CRD, as Helm.
 func (p *crdPlanner) apply(c chartCRD, u crdUpdate, rule, verb, past string) {
 	if c.live == nil {
-		u.request.Verb = cluster.Apply // not by force, so that one made just now is a conflict
+		u.request.Verb = cluster.Create // which fails on one that was made just now
 	}
 	relied := append(object.ReleasePaths(), object.FieldPath("spec"), object.FieldPath("metadata", "ownerReferences"))
 	for _, key := range toolMarks {

@@ -78,7 +78,7 @@ func (s *subject) tryApply(verb cluster.Verb) (*object.Live, *cluster.Rejection)
 	if rejection.IsFieldConflict() && s.conflictsOnlyWithHelm(rejection) {
 		result, rejection = s.Cluster.Result(application(cluster.ForcedApply, s.o.Located(), s.sent()))
 	}
-	if !s.prunesUnseen || !rejection.NamesFields() && !rejection.Says("failed to prune fields") || rejection.IsFieldConflict() {
+	if !s.prunesUnseen || !rejection.NamesFields() && !rejection.Says("failed to prune fields", "failed to create manager for existing fields") || rejection.IsFieldConflict() {
 		return result, rejection
 	}
 	// What is left of the old object may be the fault. A patch removes that, as the real run will.
