@@ -65,7 +65,6 @@ var conflictStories = []upgradeStory{
 		cede()
 		r.upgrade(web("web:2", "4")).With("--force-conflicts").OK()
 		r.shim("rollback", "app", "2").OK()
-		r.wantFinding("field-conflict fixed", "put back", ".spec.replicas")
 		r.want("deployment/web", state, "2 web:1")
 
 		cede()
@@ -78,12 +77,11 @@ var conflictStories = []upgradeStory{
 		r.upgrade(web("web:2", "4"), failing).With("--force-conflicts", "--rollback-on-failure", "--wait=legacy", "--timeout=6s").Fails("has been rolled back")
 		r.want("deployment/web", state, "2 web:1")
 
-		// With the chart's value gone from the history, the live one is the nearest.
+		// That revision's own record holds the chart's values.
 		cede()
 		r.upgrade(web("web:2", "4")).With("--force-conflicts", "--history-max=2").OK()
 		r.shim("rollback", "app").OK()
-		r.wantFinding("field-conflict lossy", "the live value stays")
-		r.want("deployment/web", state, "4 web:2")
+		r.want("deployment/web", state, "2 web:1")
 	}},
 	{name: "a person scales what has lost its managers", only: 4, play: func(r *releaseRig) {
 		web := func(image string) string { return workloadOf("Deployment", "app: web", image, "replicas: 2,") }

@@ -65,7 +65,7 @@ var replaceStories = []upgradeStory{
 		r.Kubectl("scale", "deployment/web", "statefulset/web", "--replicas=2").OK()
 		r.env = append(r.env, replacing)
 		r.refused(r.upgrade(versioned("Deployment", "1", ""), workloadOf("StatefulSet", "app: db", "db", claimsOf("2Gi"))))
-		r.wantFinding("immutable-field unfixed", "StatefulSet", "claims")
+		r.wantFinding("immutable-field unfixed", "StatefulSet", "PVCs")
 		for _, image := range []string{"db", "db:2"} {
 			r.upgrade(versioned("Deployment", "2", ""), workloadOf("StatefulSet", "app: db", image, claimsOf("1Gi"))).OK()
 			r.want("deployment/web", "{.spec.replicas}", "2")
@@ -87,7 +87,7 @@ var replaceStories = []upgradeStory{
 		r.upgrade(manifests("2", "clusterIP: None, ")...).Env(replacing).OK()
 		for kind, differs := range map[string]string{
 			"DaemonSet": "rolled", "ReplicaSet": "rolls none", "Job": "runs again", "Pod": "starts anew", "Service": "new address",
-			"RoleBinding": "rights", "ClusterRoleBinding": "rights", "StorageClass": "volumes", "ConfigMap": "old data", "Secret": "old data",
+			"RoleBinding": "permissions", "ClusterRoleBinding": "permissions", "StorageClass": "volumes", "ConfigMap": "old data", "Secret": "old data",
 		} {
 			r.wantFinding("replace-immutable lossy", " "+kind+":", differs)
 		}

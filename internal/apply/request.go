@@ -57,7 +57,7 @@ const openAPIPath = "/openapi/v2"
 
 // awaitNewOpenAPI does not insist: the document lags by a second, but not every change of a CRD shows in it.
 func (e *Executor) awaitNewOpenAPI(ctx context.Context, old []byte) {
-	_ = wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, 5*time.Second, false, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, 20*time.Second, false, func(ctx context.Context) (bool, error) {
 		published, err := e.Client.Get(ctx, openAPIPath)
 		return !bytes.Equal(published, old), err
 	})
