@@ -63,13 +63,14 @@ func PlainVersion(kubeVersion string) string {
 
 // helmPath keeps the name of another source, as in $values/prod.yaml.
 func helmPath(path string) string {
-	if ref, rest, ok := cutRef(path); ok {
+	if ref, rest, ok := CutRef(path); ok {
 		return "$" + ref + "/" + withoutUnknownVariables(rest)
 	}
 	return withoutUnknownVariables(path)
 }
 
-func cutRef(path string) (ref, rest string, ok bool) {
+// CutRef splits a path that starts in another source, as $values/prod.yaml does.
+func CutRef(path string) (ref, rest string, ok bool) {
 	first, rest, _ := strings.Cut(path, "/")
 	ref, ok = strings.CutPrefix(first, "$")
 	return ref, rest, ok && !strings.Contains(ref, "$") && !strings.Contains(ref, "ARGOCD_APP_")

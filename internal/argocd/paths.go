@@ -25,7 +25,7 @@ type Checkout struct {
 // find returns the files that a path or a glob names, as a Helm source does.
 func (c Checkout) find(written string, getenv func(string) string) (paths []string, isGlob bool, err error) {
 	root, path := c.Root, expand(written, getenv)
-	switch ref, rest, isRef := cutRef(written); {
+	switch ref, rest, isRef := CutRef(written); {
 	case strings.Contains(path, "://"):
 		return nil, false, errors.New("a file cannot come from a URL, only from the repository")
 	case isRef && c.Refs[ref] == "":

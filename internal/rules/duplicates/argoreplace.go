@@ -39,13 +39,14 @@ func (c Config) replaceObstacle(p *engine.Pass, o *engine.Object, options []stri
 	return ""
 }
 
-const digestAnnotation = "chartshim/manifest-digest"
+// DigestAnnotation marks an object that the plugin has Argo CD replace.
+const DigestAnnotation = "chartshim/manifest-digest"
 
 // stampDigest makes every change of a manifest visible. A replace leaves no record
 // of what was last applied, and without one Argo CD overlooks a field that was removed.
 func stampDigest(root *tree.Node) {
 	digest := sha256.Sum256([]byte(root.Fingerprint()))
-	root.Get("metadata", "annotations").Set(digestAnnotation, tree.String(fmt.Sprintf("%x", digest[:8])))
+	root.Get("metadata", "annotations").Set(DigestAnnotation, tree.String(fmt.Sprintf("%x", digest[:8])))
 }
 
 func hasReplicas(kind string) bool {

@@ -1,13 +1,15 @@
-// Package syncoptions reads and adds to the options by which Argo CD syncs one object.
+// Package syncoptions reads and edits the options by which Argo CD syncs one object.
 package syncoptions
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
-const annotation = "argocd.argoproj.io/sync-options"
+// Annotation holds the options.
+const Annotation = "argocd.argoproj.io/sync-options"
 
 // The options that take the place of client-side apply.
 const (
@@ -16,7 +18,7 @@ const (
 )
 
 // Of returns an object's options.
-func Of(root *tree.Node) []string { return CommaList(root.Get("metadata", "annotations", annotation)) }
+func Of(root *tree.Node) []string { return CommaList(root.Get("metadata", "annotations", Annotation)) }
 
 // CommaList returns the items of an annotation.
 func CommaList(annotation *tree.Node) []string {
@@ -31,7 +33,7 @@ func CommaList(annotation *tree.Node) []string {
 
 // Add gives an object an option. It is false where the annotations are malformed.
 func Add(root *tree.Node, option string) bool {
-	if given := root.Get("metadata", "annotations", annotation); given.IsScalar() {
+	if given := root.Get("metadata", "annotations", Annotation); given.IsScalar() {
 		options := strings.TrimRight(given.Text(), ", \n")
 		if options != "" {
 			options += ","
@@ -39,5 +41,14 @@ func Add(root *tree.Node, option string) bool {
 		given.SetText(options + option)
 		return true
 	}
-	return root.Ensure("metadata", "annotations").Default(annotation, tree.String(option))
+	return root.Ensure("metadata", "annotations").Default(Annotation, tree.String(option))
+}
+
+// Remove takes an option from an object, and the annotation with the last one.
+func Remove(root *tree.Node, option string) {
+	if others := slices.DeleteFunc(Of(root), func(given string) bool { return given == option }); len(others) > 0 {
+		root.Get("metadata", "annotations", Annotation).SetText(strings.Join(others, ","))
+	} else {
+		root.Get("metadata", "annotations").Delete(Annotation)
+	}
 }
