@@ -31,6 +31,7 @@ var layers = [][]string{
 	{"render", "internal/helm/chartcopy", "internal/plan", "internal/template", "internal/argocd"},
 	{"internal/helm/cli", "internal/plan/fixture"},
 	{"internal/wrapper", "internal/postrender", "internal/check", "internal/scan", "internal/krm"},
+	{"internal/migrate"},
 	{"internal/cli"},
 	{"internal/plan/fixture/recorder"},
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"github.com/chartshim/chartshim/capabilities"
 	"github.com/chartshim/chartshim/internal/argocd"
 	"github.com/chartshim/chartshim/internal/config"
@@ -22,27 +24,44 @@ import (
 func argocdCommand() command {
 	return command{
 		name:    "argocd",
-		args:    "generate",
-		summary: "print an app's repaired manifests, as Argo CD's plugin",
-		doc: `Print the repaired manifests of the working folder, which holds a chart or plain manifests.
+		args:    "migrate|generate",
+		summary: "move an Application to the Argo CD plugin, or be that plugin",
+		doc: `migrate APP reads an Application and its live objects, and prints the plugin: source that equals
+its helm: source. That source is safe to commit at once. With --fix, it repairs the live objects
+first, unless a sync would then lose a value. It never edits the Application. The exit code is 1
+if another step has to come first.
 
-Argo CD runs this command as a config management plugin. It passes the target, the
-release and the Application's parameters in environment variables. No file outside the
-repository is read.`,
-		examples: `# Run this in the app's folder to see what Argo CD would get.
+generate prints the repaired manifests of the working folder, which holds a chart or plain
+manifests. Argo CD runs it as a config management plugin, and passes the target, the release and
+the Application's parameters in environment variables. No file outside the repository is read.`,
+		examples: `chartshim argocd migrate web
+chartshim argocd migrate web --fix > source.yaml
+
+# Run this in the app's folder to see what Argo CD would get.
 KUBE_VERSION=1.34 ARGOCD_APP_NAME=web ARGOCD_APP_NAMESPACE=shop \
 ARGOCD_APP_SOURCE_PATH=apps/web chartshim argocd generate`,
-		words:  func() []string { return []string{"generate"} },
+		words:  func() []string { return []string{"migrate", "generate"} },
 		shared: allFlags,
-		shows:  []string{"config", "fail-on"},
-		setup:  plain(runArgoCD),
+		shows:  []string{"kubeconfig", "kube-context", "namespace", "config", "fail-on"},
+		setup: func(flags *pflag.FlagSet) action {
+			var f migrateFlags
+			f.declare(flags)
+			return func(ctx context.Context, p *process, args []string) error {
+				switch {
+				case len(args) == 2 && args[0] == "migrate":
+					return f.run(ctx, p, flags, args[1])
+				case len(args) != 1 || args[0] != "generate":
+					return errors.New("argocd has two commands: chartshim argocd migrate APP, and chartshim argocd generate")
+				case f.fix || len(f.destinations) > 0:
+					return errors.New("--fix and --destination-context are for chartshim argocd migrate")
+				}
+				return generateForArgoCD(ctx, p)
+			}
+		},
 	}
 }
 
-func runArgoCD(ctx context.Context, p *process, args []string) error {
-	if len(args) != 1 || args[0] != "generate" {
-		return errors.New("argocd has one command: chartshim argocd generate")
-	}
+func generateForArgoCD(ctx context.Context, p *process) error {
 	if name := p.getenv("ARGOCD_APP_NAME"); name != "" {
 		// One sidecar logs for all Applications.
 		p.stderr = &headedWriter{Writer: p.stderr, heading: "chartshim: Application " + report.Escape(name) + ":\n"}
