@@ -71,7 +71,7 @@ docs:
 	go test -count=1 ./internal/plan/checks -run=Catalog -update
 	go test -count=1 ./internal/rules/ruledoc -update
 
-# Regenerates the API lifetimes and fields, and the scheduler's gates: see docs/targets.md.
+# Regenerates the API lifetimes and fields, and the scheduler's gates: see docs/architecture.md.
 api-data:
 	go -C e2e test -count=1 -timeout=30m ./apidata -record
 	go -C e2e run ./apidata

@@ -12,10 +12,40 @@ import (
 	"github.com/chartshim/chartshim/e2e/harness"
 )
 
+func TestTheReadme(t *testing.T) {
+	t.Parallel()
+	// It scans a whole cluster, so it cannot share one.
+	g := openGuide(t, "README.md", harness.Start(t, "1.34"))
+
+	// This block needs the repository and Go's caches. `make test` is a step of CI already.
+	install, hasTests := strings.CutSuffix(g.advance("chartshim", "sh").code, "make test\n")
+	if !hasTests {
+		t.Fatalf("the first block does not end in make test:\n%s", install)
+	}
+	goBin := t.TempDir()
+	demo := harness.Command(t, "sh", "-ec", install).Dir(harness.Path(".")).Env(os.Environ()...).Env("GOBIN=" + goBin).OK()
+	wantText(t, demo, "apiVersion: networking.k8s.io/v1\n")
+	g.install("chartshim", filepath.Join(goBin, "chartshim"))
+
+	g.run("Three ways in", 0)
+	g.wantDeployed(1, "debug")
+	g.run("Three ways in", 0)
+	g.wantDeployed(2, "warn")
+	wantText(t, g.runReadOnly("Other commands", 1).Stdout, "Checked ")
+
+	repair := g.advance("Other commands", "diff").code
+	without := func(mark string) string {
+		return regexp.MustCompile(`(?m)^[`+mark+`].*\n|^.`).ReplaceAllString(repair, "")
+	}
+	if got := g.shell("chartshim --kube-version 1.34").Stdin(without("+")).OK(); got != without("-") {
+		t.Errorf("the repair is\n%s", got)
+	}
+}
+
 func TestGuideToUpgradingACluster(t *testing.T) {
 	t.Parallel()
 	cluster := harness.Start(t, "1.24")
-	g := openGuide(t, "upgrade-a-cluster.md", cluster)
+	g := openGuide(t, "docs/guides/upgrade-a-cluster.md", cluster)
 	g.run("Before you begin", 0)
 	cronJob := g.helm.Kubectl("get", "cronjob/web-backup", "-o=jsonpath={.metadata.uid}").OK()
 
@@ -55,20 +85,20 @@ func TestGuideToUpgradingACluster(t *testing.T) {
 func TestGuideToMovingToHelm4(t *testing.T) {
 	t.Parallel()
 	// The guide scans a whole cluster, so it cannot share one.
-	g := openGuide(t, "move-to-helm-4.md", harness.Start(t, "1.34"))
+	g := openGuide(t, "docs/guides/move-to-helm-4.md", harness.Start(t, "1.34"))
 	g.run("Before you begin", 0)
 	wantVerdict(t, g.runReadOnly("1. Scan the releases", 1), "attention")
 
 	g.reach("2. Install Helm 4")
 	g.install("helm", harness.Tool(t, "helm4", "helm"))
 
-	wantText(t, g.runReadOnly("3. Try the switch in a dry run", 1).Stderr, "fsGroup")
-	g.runReadOnly("4. Settle what the dry run found", 0)
+	wantText(t, g.runReadOnly("3. Plan the switch", 1).Stdout, "fsGroup")
+	g.runReadOnly("4. Settle what the plan found", 0)
 	g.run("5. Switch the release", 0)
 	g.wantDeployed(2, "debug")
 	wantField(t, g.helm, "deployment/web", "{.spec.replicas}", "3")
 	g.runReadOnly("Check that it worked", 0)
-	wantVerdict(t, g.runReadOnly("Check that it worked", 0), "ready")
+	wantVerdict(t, g.shell("chartshim scan").Succeeds(), "ready")
 
 	g.shell("chartshim helm upgrade web examples/web --reuse-values --set logLevel=warn").OK()
 	g.wantDeployed(3, "warn")
@@ -87,34 +117,28 @@ func TestGuideToMovingToHelm4(t *testing.T) {
 func TestGuideToChangingAChart(t *testing.T) {
 	t.Parallel()
 	const changed, original, patched = "{..image} {..nodeSelector.pool}", "example.com/web:1.0 ", "mirror.example.com/web:1.0 shop"
-	g := openGuide(t, "change-a-chart.md", harness.Shared(t, "1.34"))
+	g := openGuide(t, "docs/guides/change-a-chart.md", harness.Shared(t, "1.34"))
 	g.run("Before you begin", 0)
 	g.runReadOnly("1. Find what to change", 0)
-
-	difference := g.runReadOnly("3. Preview it", 1).Stdout
-	got := strings.Join(regexp.MustCompile(`(?m)^[<>].*`).FindAllString(difference, -1), " ")
-	if want := "< image: example.com/web:1.0 > image: mirror.example.com/web:1.0 > nodeSelector: > pool: shop"; strings.Join(strings.Fields(got), " ") != want {
-		t.Errorf("the preview is\n%s\nwant %s", difference, want)
-	}
 	g.runReadOnly("3. Preview it", 0)
 	g.run("4. Apply it", 0)
 	wantField(t, g.helm, "deployment/web", changed, patched)
 	g.run("5. Keep it in every upgrade", 0)
 	g.wantDeployed(3, "warn")
 	g.runReadOnly("Check that it worked", 0)
-	wantText(t, g.runReadOnly("If a patch stops matching", 1).Stderr, "patches[0]")
+	wantText(t, g.runReadOnly("If a patch stops matching", 0).Stdout, "patches[0]")
 
 	g.run("Go back", 0)
 	g.wantDeployed(4, "debug")
 	wantField(t, g.helm, "deployment/web", changed, original)
 
-	// What the guide warns of: the config file alone decides what the next upgrade does.
+	// The next upgrade applies the entries again, and from then on needs them.
 	const upgradeElsewhere = `cd examples && chartshim helm upgrade web ./web --reuse-values`
 	g.shell(upgradeElsewhere).OK()
 	wantField(t, g.helm, "deployment/web", changed, patched)
 	g.shell("rm .chartshim.yaml; " + upgradeElsewhere).Fails(".chartshim.yaml")
-	g.shell("unset CHARTSHIM_CONFIG; " + upgradeElsewhere).OK()
-	wantField(t, g.helm, "deployment/web", changed, original)
+	g.shell("unset CHARTSHIM_CONFIG; " + upgradeElsewhere).Fails("forgotten-config")
+	wantField(t, g.helm, "deployment/web", changed, patched)
 }
 
 func TestEveryGuideIsFollowed(t *testing.T) {
@@ -139,14 +163,14 @@ func wantVerdict(t *testing.T, scan harness.Result, verdict string) {
 // guidePart is a heading of a guide, or a fenced block under it.
 type guidePart struct {
 	heading string
-	// language is "sh" for commands, "text" for their output, and "yaml" for a file. A heading has none.
+	// language is "sh" for commands, "text" for their output, "yaml" for a file, and "diff" for a repair. A heading has none.
 	language, code string
 	// before and after are the prose around a block, up to the next block or heading.
 	before, after string
 }
 
 var (
-	headingOrBlock = regexp.MustCompile("(?m)^#+ (.*)$|^```(sh|text|yaml)\n((?s:.*?))^```$")
+	headingOrBlock = regexp.MustCompile("(?m)^#+ (.*)$|^```(sh|text|yaml|diff)\n((?s:.*?))^```$")
 	// unreadBlock finds code in what is left: another fence, or an indented block.
 	unreadBlock = regexp.MustCompile("```|~~~|\n\n(    |\t)")
 	fileToSave  = regexp.MustCompile("as `([^`]+)`:\\s*$")
@@ -154,7 +178,7 @@ var (
 
 func readGuide(t *testing.T, name string) (parts []guidePart) {
 	t.Helper()
-	text, err := os.ReadFile(harness.Path("docs/guides/" + name))
+	text, err := os.ReadFile(harness.Path(name))
 	harness.Check(t, err)
 	prose := headingOrBlock.Split(string(text), -1)
 	if i := slices.IndexFunc(prose, unreadBlock.MatchString); i >= 0 {

@@ -187,7 +187,7 @@ func TestKillAfterTheRepairLeavesAWorkingRelease(t *testing.T) {
 				helm.Wrapped("upgrade", "app", envChart(t, c.rerun), "--set=level=warn").OK()
 				wantLevels(t, helm, "warn")
 
-				// The command in docs/helm.md.
+				// The command in docs/formats.md.
 				backup := helm.Kubectl("get", "secret", "chartshim.original.v1.app.v1", "-o", "jsonpath={.data.release}").OK()
 				wantText(t, helm.Program("sh", "-c", "base64 -d | base64 -d | gunzip").Stdin(backup).OK(), "value: info")
 				helm.Wrapped("restore-original", "app", "1").OK()

@@ -41,12 +41,22 @@ metadata:
 
 func TestKustomizeRecipe(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile(harness.Path("docs/kustomize.md"))
+	page, err := os.ReadFile(harness.Path("docs/other-tools.md"))
 	harness.Check(t, err)
-	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	if len(blocks) != 3 {
-		t.Fatalf("the page has %d YAML blocks, want a kustomization and two configs", len(blocks))
+	_, section, _ := strings.Cut(string(page), "\n## kustomize\n")
+	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(section, -1)
+	if len(blocks) != 2 {
+		t.Fatalf("the section has %d YAML blocks, want a kustomization and a config", len(blocks))
 	}
+	const configMap = `apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: chartshim
+  annotations:
+    config.kubernetes.io/function: "exec: {path: chartshim}"
+data: {kubeVersion: "1.34", failOn: unfixed}
+`
+	renaming := blocks[1][1] + "renames: [{kind: Widget, from: example.com/v1beta1, to: example.com/v1}]\n"
 	// A generated name gets its hash only if kustomize's own annotations come back.
 	kustomization := blocks[0][1] + "namePrefix: my-\nconfigMapGenerator:\n  - {name: settings, literals: [a=b]}\n"
 	build := func(config, app string) *harness.Cmd {
@@ -55,7 +65,7 @@ func TestKustomizeRecipe(t *testing.T) {
 			Dir(folder).Env("PATH=" + filepath.Dir(harness.Chartshim(t)))
 	}
 
-	for config, widget := range map[string]string{blocks[1][1]: "example.com/v1beta1\n", blocks[2][1]: "example.com/v1\n"} {
+	for config, widget := range map[string]string{configMap: "example.com/v1beta1\n", renaming: "example.com/v1\n"} {
 		built := build(config, kustomizeApp).Succeeds()
 		for text, want := range map[string]int{
 			"apiVersion: apps/v1\n": 1, widget: 1, "value: final": 1, "name: my-settings-": 2,
@@ -70,5 +80,5 @@ func TestKustomizeRecipe(t *testing.T) {
 		}
 	}
 
-	build(blocks[1][1], "apiVersion: settings.k8s.io/v1alpha1\nkind: PodPreset\nmetadata: {name: gone}\n").Fails("--fail-on unfixed")
+	build(configMap, "apiVersion: settings.k8s.io/v1alpha1\nkind: PodPreset\nmetadata: {name: gone}\n").Fails("--fail-on unfixed")
 }

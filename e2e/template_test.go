@@ -165,10 +165,10 @@ dependencies:
 	})
 }
 
-// recipe returns the first block of code under a heading of docs/template.md.
+// recipe returns the first block of code under a heading of docs/other-tools.md.
 func recipe(t *testing.T, heading string) string {
 	t.Helper()
-	page, err := os.ReadFile(harness.Path("docs/template.md"))
+	page, err := os.ReadFile(harness.Path("docs/other-tools.md"))
 	harness.Check(t, err)
 	_, section, found := strings.Cut(string(page), "\n## "+heading+"\n")
 	if !found {

@@ -7,7 +7,7 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 )
 
-// jsonReport is the stored format, which docs/options.md describes. Within one
+// jsonReport is the stored format, which docs/formats.md describes. Within one
 // apiVersion, fields are only ever added.
 type jsonReport struct {
 	APIVersion  string        `json:"apiVersion"`
