@@ -192,8 +192,8 @@ func TestALargeListIsRepairedAsASmallOneIs(t *testing.T) {
 }
 
 func TestPlainDocSpellsOutLinks(t *testing.T) {
-	got := PlainDoc(engine.Rule{Doc: "See [the trap](helm.md#the-trap), [`patch`](#patch), [a bug](https://example.com/1) and `a[0]`.\n"})
-	if got != "See the trap (docs/helm.md#the-trap), `patch`, a bug (https://example.com/1) and `a[0]`." {
+	got := PlainDoc(engine.Rule{Doc: "See [the proxy](helm.md#the-proxy), [`patch`](#patch), [a bug](https://example.com/1) and `a[0]`.\n"})
+	if got != "See the proxy (docs/helm.md#the-proxy), `patch`, a bug (https://example.com/1) and `a[0]`." {
 		t.Errorf("got %s", got)
 	}
 }

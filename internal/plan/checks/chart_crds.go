@@ -22,11 +22,10 @@ func chartCRDs() check {
 	return check{Rule: engine.Rule{
 		Name:    custom.ChartCRDsName,
 		Summary: "Creates a chart's new CRDs on an upgrade, and reports outdated ones",
-		Doc: "Helm reads a chart's `crds/` directory only on an install. After an upgrade the cluster still has the old CRD, and silently " +
-			"drops any field that is new. This rule [compares each of the chart's CRDs with the " +
-			"cluster's](custom-resources.md#a-charts-crds-on-an-upgrade) before Helm runs. To update an outdated CRD, enable `update-crds`.\n\n" +
-			"Argo CD applies `crds/` itself, but its client-side apply copies each object into an annotation, which holds at most 256 " +
-			"KiB. Under Argo CD, this rule gives a larger CRD the sync option `ServerSideApply=true`.",
+		Doc: "After an upgrade by Helm alone, the cluster still has the old CRD, and silently drops any new field. This rule [compares the " +
+			"chart's CRDs with the cluster's](custom-resources.md#a-charts-crds-on-an-upgrade) first.\n\n" +
+			"Under Argo CD, it gives a CRD of over 256 KiB the sync option `ServerSideApply=true`, since a client-side apply copies it " +
+			"into an annotation.",
 		Link:  "https://github.com/helm/helm/issues/31027",
 		Needs: engine.Needs{Chart: true},
 	}}

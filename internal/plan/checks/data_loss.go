@@ -22,10 +22,8 @@ func dataLoss() check {
 		Rule: engine.Rule{
 			Name:    DataLossName,
 			Summary: "Stops a run that would destroy or abandon data",
-			Doc: "This rule looks at every change of a run, whoever makes it, and at those that `--atomic` or `--cleanup-on-fail` would " +
-				"make after a failure. It stops the run before the first write if one of them would [lose " +
-				"data](upgrades.md#what-counts-as-a-loss), even where plain Helm would go ahead. Only objects that exist before the run count.\n\n" +
-				"If the loss is what you want, accept it for that object, as in `CHARTSHIM_ACCEPT=data-loss:PersistentVolumeClaim/data`.",
+			Doc: "The run stops for [any loss](upgrades.md#what-counts-as-a-loss), even where plain Helm would go ahead. If you want one, " +
+				"accept it for that object, as in `CHARTSHIM_ACCEPT=data-loss:PersistentVolumeClaim/data`.",
 			Link: "https://helm.sh/docs/howto/charts_tips_and_tricks/#tell-helm-not-to-uninstall-a-resource",
 		},
 		changes: func(r *Run, changes []*change.Change) (findings []engine.Finding) {

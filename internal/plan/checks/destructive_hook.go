@@ -17,10 +17,9 @@ func destructiveHook() check {
 		Rule: engine.Rule{
 			Name:    destructiveHookName,
 			Summary: "Stops a run whose hook would delete an existing namespace, PVC or kept Secret",
-			Doc: "Unless a hook has a delete policy, Helm deletes the hook's object before each time that it runs the hook, even if it has " +
-				"`helm.sh/resource-policy: keep`. Helm still reports success.\n\n" +
-				"This rule stops the run if such an object exists and is a Namespace, a PersistentVolumeClaim, a PersistentVolume, a kept " +
-				"Secret whose data would change, or another release's. Helm may make all other hooks anew.",
+			Doc: "By default, Helm deletes a hook's object before each run of the hook, even with `helm.sh/resource-policy: keep`. This rule " +
+				"stops the run if that object is a Namespace, a PVC, a PersistentVolume, a kept Secret whose data would change, or another " +
+				"release's.",
 			Link: "https://helm.sh/docs/topics/charts_hooks/#hook-deletion-policies",
 		},
 		changes: func(r *Run, changes []*change.Change) (findings []engine.Finding) {

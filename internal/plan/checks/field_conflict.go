@@ -21,16 +21,12 @@ func fieldConflict() check {
 		Rule: engine.Rule{
 			Name:    FieldConflictName,
 			Summary: "Lets another field manager keep a field that the chart did not change",
-			Doc: "Server-side apply refuses an object if another field manager owns one of its fields and has set a different value, as " +
-				"happens with `replicas` or a `caBundle`. If the chart has not changed that field, this rule takes the field out of Helm's " +
-				"request, so the other manager's value stays. The repair is `lossy`. The release's record holds the chart's value, and " +
-				"never the live one.\n\n" +
-				"The conflict is `unfixed`, and stops the run, if the chart changes the field. The same " +
-				"applies if a person set the field with kubectl, unless they only scaled the workload. `--force-conflicts` applies the " +
-				"chart's value, and switches off this part of the rule.\n\n" +
-				"If the chart removes a container in which another manager owns a field, server-side apply leaves the container behind with " +
-				"no image, even with `--force-conflicts`. The rule has the whole container removed, as Helm 3 would. That repair is also " +
-				"`lossy`.",
+			Doc: "Server-side apply refuses to change a field that another manager has set, such as `replicas` or a `caBundle`. If the chart " +
+				"has not changed it, this rule takes it out of Helm's request, as `lossy`. The release's record keeps the chart's value.\n\n" +
+				"The run stops if the chart changes the field, or if a person set it with kubectl, other than by scaling. `--force-conflicts` " +
+				"applies the chart's value.\n\n" +
+				"If the chart removes a container in which another manager owns a field, the rule removes all of it, as Helm 3 would. That is " +
+				"`lossy` too.",
 			Link: "https://kubernetes.io/docs/reference/using-api/server-side-apply/#conflicts",
 		},
 		resource: func(s *subject) {

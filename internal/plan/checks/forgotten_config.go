@@ -18,9 +18,8 @@ func forgottenConfig() check {
 		Rule: engine.Rule{
 			Name:    forgottenConfigName,
 			Summary: "Stops an upgrade that would drop the patches, images or opt-in repairs of the release",
-			Doc: "Each revision [notes](upgrades.md#what-a-release-remembers) which patches, images and opt-in rules shaped it. This rule stops an " +
-				"upgrade that has no patches at all, or no images, where the release had some. It also stops one that would undo the repair " +
-				"of an opt-in rule. An upgrade that only changes them goes on.",
+			Doc: "An upgrade from another directory would silently lose the config file. This rule goes by [what the release " +
+				"remembers](upgrades.md#what-a-release-remembers).",
 			Link: "https://helm.sh/docs/topics/advanced/#post-rendering",
 		},
 		command: func(r *Run) (findings []engine.Finding) {

@@ -24,14 +24,10 @@ func immutableField() check {
 			Name:          immutableFieldName,
 			RefusedAlways: true,
 			Summary:       "Keeps the live value of an immutable field, if the chart then means the same",
-			Doc: "This rule keeps a workload's live selector if the new pods have its labels, or can be given them as well. It also keeps " +
-				"the live labels of a StatefulSet's claim templates. It keeps a label on the pods only if every Service, PodDisruptionBudget, " +
-				"NetworkPolicy, autoscaler and affinity still selects what it would without the label, in the chart and in the cluster. " +
-				"If those in the cluster cannot be read, the repair is `lossy`.\n\n" +
-				"The rule also clears a value that the server filled in earlier and now refuses, such as `rollingUpdate` under the strategy " +
-				"`Recreate`.\n\n" +
-				"Any other change to an immutable field is `unfixed`, and stops the run unless you enable `replace-immutable`. So does a " +
-				"patch of Helm's that would lose the value of a duplicate which cannot be merged.",
+			Doc: "The rule keeps a workload's live selector, and the live labels of claim templates. It keeps a label on the pods only if no " +
+				"selector in the chart or the cluster sees a difference, and as `lossy` if those cannot be read. It also clears a default that " +
+				"the server now refuses, such as `rollingUpdate` under `Recreate`.\n\n" +
+				"Any other change to an immutable field stops the run, unless you enable `replace-immutable`.",
 			Link: "https://kubernetes.io/docs/concepts/workloads/controllers/deployment/#label-selector-updates",
 		},
 		resource: (*subject).checkUnmerged,

@@ -22,9 +22,8 @@ func missingReference() check {
 		Rule: engine.Rule{
 			Name:    missingReferenceName,
 			Summary: "Advises on a Secret, ConfigMap, PVC, ServiceAccount or class that a pod needs, and that will not exist",
-			Doc: "A pod does not start without what it requires. If neither the chart nor the cluster has that, or one of its keys, this rule " +
-				"gives advice, since an operator may make it later. It stops the run if a hook needs something that Helm creates only after " +
-				"that hook: Helm would wait until its timeout.",
+			Doc: "This is advice, since an operator may make the object later. But the run stops if a hook needs something that Helm creates " +
+				"only after that hook.",
 			Link: "https://helm.sh/docs/topics/charts_hooks/#hooks-and-the-release-lifecycle",
 		},
 		changes: func(r *Run, changes []*change.Change) []engine.Finding {

@@ -20,10 +20,9 @@ func ownership() check {
 		Rule: engine.Rule{
 			Name:    ownershipName,
 			Summary: "Reports an object that already exists and does not belong to the release",
-			Doc: "Helm refuses to install over an object that lacks the release's labels and annotations, with `invalid ownership metadata`. " +
-				"This rule names all such objects at once, each with the release that owns it, and stops the run. To let Helm take the " +
-				"objects over, pass `--take-ownership`.\n\n" +
-				"The rule also [adopts a CRD](custom-resources.md#adopted-crds) that moves from a chart's `crds/` into its templates.",
+			Doc: "The rule stops the run, and names each such object with its owner. Helm's `--take-ownership` takes them over, which breaks a " +
+				"release that still has them. The rule also [adopts a CRD](custom-resources.md#adopted-crds) that moves from `crds/` into the " +
+				"templates.",
 			Link: "https://helm.sh/docs/helm/helm_upgrade/",
 		},
 		resource: func(s *subject) {

@@ -23,12 +23,11 @@ func podRefusal() check {
 		Rule: engine.Rule{
 			Name:    podRefusalName,
 			Summary: "Reports pods that admission will reject",
-			Doc: "The server accepts a workload even if it will reject its pods, and Helm then says `deployed`. For each pod template that " +
-				"a run creates or changes, this rule sends the pod as a dry run. That covers Kyverno, Gatekeeper, GKE Autopilot, " +
-				"LimitRanges and Pod Security, whose findings keep the name `pod-security`. On OpenShift it also compares the pod's ids " +
-				"with the SCCs of its ServiceAccount. For a quota, it adds up the run's net change.\n\n" +
-				"The finding stops the run if running pods would be taken down first, or if Helm would wait for the new ones, unless the " +
-				"live template is rejected too.",
+			Doc: "For each pod template that a run creates or changes, the rule sends the pod as a dry run, which policy engines and " +
+				"LimitRanges judge too. For a quota, it adds up the run's net change. On OpenShift, it also compares the pod's ids with its " +
+				"ServiceAccount's SCCs, which follows OpenShift's source and was not run there.\n\n" +
+				"The run stops if running pods would go first, or if Helm would wait for the new ones, unless the live template is rejected " +
+				"too.",
 			Link: "https://kubernetes.io/docs/reference/access-authn-authz/admission-controllers/",
 		},
 		alsoFor: admission.PodSecurityName,

@@ -16,10 +16,10 @@ func releaseState() check {
 		Rule: engine.Rule{
 			Name:    releaseStateName,
 			Summary: "Stops a command on which Helm would fail, and names the command that fixes that",
-			Doc: "Helm fails on a release that is pending or gone, on a name that is in use, on a hook's object that an earlier run left in the " +
-				"way, and on a chart's own Namespace under `--create-namespace`. Helm 4 also refuses `--force-replace` for a release that it " +
-				"applies server-side, and `--force-conflicts` for one that it does not. This rule stops such a command before the first write.\n\n" +
-				"chartshim never rolls back by itself, since another Helm may still be at work. The finding says how old the pending revision is.",
+			Doc: "Helm fails on a release that is pending or gone, a name that is in use, a hook's object that an earlier run left, and a " +
+				"chart's own Namespace under `--create-namespace`. Helm 4 also refuses a force flag that does not suit the release's apply " +
+				"method.\n\n" +
+				"chartshim never rolls back by itself, since another Helm may still be at work.",
 			Link: "https://helm.sh/docs/helm/helm_rollback/",
 		},
 		command: func(r *Run) []engine.Finding {

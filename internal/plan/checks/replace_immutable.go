@@ -19,14 +19,10 @@ func replaceImmutable() check {
 	return check{Rule: engine.Rule{
 		Name:    replaceImmutableName,
 		Summary: "Replaces an object that cannot be changed, and leaves its pods running",
-		Doc: "If `immutable-field` cannot keep the live value, this rule deletes the object, so that Helm creates it exactly as the " +
-			"chart has it. It covers workloads, Jobs, Pods, Services, role bindings, StorageClasses, ConfigMaps and Secrets. It also " +
-			"replaces such an object if it holds duplicates that cannot be merged.\n\n" +
-			"The finding is `lossy`, and says what differs. Read [the steps and their limits](upgrades.md#replacing-an-object) before " +
-			"you enable the rule.\n\n" +
-			"The rule replaces an object only if all that depends on it survives. So it never deletes an unfinished Job, a workload that " +
-			"was scaled to 0, an object with a finalizer, a Service with hand-written Endpoints, a role binding that may give you your own " +
-			"permissions, or an object whose PVCs would be deleted with it.",
+		Doc: "The rule [replaces](upgrades.md#replacing-an-object) workloads, Jobs, Pods, Services, role bindings, StorageClasses, " +
+			"ConfigMaps and Secrets, as `lossy`. It also does so for duplicates that cannot be merged.\n\n" +
+			"It never deletes an unfinished Job, a workload that was scaled to 0, an object with a finalizer, a Service with hand-written " +
+			"Endpoints, a binding that may give you your own permissions, or an object whose PVCs would go with it.",
 		Link:  "https://kubernetes.io/docs/tasks/administer-cluster/use-cascading-deletion/#set-orphan-deletion-policy",
 		OptIn: true,
 	}}

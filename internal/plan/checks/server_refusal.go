@@ -22,9 +22,8 @@ func serverRefusal() check {
 		Rule: engine.Rule{
 			Name:    serverRefusalName,
 			Summary: "Reports anything else that the server refuses in a dry run",
-			Doc: "Helm's own `--dry-run=server` does not send the objects to the server, so the real run can still fail halfway. This rule " +
-				"names each object that is invalid, or that your RBAC permissions, a quota or a policy forbid, and [stops the " +
-				"run](upgrades.md#what-stops-a-run) before the first write.",
+			Doc: "Helm's own `--dry-run=server` does not send the objects. This rule [stops the run](upgrades.md#what-stops-a-run) for each one " +
+				"that is invalid, or that RBAC or a policy forbids, and if together they exceed a quota.",
 			Link: "https://kubernetes.io/docs/reference/using-api/api-concepts/#dry-run",
 		},
 		resource: (*subject).dropNameless,

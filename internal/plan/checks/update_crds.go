@@ -10,9 +10,8 @@ func updateCRDs() check {
 	return check{Rule: engine.Rule{
 		Name:    updateCRDsName,
 		Summary: "Updates the cluster's CRDs from the chart's crds/ directory",
-		Doc: "Before Helm runs, this rule applies each CRD in `crds/` that differs from the cluster's, unless [it is someone " +
-			"else's](custom-resources.md#updating-a-crd). If a stored object would lose a field, `data-loss` stops the run. The rule " +
-			"is off by default, because the whole cluster shares a CRD, and a rollback does not undo the update.",
+		Doc: "The rule makes only [a safe update](custom-resources.md#updating-a-crd). It is off by default, because the whole cluster " +
+			"shares a CRD, and a rollback does not undo the update.",
 		Link:  "https://helm.sh/docs/chart_best_practices/custom_resource_definitions/",
 		OptIn: true,
 	}}

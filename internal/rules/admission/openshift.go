@@ -41,10 +41,10 @@ func OpenShiftIDs(refused RefusedIDs) engine.Rule {
 	return engine.Rule{
 		Name:    OpenShiftIDsName,
 		Summary: "Drops fixed user and group ids, so that OpenShift assigns them",
-		Doc: "OpenShift refuses a pod whose `runAsUser` or `fsGroup` lies outside its namespace's range. This rule drops those and " +
-			"`runAsGroup`. On a cluster, it drops only an id that is outside the range, and that no SCC of the pod's ServiceAccount " +
-			"allows. With no cluster it drops them all, as `lossy`: anywhere but on OpenShift, the pod then runs as its image's user. " +
-			"It never touches `privileged`, capabilities or host paths.",
+		Doc: "The rule drops `runAsUser`, `runAsGroup` and `fsGroup`. On a cluster, it drops only an id that is outside the namespace's " +
+			"range, and that no SCC of the pod's ServiceAccount allows. Offline it drops them all, as `lossy`. It never touches " +
+			"`privileged`, capabilities or host paths.\n\n" +
+			"This follows OpenShift's source, and was not run on OpenShift.",
 		Link:  "https://docs.okd.io/latest/authentication/managing-security-context-constraints.html",
 		OptIn: true, RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

@@ -39,13 +39,10 @@ func PodSecurity(levels Levels) engine.Rule {
 	rule := engine.Rule{
 		Name:    PodSecurityName,
 		Summary: "Reports pods that the namespace's Pod Security level will refuse",
-		Doc: "The server accepts a workload even if it will refuse that workload's pods. Helm then says `deployed`, but no pod is " +
-			"created. This rule runs Kubernetes' own Pod Security checks on each pod template, and names the checks that fail. It " +
-			"changes nothing, and it stops a run only if you set `--fail-on`.\n\n" +
-			"The rule takes the level from the label `pod-security.kubernetes.io/enforce` of a Namespace in the input, or else from " +
-			"`--pod-security`. Under `chartshim helm`, `chartshim scan` and `chartshim --from-cluster`, it also reads the label " +
-			"of the namespace in the cluster. It cannot see a level or an exemption that is set in the server's own admission " +
-			"configuration.",
+		Doc: "The server accepts a workload even if it will refuse its pods. Where chartshim deploys, it asks the server as " +
+			"[`pod-refusal`](#pod-refusal) does, and stops the run in the same cases.\n\n" +
+			"Elsewhere it runs Kubernetes' own checks, for the level of a Namespace in the input, of `--pod-security`, or of the cluster's " +
+			"namespace. Those cannot see the server's own admission configuration.",
 		Link:  "https://kubernetes.io/docs/concepts/security/pod-security-standards/",
 		Needs: engine.Needs{Cluster: true},
 	}

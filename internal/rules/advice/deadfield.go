@@ -23,20 +23,17 @@ func DeadField(c DeadFields) engine.Rule {
 	return engine.Rule{
 		Name:    DeadFieldName,
 		Summary: "Copies a setting that the target cluster ignores to the field that replaced it",
-		Doc: "Making an ignored setting work again changes running pods: a seccomp profile may start to apply, or pods may move to the " +
-			"control plane. So read the advice first. If you enable the rule, it repairs the three settings whose replacement is right " +
-			"on every cluster, and leaves the old form in place:\n\n" +
+		Doc: "Making an ignored setting work again changes running pods, so read the advice first. Once enabled, the rule makes three " +
+			"repairs, and keeps the old form:\n\n" +
 			"- From 1.27, a seccomp annotation becomes a `seccompProfile`.\n" +
-			"- From 1.19, a Service's `tolerate-unready-endpoints` annotation becomes `publishNotReadyAddresses`.\n" +
-			"- From 1.24, a pod that tolerates the `master` taint gets the same toleration for the `control-plane` taint.\n\n" +
-			"The rule only ever gives advice if the right repair depends on the cluster, or if the old form still works. That applies " +
-			"to `critical-pod` and other alpha annotations, old node labels, AppArmor annotations, `kubernetes.io/ingress.class`, the " +
-			"storage class annotation, removed volume plugins and the Docker socket.\n\n" +
-			"It also gives advice about values that the server would warn of: a pull secret without a name, an affinity or spread term " +
-			"without a `labelSelector`, a quantity that is a fraction of a byte, ports or volume paths that clash, fields that a " +
-			"headless Service ignores, an ambiguous IP address, and a workload name that is not a DNS label.\n\n" +
-			"Under the Argo CD plugin, the rule makes one change even if you have not enabled it: it writes `apiVersion` and `kind` " +
-			"into a StatefulSet's claim templates. The server adds those fields, and Argo CD would otherwise always show them as drift.",
+			"- From 1.19, `tolerate-unready-endpoints` becomes `publishNotReadyAddresses`.\n" +
+			"- From 1.24, a toleration of the `master` taint is copied for `control-plane`.\n\n" +
+			"It only advises where the right repair depends on the cluster, or the old form still works: alpha and AppArmor annotations, " +
+			"old node labels, the ingress and storage class annotations, removed volume plugins and the Docker socket.\n\n" +
+			"It also advises on values that the server would warn of, such as a pull secret with no name, an affinity term with no " +
+			"`labelSelector`, a fraction of a byte, clashing ports or paths, and an ambiguous IP address.\n\n" +
+			"Under Argo CD, it always writes `apiVersion` and `kind` into a StatefulSet's claim templates, which would otherwise show as " +
+			"drift.",
 		Link:  "https://kubernetes.io/docs/reference/labels-annotations-taints/",
 		OptIn: !c.ArgoCD,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

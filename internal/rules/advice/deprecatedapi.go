@@ -14,10 +14,8 @@ func DeprecatedAPI() engine.Rule {
 	return engine.Rule{
 		Name:    "deprecated-api",
 		Summary: "Gives advice about an API that the target cluster serves and a later release removes",
-		Doc: "The advice names the release that removes the API, and the API that replaces it. Move to that successor, or let chartshim " +
-			"convert the object once the API is gone. The rule also covers Endpoints and ComponentStatus, the two stable APIs that the " +
-			"server calls deprecated.",
-		Link: "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
+		Doc:     "The advice names that release, and the successor. It also covers Endpoints and ComponentStatus.",
+		Link:    "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
 		Example: engine.Example{KubeVersion: "1.24", Input: `apiVersion: policy/v1beta1
 kind: PodDisruptionBudget
 metadata:

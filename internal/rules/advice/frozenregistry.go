@@ -14,11 +14,9 @@ func FrozenRegistry(finder podspecs.Finder) engine.Rule {
 	return engine.Rule{
 		Name:    "frozen-registry",
 		Summary: "Gives advice about an image in a registry that is frozen or emptied",
-		Doc: "A pod with such an image runs for as long as its node has the image cached, and fails when it moves to another node. " +
-			"This rule knows `k8s.gcr.io` and that registry's older names, `gcr.io/kubebuilder/kube-rbac-proxy`, and Bitnami's " +
-			"versioned tags on Docker Hub.\n\n" +
-			"The advice gives you an entry to paste under `images` in the config file. chartshim does not move an image by itself, " +
-			"because it does not query registries, and your nodes may be allowed to pull from only some of them.",
+		Doc: "Such a pod fails once it moves to a node that has not cached the image. The rule knows `k8s.gcr.io` and its older names, " +
+			"`gcr.io/kubebuilder/kube-rbac-proxy`, and Bitnami's versioned tags on Docker Hub. It moves no image by itself, because your " +
+			"nodes may not be allowed to pull from elsewhere.",
 		Link: "https://kubernetes.io/blog/2023/02/06/k8s-gcr-io-freeze-announcement/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: Pod

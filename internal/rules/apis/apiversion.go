@@ -21,13 +21,9 @@ func Version(renames Renames) engine.Rule {
 		Name:          VersionName,
 		RefusedAlways: true,
 		Summary:       "Converts an object whose API the target cluster does not serve, including its fields",
-		Doc: "Helm refuses such an object with `no matches for kind`. This rule moves it to the newest stable version that the target " +
-			"cluster serves, or to the newest beta if no stable version is served. It renames fields and writes out old defaults, so " +
-			"that the object means what the old server would have stored. [Conversions](conversions.md) lists the changes, and the " +
-			"cases that are not exact.\n\n" +
-			"If the API is too new for the cluster, is switched off, or was removed with no successor, the finding is `unfixed` and " +
-			"names the releases that serve it. A custom resource is left alone, unless the config file lists its apiVersion under " +
-			"`renames`.",
+		Doc: "The object moves to the newest stable version that is served, or else to the newest beta, and still means what the old server " +
+			"would have stored. [Conversions](conversions.md) lists the changes. An API that is too new, is switched off or has no " +
+			"successor is `unfixed`. The rule also makes the config file's `renames`.",
 		Link: "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: extensions/v1beta1
 kind: DaemonSet

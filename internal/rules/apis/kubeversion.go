@@ -14,9 +14,8 @@ func KubeVersion() engine.Rule {
 	return engine.Rule{
 		Name:    KubeVersionName,
 		Summary: "Reports a chart's kubeVersion constraint that --ignore-kube-version has overridden",
-		Doc: "Helm refuses a chart whose `kubeVersion` excludes the cluster's version. Often the cause is only an upper bound that " +
-			"nobody has raised. With `--ignore-kube-version`, the chart is rendered anyway, and its templates still see the true " +
-			"version. The finding is `lossy`, because the chart's author does not vouch for the result.",
+		Doc: "The chart is rendered anyway, and still sees the true version. The finding is `lossy`, because its author does not vouch for " +
+			"the result.",
 		Link:  "https://helm.sh/docs/topics/charts/#the-kubeversion-field",
 		Needs: engine.Needs{Chart: true},
 	}

@@ -17,14 +17,11 @@ func RemovedKind() engine.Rule {
 		Name:          RemovedKindName,
 		RefusedAlways: true,
 		Summary:       "Drops a PodSecurityPolicy that the cluster no longer serves, and says what protection is lost",
-		Doc: "Kubernetes 1.25 removed PodSecurityPolicy, and no other kind replaces it. Dropping the policy is `lossy`: nothing " +
-			"restricts the pods any more, and they no longer get the user, groups or capabilities that the policy filled in. A Role " +
-			"that names the policy is still valid, so it stays.\n\n" +
-			"The finding names the nearest Pod Security level that admits every pod in the input. To enforce that level, label the " +
-			"namespace with `pod-security.kubernetes.io/enforce=LEVEL`. The level can be looser than the policy was, because Pod " +
-			"Security fills in no defaults.\n\n" +
-			"If the pods are in other files, the finding advises you to start with the `warn` label. The rule cannot see pods that an " +
-			"operator creates later.",
+		Doc: "Kubernetes 1.25 removed PodSecurityPolicy, with no successor. Dropping it is `lossy`: the pods lose its limits, and the user, " +
+			"groups and capabilities that it filled in. A Role that names it stays.\n\n" +
+			"The finding names the nearest Pod Security level that admits every pod in the input, for the namespace's label " +
+			"`pod-security.kubernetes.io/enforce`. That level can be looser than the policy. The rule cannot see pods that an operator " +
+			"creates later.",
 		Link: "https://kubernetes.io/docs/tasks/configure-pod-container/migrate-from-psp/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: policy/v1beta1
 kind: PodSecurityPolicy

@@ -13,16 +13,12 @@ func StaleBody() engine.Rule {
 	return engine.Rule{
 		Name:    StaleBodyName,
 		Summary: "Converts the old fields of an object whose apiVersion was already updated",
-		Doc: "If you only search and replace apiVersions, the objects keep fields that the new version refuses. Examples are an " +
-			"Ingress with `serviceName` or without `pathType`, an autoscaler with `targetAverageUtilization`, a workload without a " +
-			"selector, and a webhook without `sideEffects`. This rule converts those fields in the same way as `api-version`.\n\n" +
-			"It also drops values that older servers accepted and the target cluster refuses: an empty item in a list such as " +
-			"`imagePullSecrets`, and an empty `ingressClassName` or `startupProbe`. It drops a DaemonSet's `maxSurge` or a " +
-			"container's `restartPolicy` for the same reason, and those two repairs are `lossy`. In an upgrade that Helm makes by " +
-			"a patch, it also drops each pull secret that has no name, from the live object too, since Helm cannot patch such a list.\n\n" +
-			"The rule changes nothing that the stated version accepts, so it does not write out an old default only because the new " +
-			"default differs. If an object has both the old and the new form of a field, the new form stays, and the repair is " +
-			"`lossy` if the two disagree. The rule does not look inside a v1 CustomResourceDefinition.",
+		Doc: "A search and replace of apiVersions leaves fields that the new version refuses. This rule converts them as `api-version` " +
+			"would, and changes nothing that the stated version accepts. If both forms of a field are there, the new one stays, as `lossy` " +
+			"if they disagree.\n\n" +
+			"It also drops what only older servers accepted: an empty list item, `ingressClassName` or `startupProbe`, and, as `lossy`, a " +
+			"DaemonSet's `maxSurge` or a container's `restartPolicy`. Before an upgrade by patch, it drops pull secrets with no name, from " +
+			"the live object too, since Helm cannot patch such a list.",
 		Link:           "https://kubernetes.io/docs/reference/using-api/deprecation-guide/",
 		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: networking.k8s.io/v1

@@ -18,10 +18,8 @@ func UnservedKind(schemas *Schemas) engine.Rule {
 	return engine.Rule{
 		Name:    UnservedName,
 		Summary: "Reports a kind that neither the cluster nor the chart defines",
-		Doc: "If the CRD of a single object is not installed, Helm refuses the whole release with `no matches for kind`. This rule names " +
-			"each such object, and each object whose CRD serves no version.\n\n" +
-			"To tell that a CRD is missing, the rule needs the cluster's complete list of APIs, from the cluster itself or from a " +
-			"capabilities file with `complete: true`. `--kube-version`, `--crds` and Argo CD do not give one.",
+		Doc: "Helm refuses a whole release for one missing CRD. To tell that one is missing, the rule needs a cluster, or a capabilities " +
+			"file with `complete: true`.",
 		Link: "https://helm.sh/docs/chart_best_practices/custom_resource_definitions/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

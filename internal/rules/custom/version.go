@@ -24,10 +24,8 @@ func Version(schemas *Schemas, renames apis.Renames) engine.Rule {
 		Name:          VersionName,
 		RefusedAlways: true,
 		Summary:       "Moves a custom resource to a version that its CRD serves, and reports fields that do not fit",
-		Doc: "When an operator's new CRD stops serving an old version, a chart that uses that version fails with `no matches for kind`. " +
-			"This rule [moves the object](custom-resources.md#moving-to-another-version) if it fits a served version. Otherwise the " +
-			"finding names the field to change, and nothing is pruned.\n\n" +
-			"An object whose version is still served is `unfixed` if the server would refuse it or prune one of its fields.",
+		Doc: "The rule [moves the object](custom-resources.md#moving-to-another-version) if it fits a served version. If the server would " +
+			"refuse it or prune a field, the finding is `unfixed` and names that field.",
 		Link: "https://kubernetes.io/docs/tasks/extend-kubernetes/custom-resources/custom-resource-definition-versioning/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

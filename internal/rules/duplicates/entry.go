@@ -15,10 +15,8 @@ func Entry(config Config) engine.Rule {
 	return engine.Rule{
 		Name:    EntryName,
 		Summary: "Merges repeated ports, volumes, mounts, pull secrets, host aliases and other keyed entries",
-		Doc: "Server-side apply, which Helm 4 uses, refuses a list that repeats a key, such as a name or a port, with `duplicate entries " +
-			"for key`. A plain create refuses some of [these lists](duplicates.md#other-lists) too, with `Duplicate value`.\n\n" +
-			"This rule merges entries that do not contradict each other. It reports the others, such as a volume with two sources, " +
-			"because something outside these manifests may depend on either entry.",
+		Doc: "Server-side apply refuses a repeated key in [these lists](duplicates.md#other-lists). Entries that contradict each other, " +
+			"such as a volume with two sources, are `unfixed`.",
 		Link:           "https://kubernetes.io/docs/reference/using-api/server-side-apply/#merge-strategy",
 		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

@@ -15,11 +15,10 @@ func Env(config Config) engine.Rule {
 	return engine.Rule{
 		Name:    EnvName,
 		Summary: "Leaves one env entry for each name, and keeps every value that the process sees",
-		Doc: "Server-side apply, which Helm 4 uses, refuses a container that lists an env name twice, with `duplicate entries for key`. " +
-			"This rule keeps the value in force, and writes out any `$(NAME)` reference that would then read a different value. If [no " +
-			"list without duplicates means the same](duplicates.md#env), the finding is `unfixed`.\n\n" +
-			"If an object was installed with the duplicates, a client-side upgrade to the repaired manifest [deletes the " +
-			"variable](helm.md#the-trap). Make that upgrade with `chartshim helm`.",
+		Doc: "Server-side apply refuses a container that lists an env name twice. This rule keeps the effective value, and writes out any " +
+			"[`$(NAME)` reference](duplicates.md#env) that would then read another.\n\n" +
+			"The merge changes the object's spec, so it rolls a workload's pods. It can also change an existing SparkApplication, whose " +
+			"job then stops and runs again.",
 		Link:           "https://github.com/kubernetes/kubernetes/issues/58477",
 		RefusedByApply: true,
 		RollsPods:      true,

@@ -7,9 +7,8 @@ func Key() engine.Rule {
 	return engine.Rule{
 		Name:    KeyName,
 		Summary: "Keeps only the last of a repeated YAML key, as the API server does",
-		Doc: "Strict tools, such as kustomize, Flux and `kubectl --validate=strict`, refuse a mapping that has a key twice. The API " +
-			"server keeps the last value and never merges the two. If the values differed, the finding says so, because the author may " +
-			"have meant both to apply.",
+		Doc: "kustomize, Flux and `kubectl --validate=strict` refuse a mapping that has a key twice. If the values differed, the finding " +
+			"says so, because the author may have meant both.",
 		Link: "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: ServiceAccount

@@ -10,10 +10,8 @@ func Resource() engine.Rule {
 	return engine.Rule{
 		Name:    "duplicate-resource",
 		Summary: "Drops an identical second copy of an object",
-		Doc: "A chart and its subchart can render the same object. A plain create refuses the second copy. With server-side apply, the " +
-			"tool that you use decides which copy stays.\n\n" +
-			"If a copy differs, this rule only reports it, because only the author knows which one is meant. It leaves hooks alone, " +
-			"because a hook may share its name with another object.",
+		Doc: "A chart and its subchart can render the same object, and a plain create refuses the second. A copy that differs is only " +
+			"reported. Hooks are left alone, because a hook may share its name with another object.",
 		Link:           "https://kubernetes.io/docs/concepts/overview/working-with-objects/names/",
 		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `# Source: web/templates/account.yaml

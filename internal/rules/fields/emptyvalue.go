@@ -15,11 +15,8 @@ func EmptyValue() engine.Rule {
 	return engine.Rule{
 		Name:    "empty-value",
 		Summary: "Drops a null that the server would read as zero and then refuse",
-		Doc: "You remove a chart's default resource limit by setting it to null, but the null can end up in the manifest. The server " +
-			"reads it as a limit of 0, and refuses the object because the request is higher than that. This rule drops such a " +
-			"limit.\n\n" +
-			"It also drops a null request for a device or for huge pages, because such a request must equal its limit. A null that " +
-			"the server accepts stays as it is.",
+		Doc: "A resource limit that you remove with null can reach the manifest, where it counts as 0 and falls below the request. The rule " +
+			"also drops a null request for a device or for huge pages.",
 		Link:           "https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/",
 		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

@@ -22,10 +22,11 @@ func Reencoding(unharmed Unharmed) engine.Rule {
 	return engine.Rule{
 		Name:    ReencodingName,
 		Summary: "Restores or reports a value that Helm 4 changed on its way to the post-renderer",
-		Doc: "Under any post-renderer, Helm 4 [changes some values](helm.md#what-helm-4-does-to-a-post-rendered-stream), which can break " +
-			"a script in a folded (`>`) block. `chartshim helm` restores the chart's own text.\n\n" +
-			"As a post-renderer, chartshim never sees that text, so it only reports the damaged block, as `lossy`. Write the script as " +
-			"a literal (`|`) block, or use Helm 3.",
+		Doc: "Helm 4 encodes the YAML anew around any post-renderer. That adds newlines to a folded (`>`) block with a more-indented line, " +
+			"which can break a script after a `\\`. It also turns `{key: }` into an empty string, and can change the newline that ends a " +
+			"template.\n\n" +
+			"Both `chartshim helm` and the post-renderer restore the chart's text from a second render, and keep the real run's random " +
+			"values. A text that cannot be restored stops the run. Write it as a literal (`|`) block.",
 		Link:    "https://helm.sh/docs/topics/advanced/#post-rendering",
 		OfInput: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

@@ -21,18 +21,11 @@ func Undeclared(finder podspecs.Finder) engine.Rule {
 	return engine.Rule{
 		Name:    UndeclaredName,
 		Summary: "Drops fields that the API does not declare",
-		Doc: "A plain create ignores a field that the API does not declare. Server-side apply, which Helm 4 uses, refuses the object " +
-			"with `field not declared in schema`. This rule drops such fields, so the server stores what a plain create would have " +
-			"stored.\n\n" +
-			"The rule is off by default, because it would hide a typo such as `resource:` for `resources:`. While it is off, it names " +
-			"each such field as advice, unless the target is newer than chartshim's data.\n\n" +
-			"- Dropping a field is `fixed` if no Kubernetes release since 1.16 reads the field.\n" +
-			"- It is `lossy` if another release or apiVersion reads the field, or if another version or copy of a custom resource's CRD " +
-			"declares it. It is also `lossy` in a label selector, which then does not select what it seemed to.\n" +
-			"- The field stays, and is `unfixed`, if it belongs to an older apiVersion and `stale-body` has not converted it. Every " +
-			"undeclared field is `unfixed` if the target cluster is newer or older than the releases that chartshim has data for.\n\n" +
-			"The rule leaves alone free-form fields, objects that the cluster does not serve, and custom resources whose schema is " +
-			"unknown.",
+		Doc: "A plain create ignores such a field, and server-side apply refuses it. The rule is off by default, because it would hide a " +
+			"typo such as `resource:` for `resources:`.\n\n" +
+			"Dropping a field is `lossy` in a label selector, or if another release or version reads it. A field stays, as `unfixed`, if " +
+			"it belongs to an older apiVersion, or if chartshim has no data for the target. Free-form fields and unknown schemas are left " +
+			"alone.",
 		Link:           "https://kubernetes.io/docs/reference/using-api/api-concepts/#field-validation",
 		RefusedByApply: true,
 		OptIn:          true,

@@ -19,18 +19,10 @@ func UnquotedString(finder podspecs.Finder) engine.Rule {
 		Name:          "unquoted-string",
 		RefusedAlways: true,
 		Summary:       "Quotes a number or boolean where the API expects a string",
-		Doc: "A template that forgets `quote` renders `value: 8080` or `enabled: yes`, and the API server refuses the object. This rule " +
-			"quotes the value exactly as it was written: `1.10` becomes `\"1.10\"`, `0440` becomes `\"0440\"`, and `on` becomes `\"on\"`.\n\n" +
-			"The rule covers every string field of a built-in object or of a custom resource's schema. If the schema is unknown, it " +
-			"covers the metadata and the pod specs that chartshim knows of. It leaves alone nulls, and fields that also take a number, " +
-			"such as ports and quantities.\n\n" +
-			"YAML reads an item of a container's `command` or `args` as a map if the item ends in a colon, as `- --listen=:` does when " +
-			"its port is not set. The rule quotes such an item too. An item with a colon and a space inside it is `unfixed`, because it " +
-			"may be meant as two arguments.\n\n" +
-			"A number in a Secret's `data`, or in another base64 field, is `unfixed`. It was most likely never encoded, and once quoted " +
-			"it could be decoded to other bytes.\n\n" +
-			"A number is also `unfixed` where a CRD declares a string with `format: int-or-string`. Once quoted it would pass the " +
-			"schema, but the operator would take it for a name, such as that of a port.",
+		Doc: "The rule quotes the value as it was written, in every string field of a known schema. It also quotes an item of `command` or " +
+			"`args` that ends in a colon, which YAML reads as a map.\n\n" +
+			"Three cases are `unfixed`: an item with `: ` inside, which may be two arguments; a number in a base64 field, which was " +
+			"probably never encoded; and a number with `format: int-or-string`, which an operator would take for a name.",
 		Link:           "https://helm.sh/docs/chart_best_practices/values/#make-types-clear",
 		RefusedByApply: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1

@@ -19,11 +19,13 @@ func DaskEnv(given component.Versions, cluster Cluster) engine.Rule {
 	return engine.Rule{
 		Name:    "dask-env",
 		Summary: "Makes your DASK_SCHEDULER_ADDRESS win over the one that an old Dask operator appends",
-		Doc: "Before 2024.4.1, the Dask operator appends its own `DASK_SCHEDULER_ADDRESS` to workers or job runners, so your value is " +
-			"ignored. It does so after the chart is rendered, so chartshim cannot remove that entry. Instead, this rule keeps your " +
-			"entry and [also passes your address as the worker's argument](failures/dask-scheduler-address.md), which takes precedence.\n\n" +
-			"The argument is harmless with a fixed operator, so the rule also adds it if the operator's version is unknown. The " +
-			"operator updates no worker, so a DaskCluster that exists without the argument is `unfixed` until it is deleted and made anew.",
+		Doc: "From 2022.5.1 and before 2024.4.1, the operator appends its own address after yours, so workers may never reach the " +
+			"scheduler. This rule also passes your address as the argument of `dask worker`, through the variable " +
+			"`CHARTSHIM_SCHEDULER_ADDRESS` if it is not a plain value. It knows `dask-worker` and the `python -m` forms too, and leaves a " +
+			"worker that has an address argument or `--scheduler-file`. A job runner, a shell or an `optional` source is `unfixed`.\n\n" +
+			"The operator updates no worker, so a DaskCluster that exists is `unfixed` until it is deleted and made anew.\n\n" +
+			"The operator's version comes from `--component`, or from its image in the manifests or the cluster. The rule also acts if " +
+			"that is unknown.",
 		Link:      "https://github.com/dask/dask-kubernetes/pull/874",
 		RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: kubernetes.dask.org/v1

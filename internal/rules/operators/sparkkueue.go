@@ -14,10 +14,11 @@ func SparkKueue(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "spark-kueue",
 		Summary: "Reports Spark resources that cannot be queued with Kueue",
-		Doc: "If Apache's Spark operator cannot tell Kueue the size of a resource beforehand, the resource ends in `SchedulingFailure`. " +
-			"Kueue itself refuses a Kubeflow `SparkApplication` with dynamic allocation. " +
-			"This rule only names [the setting to change](failures/spark-kueue.md), because each remedy changes the resource's capacity " +
-			"or needs a file that is not in the manifests.",
+		Doc: "With Kueue enabled, Apache's operator after 1.0.0 ends a queued resource in `SchedulingFailure` if it has dynamic allocation, " +
+			"a range of workers or a `podTemplateFile`. Kueue 0.17 and later, with the gate `SparkApplicationIntegration`, refuses a " +
+			"Kubeflow application with dynamic allocation, unless it is an elastic job.\n\n" +
+			"The rule only names the setting to change, since each fix changes the capacity or needs another file. If Kueue is switched " +
+			"off, disable the rule.",
 		Link: "https://github.com/apache/spark-kubernetes-operator/blob/main/spark-operator/src/main/java/org/apache/spark/k8s/operator/kueue/KueueWorkloadFactory.java",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: spark.apache.org/v1
 kind: SparkApplication

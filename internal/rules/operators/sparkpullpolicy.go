@@ -15,11 +15,11 @@ func SparkPullPolicy(given component.Versions, cluster Cluster) engine.Rule {
 	return engine.Rule{
 		Name:    "spark-pull-policy",
 		Summary: "Copies imagePullPolicy and imagePullSecrets to sparkConf, for Kubeflow's spark-operator 2.0.0 and 2.0.1",
-		Doc: "These two releases can [drop both settings](failures/spark-pull-policy.md), so the pods run a stale image or stay in " +
-			"`ImagePullBackOff`. This rule keeps a `sparkConf` key that is already set, and never invents a policy. It also acts if the " +
-			"operator's version is unknown.\n\n" +
+		Doc: "These releases pass these settings to Spark only if both of them and `image` are set, so pods run a stale image or cannot " +
+			"pull one. The rule keeps a `sparkConf` key that is set, and finds the operator's version as [`dask-env`](#dask-env) does. " +
+			"`--component spark-operator` applies to both Kubeflow's operator and Apache's.\n\n" +
 			"Any change to an application's spec stops its job and runs it again, under a fixed operator too. So on a cluster, the rule " +
-			"changes an application that exists only when the chart changes it anyway, and it keeps a repair that the application has.",
+			"changes an existing application only when the chart does, and keeps a repair that it has.",
 		Link: "https://github.com/kubeflow/spark-operator/pull/2222",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: sparkoperator.k8s.io/v1beta2
 kind: SparkApplication

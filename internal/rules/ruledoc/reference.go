@@ -8,14 +8,11 @@ import (
 	"github.com/chartshim/chartshim/internal/rules"
 )
 
-const introduction = "<!-- Generated from the rules in internal/rules/ by `make docs`. Edit them, not this page. -->\n" + `
+const introduction = "<!-- Generated from the rules in internal/ by `make docs`. Edit them, not this page. -->\n" + `
 # Rules
 
-A rule finds one kind of fault, and repairs it if it safely can. This page lists the rules in the order in which they run. ` +
-	"You can use their names with `--enable`, `--disable` and the `chartshim/skip` annotation, which are described under " +
-	"[options](options.md). To read about one rule in a terminal, run `chartshim rules NAME`." + `
-
-Each example shows what the rule changes in a manifest, with no other rule turned on.
+A rule finds one kind of fault, and repairs it if it safely can. These are the rules in the order in which they run. ` +
+	"[Options](options.md) turn them on and off, and `chartshim rules NAME` shows one with its whole example." + `
 
 | Rule | What it does |
 | --- | --- |
@@ -39,12 +36,12 @@ func Reference() (string, error) {
 		if err != nil {
 			return "", err
 		}
+		// A repair shows as its diff, and any other rule as what it says.
+		language, text := "diff", diff.Whole(example.Before, example.After)
 		if example.After == example.Before {
-			fmt.Fprintf(&sections, "\nFor Kubernetes %s, this passes through unchanged:\n\n```yaml\n%s```\n", rule.Example.KubeVersion, example.Before)
-		} else {
-			fmt.Fprintf(&sections, "\nFor Kubernetes %s:\n\n```diff\n%s```\n", rule.Example.KubeVersion, diff.Whole(example.Before, example.After))
+			language, text = "text", example.Findings
 		}
-		fmt.Fprintf(&sections, "\n```text\n%s```\n\nUpstream: <%s>\n", example.Findings, rule.Link)
+		fmt.Fprintf(&sections, "\nFor Kubernetes %s:\n\n```%s\n%s```\n\nUpstream: <%s>\n", rule.Example.KubeVersion, language, text, rule.Link)
 	}
 	return introduction + index.String() + sections.String(), nil
 }

@@ -13,9 +13,8 @@ func Config(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "scheduler-config",
 		Summary: "Converts the config, flags and probes of a chart's own kube-scheduler",
-		Doc: "An outdated KubeSchedulerConfiguration applies cleanly, and then the scheduler refuses to start with it. This rule " +
-			"[converts the config, the flags and the probes](failures/kube-scheduler.md#what-changes) for the version of the scheduler " +
-			"binary. If the image tag does not show that version, pass `--component kube-scheduler=VERSION`.",
+		Doc: "An outdated config applies cleanly, and then the scheduler refuses to start. The [conversion](kube-scheduler.md#the-config) " +
+			"is for the version of the scheduler's own binary.",
 		Link:      "https://kubernetes.io/docs/reference/scheduling/config/#scheduler-configuration-migrations",
 		RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: kubescheduler.config.k8s.io/v1beta1

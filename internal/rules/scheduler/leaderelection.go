@@ -17,10 +17,8 @@ func LeaderElection(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "leader-election",
 		Summary: "Gives a chart's own kube-scheduler a leader election lock type that it accepts",
-		Doc: "From 1.24, kube-scheduler refuses the lock types `endpoints` and `configmaps`. This rule [changes the " +
-			"type](failures/kube-scheduler.md#the-leader-election-lock) in the config and in the flags, and the lock keeps its name.\n\n" +
-			"In any other component, such as descheduler, the rule only reports a removed lock type, because the old type may still " +
-			"work there, and the component may have no rights on Leases.",
+		Doc: "The rule [changes the type](kube-scheduler.md#the-leader-election-lock) in the config and the flags. In any other component, " +
+			"such as descheduler, it only reports a removed type, which may still work there.",
 		Link:      "https://github.com/kubernetes/kubernetes/pull/106852",
 		RollsPods: true,
 		Example: engine.Example{KubeVersion: "1.27", Input: `apiVersion: kubescheduler.config.k8s.io/v1

@@ -18,11 +18,9 @@ import (
 func RBAC(given component.Versions) engine.Rule {
 	return engine.Rule{
 		Name:    "scheduler-rbac",
-		Summary: "Adds the RBAC rights that a chart's own kube-scheduler needs in order to schedule",
-		Doc: "Each release of kube-scheduler watches more kinds. If it is denied one of them, it neither becomes leader nor schedules " +
-			"pods, but it still reports that it is healthy.\n\n" +
-			"This rule adds [the fewest rights that the scheduler needs](failures/kube-scheduler.md#rbac-rights) to a role in the input " +
-			"that is bound to its service account, and the finding lists them. If no role is suitable, the finding says what to grant.",
+		Summary: "Adds the RBAC permissions that a chart's own kube-scheduler needs in order to schedule",
+		Doc: "Each release of kube-scheduler watches more kinds. If it is denied one, it looks healthy and schedules nothing. The rule adds " +
+			"[the fewest permissions](kube-scheduler.md#rbac-permissions) to a role in the input, or else says what to grant.",
 		Link: "https://kubernetes.io/docs/tasks/extend-kubernetes/configure-multiple-schedulers/",
 		Example: engine.Example{KubeVersion: "1.34", Input: `apiVersion: v1
 kind: Pod
