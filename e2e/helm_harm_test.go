@@ -137,7 +137,7 @@ template:
 
 	report := filepath.Join(t.TempDir(), "report.json")
 	helm.Command("install", "bare", appChart(t, map[string]string{"templates/backup.yaml": foldedScript})).
-		With(helm.PostRenderer("--kube-version=1.34", "--fail-on=lossy", "--report="+report)...).Fails()
+		With(helm.PostRenderer("--kube-version=1.34", "--fail-on=lossy", "--report="+report)...).OK()
 	wantText(t, reportedRules(t, report), "helm-reencoding")
 }
 

@@ -35,7 +35,7 @@ func TestTheWrapperIsStoppedAtEachWrite(t *testing.T) {
 						if !stopped {
 							break
 						}
-						wantText(t, result.Stderr, "run it again", "plain Helm can put the first of two values in force", "Deployment/web")
+						wantText(t, result.Stderr, "run it again", "plain Helm can make the first of two values the effective one", "Deployment/web")
 						if got := levelInForce(helm); got != "debug" {
 							t.Fatalf("point %d: the stop itself leaves %q in force", point, got)
 						}

@@ -153,7 +153,7 @@ func TestWrapperWritesNothingUnlessItGoesAhead(t *testing.T) {
 		stuck := helm.Command("upgrade", "app", chart, "--wait").Start()
 		harness.Eventually(t, "a pending revision", func() bool { return helm.Command("status", "app", "--revision=2").Run().Code == 0 })
 		stuck.Kill()
-		helm.Wrapped("upgrade", "app", chart).Fails("in progress")
+		helm.Wrapped("upgrade", "app", chart).Fails("pending-upgrade", "rollback app 1")
 		wantLevels(t, helm, "info debug")
 
 		// A rollback is how a stuck release is freed, under plain Helm too.

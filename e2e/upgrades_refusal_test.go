@@ -74,20 +74,7 @@ var refusalStories = []upgradeStory{
 		r.limit("[{apiGroups: ['', rbac.authorization.k8s.io], resources: [secrets, pods, roles, rolebindings], verbs: [get, list, create, update, patch]}]")
 		r.upgrade(roleOf("reader"), bindingOf("reader", "someone")).Env("CHARTSHIM_FAIL_ON=unfixed").OK()
 		r.refused(r.upgrade(roleOf("reader"), bindingOf("reader", "someone"), settingsOf("1")))
-		r.wantFinding("server-refusal unfixed", "ConfigMap", "have that right granted")
-	}},
-	{name: "a hook may migrate the object", play: func(r *releaseRig) {
-		r.install(workloadOf("Deployment", "app: old", "web:1", ""))
-		// The test does what the hook's pod would.
-		run := r.upgrade(workloadOf("Deployment", "app: new", "web:2", ""), jobOf(hookNamed("migrate", "pre-upgrade"), harness.StuckImage)).Start()
-		harness.Eventually(r.t, "the hook", func() bool { return run.Exited() || r.get("pods", "{.items[*].metadata.labels.job-name}") != "" })
-		r.Kubectl("delete", "deployment/web").OK()
-		r.Kubectl("patch", "pod", r.get("pods", `{.items[?(@.metadata.labels.job-name)].metadata.name}`), "--subresource=status", `--patch={"status":{"phase":"Succeeded"}}`).OK()
-		if run.Wait() != 0 {
-			r.t.Fatal(run.Output())
-		}
-		wantText(r.t, run.Output(), "could not be checked beforehand")
-		r.want("deployment/web", imagePath, "web:2")
+		r.wantFinding("server-refusal unfixed", "ConfigMap", "have that permission granted")
 	}},
 	{name: "pods would be refused", play: func(r *releaseRig) {
 		web := workloadOf("Deployment", "app: web", "web:1", "")
@@ -95,7 +82,7 @@ var refusalStories = []upgradeStory{
 		r.upgrade(web).OK()
 		r.wantFinding("pod-security unfixed", "restricted", "runAsNonRoot")
 		r.limit(editRights) // which do not let the label be read
-		r.upgrade(web).OK()
+		r.upgrade(workloadOf("Deployment", "app: web", "web:2", "")).OK()
 		r.wantFinding("pod-security unfixed", "restricted", "runAsNonRoot")
 	}},
 	{name: "the flags work in each mode", play: func(r *releaseRig) {

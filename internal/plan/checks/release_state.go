@@ -79,7 +79,7 @@ func (r *Run) stateFault() string {
 	case r.History.Pending() || r.History.UpgradeBase() == nil:
 		age := ""
 		if !last.Written.IsZero() {
-			age = " since " + duration.HumanDuration(time.Since(last.Written)) + " ago"
+			age = ", and " + duration.HumanDuration(time.Since(last.Written)) + " old"
 		}
 		return fmt.Sprintf("revision %d is %s%s, so Helm refuses an upgrade; once no Helm is at work on it, run `%s`", last.Revision, last.Status, age,
 			r.helm(fmt.Sprintf("rollback %s %d", r.Release.Name, r.History.Unblocking())))
