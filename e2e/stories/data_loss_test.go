@@ -346,3 +346,21 @@ func TestReplacementLeavesAStoppedWorkloadStopped(t *testing.T) {
 		s.want("deployment/web", replicasPath, "0")
 	})
 }
+
+func TestHookWhosePVCsGoWithItStops(t *testing.T) {
+	onlyHelm3(t, func(s *story) {
+		chart := s.installed(settings("1"), database{retention: "whenDeleted: Delete"}.object().hook("pre-install,pre-upgrade"))
+		s.bind("data-web-0")
+		s.upgrade(chart).stops(dataLoss).naming("data-web-0")
+		s.upgrade(chart, "--no-hooks").goesThrough()
+	})
+}
+
+func TestDatabaseThatLosesItsPersistenceStops(t *testing.T) {
+	onlyHelm3(t, func(s *story) {
+		s.installed(database{}, settings("1"))
+		s.bind("data-web-0")
+		s.upgrade(s.chart(deployment(workload{}))).stops(dataLoss).naming("data-web-0")
+		s.upgrade(s.chart(settings("2"))).goesThrough()
+	})
+}

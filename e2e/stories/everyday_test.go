@@ -164,3 +164,14 @@ func TestUninstallTearsDownTheReleasesOwnNamespace(t *testing.T) {
 		s.wantTornDown(app)
 	})
 }
+
+func TestOneUninstallMayTakeACRDWithItsUsers(t *testing.T) {
+	onlyHelm3(t, func(s *story) {
+		s.installed(s.crd(v1(sizeField)))
+		s.awaitAdmitted(s.widget("v1", ""))
+		s.forgetAPIs()
+		s.plain("install", "app", s.chart(s.widget("v1", "size: 1")))
+		s.shim("uninstall", "web").stops(dataLoss)
+		s.shim("uninstall", "app", "web").goesThrough()
+	})
+}

@@ -55,6 +55,21 @@ Plan: 1 to create, 5 to update, 0 to replace, 1 to delete; the pods of 1 workloa
 	})
 }
 
+func TestPlanSeesWhatSomeoneHasRemoved(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		chart := s.installed(deployment(workload{container: "env: [{name: A, value: a}, {name: B, value: b}]"}))
+		s.kubectl("set", "env", "deployment/web", "B-")
+		s.upgrade(chart).goesThrough().saying("1 to update, 0 to replace, 0 to delete; the pods of 1 workload restart")
+	})
+}
+
+func TestPlanSaysWhatOnlyTheRealInstallRenders(t *testing.T) {
+	onlyHelm3(t, func(s *story) {
+		s.plan("install", "web", s.chart(inCRDs(manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets."+s.group, "spec:\n  group: "+s.group)), ifServed(s.widget("v1", "")))).
+			saying("neither planned nor checked")
+	})
+}
+
 func TestTheCommandThatKeepsAPVCWorks(t *testing.T) {
 	eachHelm(t, func(s *story) {
 		s.installed(settings("1"), pvc("data"))
@@ -92,6 +107,8 @@ func TestAReleaseRemembersItsConfig(t *testing.T) {
 		s.upgrade(chart).from(config(patches + enable)).stops(forgottenConfig).saying("with images")
 		s.post("upgrade", "web", chart).from(config(images + enable)).stops(forgottenConfig).saying("with patches")
 		s.upgrade(chart).from(config(images + patches)).stops(forgottenConfig).saying("CHARTSHIM_ENABLE=undeclared-field")
+
+		s.upgrade(chart).from(config(strings.Replace(images, "}", ", chart: other}", 1) + patches + enable)).stops(forgottenConfig)
 
 		mended := s.chart(deployment(workload{}))
 		s.upgrade(mended).from(config(strings.Replace(images, "mirror", "other", 1) + patches)).goesThrough()

@@ -63,6 +63,14 @@ func TestPostRendererStopsALossForAnAccountOfOneNamespace(t *testing.T) {
 	})
 }
 
+func TestPostRendererGuardsACRDInAnyDirectoryOfTheTemplates(t *testing.T) {
+	onlyHelm3(t, func(s *story) {
+		s.installed(settings("1"), file{"templates/crds/widget.yaml", s.crd(v1(sizeField)).String()})
+		s.create(s.widget("v1", "size: 1"))
+		s.post("upgrade", "web", s.chart(settings("1"))).stops(dataLoss)
+	})
+}
+
 func TestPostRendererSeesWhatTheChartHides(t *testing.T) {
 	eachHelm(t, func(s *story) {
 		hidden := s.chart(settings("1"), template("{{ if .Capabilities.APIVersions.Has \"batch/v1beta1\" }}\n"+cronJob("batch/v1beta1").String()+"{{ end }}\n"))
@@ -88,7 +96,7 @@ func TestPostRendererBehindAScriptInfersNoDeletion(t *testing.T) {
 		s.plain("install", "web", s.chart(twice("web:1", "b"), pvc("data")), "--post-renderer="+s.script(rename))
 		// The script has another directory and another kubeconfig than Helm.
 		chain := s.script("cd /; repaired=$(KUBECONFIG=/nowhere " + harness.Chartshim(s.t) + `) || exit; echo "$repaired" | ` + rename)
-		s.runOf(s.helm.Command("upgrade", "web", s.chart(twice("web:2", "b"), pvc("data")), "--post-renderer="+chain)).goesThrough()
+		s.runOf(s.helm.Command("upgrade", "web", s.chart(twice("web:2", "b"), pvc("data")), "--post-renderer="+chain)).goesThrough().saying("what Helm deletes was not checked")
 		s.want("deployment/prod-web", envPath+"[*].value", "a b")
 	})
 }

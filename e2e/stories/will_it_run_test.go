@@ -74,6 +74,16 @@ func TestQuotaCountsTheWholeRun(t *testing.T) {
 	})
 }
 
+func TestQuotaCountsTheDefaultsOfALimitRange(t *testing.T) {
+	onlyHelm3(t, func(s *story) {
+		s.installed(statefulSet(workload{}))
+		s.create(manifest("v1", "LimitRange", "l", "spec: {limits: [{type: Container, defaultRequest: {cpu: 500m}}]}"), manifest("v1", "ResourceQuota", "q", "spec: {hard: {requests.cpu: 600m}}"))
+		s.patch("resourcequota/q", `{"status":{"hard":{"requests.cpu":"600m"},"used":{"requests.cpu":"500m"}}}`, "--subresource=status")
+		s.upgrade(s.chart(statefulSet(workload{container: "resources: {requests: {cpu: 700m}}"}))).stops(podRefusal)
+		s.upgrade(s.chart(statefulSet(workload{container: "resources: {requests: {cpu: 200m}}"}))).goesThrough()
+	})
+}
+
 func TestHookMustNotWaitForALaterObject(t *testing.T) {
 	eachHelm(t, func(s *story) {
 		job := func(key string) object {

@@ -35,8 +35,8 @@ word, in CHARTSHIM_ variables or in the config file. For a tool that asks for th
 of Helm, a link to chartshim that is named chartshim-helm runs this command.`,
 		examples: `chartshim helm upgrade --install web ./chart --namespace prod
 
-# Stop if a repair would change what an object means, or if there is no repair.
-CHARTSHIM_FAIL_ON=lossy chartshim helm upgrade web ./chart
+# Delete a PVC that the chart no longer has, which is otherwise stopped.
+CHARTSHIM_ACCEPT=data-loss:PersistentVolumeClaim/cache chartshim helm upgrade web ./chart
 
 # Undo the repair of the stored revision 3.
 chartshim helm restore-original web 3`,

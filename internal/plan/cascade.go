@@ -17,8 +17,7 @@ func (b *builder) cascades(changes []*change.Change) (deletions []*change.Change
 	deleted := map[string]*change.Change{}
 	for _, c := range changes {
 		deletions = append(deletions, b.contentsOf(c)...)
-		// A replacement leaves the dependents of other kinds in place.
-		if c.Before != nil && !b.Orphan && (c.Action == change.Delete || c.Action == change.Replace && c.Is("Job", "Pod")) {
+		if c.Before != nil && b.takesDependents(c) {
 			deleted[c.Before.UID()] = c
 		}
 	}
@@ -29,6 +28,11 @@ func (b *builder) cascades(changes []*change.Change) (deletions []*change.Change
 		}
 	}
 	return deletions
+}
+
+// takesDependents is false for chartshim's own replacement of most kinds, which leaves them in place.
+func (b *builder) takesDependents(c *change.Change) bool {
+	return c.Deletes() && (c.By == change.Hook || !b.Orphan && (c.Action == change.Delete || c.HasFixedPods()))
 }
 
 func alongWith(cause *change.Change, live *object.Live) *change.Change {
@@ -145,7 +149,7 @@ func (b *builder) retiredPVCs(changes []*change.Change) (deletions []*change.Cha
 		}
 		set, goes := c.After, func(int) bool { return false }
 		switch {
-		case c.Action == change.Delete && !b.Orphan:
+		case b.takesDependents(c):
 			if set = c.Object.Root; c.Before != nil && c.OnFailure == "" {
 				set = c.Before.Root
 			}

@@ -43,7 +43,10 @@ func (b *builder) listChanges() error {
 	deletions := b.deletions()
 	changes = append(changes, deletions...)
 	afterFailure := b.afterFailure(changes)
-	b.plan.Changes = slices.Concat(changes, b.cascades(changes), slices.Concat(snapshot.Map(b.Hooks, b.hookChanges)...), afterFailure, b.cascades(afterFailure))
+	hooks := slices.Concat(snapshot.Map(b.Hooks, b.hookChanges)...)
+	// What a Job or a ConfigMap owns is made anew with it, and destructive-hook tells of a Namespace.
+	owningHooks := slices.DeleteFunc(slices.Clone(hooks), func(c *change.Change) bool { return c.Group == "" && !c.Is("StatefulSet") })
+	b.plan.Changes = slices.Concat(changes, b.cascades(changes), hooks, b.cascades(owningHooks), afterFailure, b.cascades(afterFailure))
 
 	if len(deletions) > 0 && b.Operation == action.Upgrade { // the chart may only hide them
 		for _, manifest := range b.Applied {

@@ -9,6 +9,7 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/kube/object"
 	"github.com/chartshim/chartshim/internal/plan/change"
+	"github.com/chartshim/chartshim/internal/plan/checks"
 	"github.com/chartshim/chartshim/internal/plan/shaped"
 	"github.com/chartshim/chartshim/internal/rules/apis"
 	"github.com/chartshim/chartshim/internal/rules/custom"
@@ -204,6 +205,7 @@ func (b *builder) conclude() (err error) {
 	}
 	found.Add(&p.Result)
 	b.BlameOutdatedCRDs(&found)
+	checks.JoinUndeclaredFields(&found)
 	found.Stream = p.Stream
 	p.Result = found
 

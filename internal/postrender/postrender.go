@@ -196,10 +196,15 @@ func (r Run) OnCluster(ctx context.Context, on *Cluster, command action.Action) 
 		r.Helm.advise(ctx, &in, p)
 	}
 	// `template --include-crds` puts these in the stream, but Helm never applies them with it.
-	p.Findings = slices.DeleteFunc(p.Findings, func(f engine.Finding) bool {
-		return f.Stops && f.Kind == object.CRD && strings.Contains(f.Source, "/crds/")
-	})
+	if r.Helm != nil && r.Helm.line.On("include-crds") {
+		p.Findings = slices.DeleteFunc(p.Findings, func(f engine.Finding) bool {
+			return f.Stops && !strings.Contains(f.Source, "/templates/") && strings.Contains(f.Source, "/crds/")
+		})
+	}
 	p.Warnings = slices.Concat(on.warnings, p.Notes, p.Warnings)
+	if in.Indirect && len(in.History) > 0 {
+		p.Warnings = append(p.Warnings, "what Helm deletes was not checked, since a script may change the stream after chartshim; one that ends with `exec chartshim` has it checked")
+	}
 	if !showsHooks && !command.NoHooks && len(in.Chart.Hooks) == 0 {
 		p.Warnings = append(p.Warnings, "any hooks were not checked, since Helm 3 shows a post-renderer none")
 	}

@@ -22,7 +22,7 @@ func (s *session) useStored(ctx context.Context) error {
 	var writes []func() error
 	for _, name := range s.line.Operands() {
 		command := s.helm.Action()
-		command.Release.Name = name
+		command.Release.Name, command.Along = name, s.line.Operands()
 		r, err := s.readRelease(ctx, command)
 		if err != nil {
 			return err

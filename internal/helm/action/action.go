@@ -45,6 +45,8 @@ const (
 type Action struct {
 	Operation Operation
 	Release   object.Release
+	// Along names all the releases that one uninstall deletes.
+	Along []string `json:",omitempty"`
 	// KubeContext and Kubeconfig are empty unless the user chose them.
 	KubeContext, Kubeconfig string `json:"-"`
 	// Revision is the one to roll back to or to read, or 0 for Helm's default.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,28 @@ func (c *command) mayInsistOnCRDs() bool {
 	}
 	files, _ := c.chart.CRDs()
 	return slices.ContainsFunc(files, func(file action.File) bool { return file.Text != "" })
+}
+
+var crdGroup = regexp.MustCompile(`(?m)^ {1,4}group: *["']?([a-z0-9.-]+)`)
+
+// awaitedGroup names an API that the real run of an install shows the templates, and that no dry run can.
+func (c *command) awaitedGroup(crds []action.File) string {
+	for _, file := range crds {
+		if c.Upgrading {
+			break
+		}
+		for _, match := range crdGroup.FindAllStringSubmatch(file.Text, -1) {
+			if slices.ContainsFunc(c.Target.APIVersions(), func(api string) bool { return strings.HasPrefix(api, match[1]+"/") }) {
+				continue
+			}
+			for template := range c.chart.Templates() {
+				if bytes.Contains(template, []byte(`.Has "`+match[1]+"/")) {
+					return match[1]
+				}
+			}
+		}
+	}
+	return ""
 }
 
 // installCRDs runs the real command as far as the post-renderer. By then Helm has installed crds/, and nothing else.

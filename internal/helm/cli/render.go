@@ -48,6 +48,9 @@ func (c *command) complete(ctx context.Context, rendered *action.Rendered) error
 	if rendered.OnlyCRDs {
 		return nil
 	}
+	if group := c.awaitedGroup(rendered.CRDs); group != "" {
+		rendered.Warnings = append(rendered.Warnings, "the chart asks whether the cluster has "+group+", which its own crds/ bring; what it renders only then is repaired, but neither planned nor checked")
+	}
 	return c.revealGated(ctx, rendered)
 }
 

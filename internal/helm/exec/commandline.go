@@ -149,7 +149,7 @@ func (l Line) Values(name string) []string {
 // Operands returns the arguments that are no flags.
 func (l Line) Operands() []string { return l.Values("") }
 
-// Value returns the value in force for a flag, or else the fallback.
+// Value returns the effective value of a flag, or else the fallback.
 func (l Line) Value(name, fallback string) string {
 	if values := l.Values(name); len(values) > 0 {
 		return values[len(values)-1]

@@ -30,7 +30,7 @@ func withoutValues(err error, body []byte) error {
 		sent = draft.Root
 	}
 	status := *refusal.ErrStatus.DeepCopy()
-	status.Message = Mask(typedValue.ReplaceAllString(status.Message, "${1}${2}"), sent)
+	status.Message = maskSent(typedValue.ReplaceAllString(status.Message, "${1}${2}"), sent)
 	if status.Details == nil {
 		return &apierrors.StatusError{ErrStatus: status}
 	}
@@ -42,7 +42,7 @@ func withoutValues(err error, body []byte) error {
 			cause.Message = reasonOf(cause.Message)
 		}
 		if cause.Type != metav1.CauseTypeFieldManagerConflict { // which holds a manager's name
-			cause.Message = Mask(cause.Message, sent)
+			cause.Message = maskSent(cause.Message, sent)
 		}
 	}
 	if namesFields {
@@ -98,6 +98,19 @@ func afterValue(text string) string {
 	return ""
 }
 
+// maskSent also hides a container's arguments, since a policy's words can end up in a published plan. A short one is an ordinary word.
+func maskSent(text string, sent *tree.Node) string {
+	const shortest = 8
+	var arguments []string
+	sent.Walk(func(n *tree.Node) {
+		for _, argument := range slices.Concat(n.Get("args").Texts(), n.Get("command").Texts()) {
+			_, value, _ := strings.Cut(argument, "=")
+			arguments = append(arguments, argument, value)
+		}
+	})
+	return hide(Mask(text, sent), slices.DeleteFunc(arguments, func(argument string) bool { return len(argument) < shortest }))
+}
+
 // Mask hides in text what objects hold as data or as env values. A webhook or a policy may quote those.
 func Mask(text string, objects ...*tree.Node) string {
 	var values []string
@@ -112,6 +125,10 @@ func Mask(text string, objects ...*tree.Node) string {
 			}
 		})
 	}
+	return hide(text, values)
+}
+
+func hide(text string, values []string) string {
 	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
 	for _, value := range slices.DeleteFunc(values, func(value string) bool { return value == "" }) {
 		text = strings.NewReplacer(strconv.Quote(value), hidden, string(tree.String(value).JSON()), hidden, "'"+value+"'", hidden).Replace(text)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -108,6 +110,21 @@ func TestARefusalQuotesNoValue(t *testing.T) {
 	_, err := client.Do(t.Context(), HTTPRequest{Method: http.MethodPatch, Path: "/job"})
 	if want := "the server finds it invalid; spec.template: FieldValueInvalid"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
+func TestAPolicyQuotesNoArgument(t *testing.T) {
+	denial := &apierrors.StatusError{ErrStatus: metav1.Status{Message: "serve: hunter2secret in --password=hunter2secret is weak"}}
+	if got := withoutValues(denial, []byte(`{"spec":{"containers":[{"args":["serve","--password=hunter2secret"]}]}}`)).Error(); got != "serve: (hidden) in (hidden) is weak" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestARejectionIsKnownThoughAWordOfItIsHidden(t *testing.T) {
+	denial := &apierrors.StatusError{ErrStatus: metav1.Status{Message: "error looking up service account a/b"}}
+	rejection := RejectionOf(withoutValues(denial, []byte(`{"env":[{"name":"LOG_LEVEL","value":"error"}]}`)))
+	if strings.Contains(rejection.Message, "error") || !rejection.Says("error looking up service account") || rejection.Says("error") {
+		t.Errorf("it says %s", rejection)
 	}
 }
 

@@ -72,7 +72,14 @@ func (r *Rejection) IsPassing() bool {
 // Says reports whether the message, or that of a cause, holds one of some phrases.
 func (r *Rejection) Says(phrases ...string) bool {
 	return r != nil && slices.ContainsFunc(phrases, func(phrase string) bool {
-		return strings.Contains(r.Message, phrase) ||
-			slices.ContainsFunc(r.Causes(), func(cause metav1.StatusCause) bool { return strings.Contains(cause.Message, phrase) })
+		return holds(r.Message, phrase) || slices.ContainsFunc(r.Causes(), func(cause metav1.StatusCause) bool { return holds(cause.Message, phrase) })
+	})
+}
+
+// holds allows for one word of a longer phrase to have been hidden, as "error" is where that is also a log level in the object's env.
+func holds(message, phrase string) bool {
+	words := strings.Fields(phrase)
+	return strings.Contains(message, phrase) || len(words) > 2 && slices.ContainsFunc(words, func(word string) bool {
+		return strings.Contains(message, strings.Replace(phrase, word, hidden, 1))
 	})
 }

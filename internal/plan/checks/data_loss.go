@@ -30,8 +30,8 @@ func dataLoss() check {
 			g := &guard{Run: r, changes: changes}
 			told := map[object.ID]bool{}
 			for _, c := range changes {
-				// destructive-hook tells of a hook.
-				if c.Origin().By == change.Hook || told[c.ID] || !r.runs(DataLossName, c.Object) {
+				// destructive-hook tells of a hook itself, and Helm may make anew all that it owns but a PVC.
+				if c.Origin().By == change.Hook && (c.Cause == nil || !c.Is(object.PVC)) || told[c.ID] || !r.runs(DataLossName, c.Object) {
 					continue
 				}
 				if loss := g.lossOf(c); loss != "" {
@@ -128,6 +128,8 @@ func (g *guard) howItGoes(c *change.Change) string {
 
 func (g *guard) howToKeep(c *change.Change) string {
 	switch root := c.Origin(); {
+	case root.By == change.Hook:
+		return "switch that hook off " + inValues + ", or pass --no-hooks"
 	case c.OnFailure != "":
 		return "leave out " + c.OnFailure
 	case root.By == change.Chartshim || !root.Deletes():
@@ -194,6 +196,9 @@ func (g *guard) abandonedPVCs(c *change.Change) string {
 		if empty := slices.DeleteFunc(firstPVCs(next.Object), exists); len(empty) > 0 {
 			return fmt.Sprintf("its data stays behind in the PVC %s, while %s starts on the empty %s; keep the old names %s, or move the data first",
 				suggest.Some(left, ", "), next.Object, empty[0], inValues)
+		}
+		if len(firstPVCs(next.Object)) == 0 && next.Name == c.Name {
+			return fmt.Sprintf("its data stays behind in the PVC %s, while %s starts with no PVC; check the values for its persistence", suggest.Some(left, ", "), next.Object)
 		}
 	}
 	return ""

@@ -3,6 +3,7 @@ package checks
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/action"
@@ -26,14 +27,17 @@ func forgottenConfig() check {
 			if r.Operation != action.Upgrade || r.From == nil || r.NoHelm {
 				return nil
 			}
-			const fix = ", and this run has none; run it in the directory of the release's .chartshim.yaml, or set CHARTSHIM_CONFIG to that file"
 			record := shaped.Read(r.From.Manifest)
-			applies := func(scope patches.Scope) bool { return scope.Release == "" || scope.Release == r.Release.Name }
-			if len(record.Patches) > 0 && !slices.ContainsFunc(r.Options.Patches, func(p patches.Patch) bool { return applies(p.Scope) }) {
-				findings = append(findings, r.stopOfRelease(forgottenConfigName, "it was deployed with patches"+fix))
+			var lost []string
+			if len(record.Patches) > 0 && !slices.ContainsFunc(r.Options.Patches, func(p patches.Patch) bool { return r.isInScope(p.Scope) }) {
+				lost = append(lost, "patches")
 			}
-			if len(record.Images) > 0 && !slices.ContainsFunc(r.Options.Images, func(i patches.Image) bool { return applies(i.Scope) }) {
-				findings = append(findings, r.stopOfRelease(forgottenConfigName, "it was deployed with images"+fix))
+			if len(record.Images) > 0 && !slices.ContainsFunc(r.Options.Images, func(i patches.Image) bool { return r.isInScope(i.Scope) }) {
+				lost = append(lost, "images")
+			}
+			if len(lost) > 0 {
+				findings = append(findings, r.stopOfRelease(forgottenConfigName, "it was deployed with "+strings.Join(lost, " and ")+
+					", and this run has none for it; run it in the directory of the release's .chartshim.yaml, or set CHARTSHIM_CONFIG to that file"))
 			}
 			for _, rule := range slices.Sorted(maps.Keys(record.OptIn)) {
 				if !r.on(rule) {
@@ -43,6 +47,11 @@ func forgottenConfig() check {
 			return findings
 		},
 	}
+}
+
+func (r *Run) isInScope(scope patches.Scope) bool {
+	return (scope.Release == "" || scope.Release == r.Release.Name) &&
+		(scope.Chart == "" || scope.Chart == r.Chart.Chart || strings.Contains(r.Chart.Stream, "/charts/"+scope.Chart+"/"))
 }
 
 // undoneRepairs names those of some objects that a rule, which is off now, would still repair.

@@ -90,12 +90,12 @@ func (r *Run) checkPodQuotas(changes []*change.Change) (findings []engine.Findin
 		if !c.Is("Deployment", "StatefulSet", "ReplicaSet") || c.By == change.Hook || c.OnFailure != "" || c.Unread != "" {
 			continue
 		}
-		own := usage{}
+		own, defaults := usage{}, r.defaultResources(c.Namespace)
 		if c.After != nil {
-			own.add(podUsage(pods.Spec(c.GroupKind(), c.After)), object.Replicas(c.After))
+			own.add(podUsage(pods.Spec(c.GroupKind(), c.After), defaults), object.Replicas(c.After))
 		}
 		if c.Before != nil {
-			own.add(podUsage(pods.Spec(c.GroupKind(), c.Before.Root)), -object.Replicas(c.Before.Root))
+			own.add(podUsage(pods.Spec(c.GroupKind(), c.Before.Root), defaults), -object.Replicas(c.Before.Root))
 		}
 		for name, amount := range own {
 			if key := [2]string{c.Namespace, name}; amount > 0 {
@@ -117,16 +117,33 @@ func (r *Run) checkPodQuotas(changes []*change.Change) (findings []engine.Findin
 	return findings
 }
 
+// defaultResources returns what the namespace's LimitRanges give a container that states nothing.
+func (r *Run) defaultResources(namespace string) usage {
+	ranges, _ := r.Cluster.List("v1", "LimitRange", namespace) // whoever may read a quota may read these
+	defaults := usage{}
+	for _, limitRange := range ranges {
+		for _, limits := range limitRange.Root.All("spec.limits[]") {
+			defaults.setResources(limits.Get("default"), limits.Get("defaultRequest"))
+		}
+	}
+	return defaults
+}
+
+// setResources takes a limit for the request too, as the server does where there is none.
+func (u usage) setResources(limits, requests *tree.Node) {
+	for name, limit := range limits.Fields() {
+		u["limits."+name], u["requests."+name], u[name] = milli(limit), milli(limit), milli(limit)
+	}
+	for name, request := range requests.Fields() {
+		u["requests."+name], u[name] = milli(request), milli(request)
+	}
+}
+
 // podUsage counts an init container only if it needs more than all the others, unless it is a sidecar.
-func podUsage(spec *tree.Node) usage {
+func podUsage(spec *tree.Node, defaults usage) usage {
 	of := func(container *tree.Node) usage {
-		u, resources := usage{}, container.Get("resources")
-		for name, limit := range resources.Get("limits").Fields() {
-			u["limits."+name], u["requests."+name], u[name] = milli(limit), milli(limit), milli(limit)
-		}
-		for name, request := range resources.Get("requests").Fields() {
-			u["requests."+name], u[name] = milli(request), milli(request)
-		}
+		u := maps.Clone(defaults)
+		u.setResources(container.Get("resources", "limits"), container.Get("resources", "requests"))
 		return u
 	}
 	total, peak := usage{"pods": one, "count/pods": one}, usage{}

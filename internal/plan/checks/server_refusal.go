@@ -141,6 +141,17 @@ func (s *subject) whatMayGrant() string {
 	return ""
 }
 
+// JoinUndeclaredFields gives the advice on an undeclared field the cause of the rejection that it foretold.
+func JoinUndeclaredFields(result *engine.Result) {
+	for i, f := range result.Findings {
+		for j, advice := range result.Advice {
+			if f.Rule == serverRefusalName && advice.Rule == fields.UndeclaredName && advice.Ref == f.Ref && advice.Cause == "" && strings.Contains(f.Message, fields.UndeclaredName) {
+				result.Findings[i].Cause, result.Advice[j].Cause = f.Message, f.Message
+			}
+		}
+	}
+}
+
 func (s *subject) withFix(r *cluster.Rejection) []string {
 	fix := "change that " + inValues + ", or with a patch"
 	switch misshapen := schema.MisshapenFields(s.sent(), s.o.Ref.APIVersion, s.o.Kind); {

@@ -143,9 +143,9 @@ func (s *subject) mayChange() bool {
 	if s.live == nil || s.Method == action.Put || s.pending.has(s.o.ID) || len(s.Applied) > 1 || s.Method == action.Apply && s.migrates() {
 		return true
 	}
-	// Someone else may have changed it. A patch undoes that only in a built-in kind.
+	// Someone else may have changed it, or have removed a field, which leaves no manager. A patch undoes that only in a built-in kind.
 	applies, managers := s.Method == action.Apply, s.live.Managers()
-	return !s.offline() && (applies || s.o.Group == "" && !s.o.Is(object.CRD)) && (len(managers) == 0 ||
+	return !s.offline() && (applies || s.o.Group == "" && !s.o.Is(object.CRD)) && (len(managers) == 0 || !object.States(s.o.Root, s.live.Root) ||
 		slices.ContainsFunc(managers, func(m object.Manager) bool {
 			return m.Subresource() != "status" && !m.IsHelmsApply() && (applies || !m.IsHelm())
 		}))

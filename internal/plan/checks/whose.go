@@ -16,7 +16,7 @@ func (r *Run) owns(live *object.Live) bool {
 	return r.DescendsFrom(live, func(ancestor *object.Live) bool {
 		switch {
 		case ancestor.Release().Name != "" && ancestor.Controller() == "": // a controller may copy its own marks
-			return ancestor.Release() == r.Release
+			return ancestor.Release() == r.Release || ancestor.Release().Namespace == r.Release.Namespace && slices.Contains(r.Along, ancestor.Release().Name)
 		case r.ComesWithNamespace(ancestor):
 			return true
 		}

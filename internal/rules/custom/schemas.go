@@ -61,7 +61,7 @@ func (s *Schemas) inTarget(target *capabilities.Target) crd.Finder {
 type kindState struct {
 	lifecycle.GroupKind
 	target *capabilities.Target
-	// current is the CRD that will be in force. Where it is nil, err may say why.
+	// current is the CRD that will be effective. Where it is nil, err may say why.
 	current *crd.Definition
 	err     error
 	// everywhere are all the places that may know a version's schema, best first.

@@ -163,7 +163,7 @@ func (l *envList) notes(survivors []kubeenv.Survivor) []note {
 			}
 			continue
 		}
-		remedy := "kept one entry, with the value in force"
+		remedy := "kept one entry, with the effective value"
 		if slices.Contains(l.keepFirst, name) {
 			remedy = "kept the first entry, as configured"
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
-// DaskEnv keeps the user's scheduler address in force.
+// DaskEnv keeps the user's scheduler address effective.
 func DaskEnv(given component.Versions, cluster Cluster) engine.Rule {
 	return engine.Rule{
 		Name:    "dask-env",
@@ -85,7 +85,7 @@ const (
 // daskOverride is a container that sets a scheduler address of its own.
 type daskOverride struct {
 	container *tree.Node
-	// env is its list, and at the place of the address in force.
+	// env is its list, and at the place of the effective address.
 	env []*tree.Node
 	at  int
 }
