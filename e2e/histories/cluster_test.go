@@ -103,7 +103,12 @@ type object struct {
 	Type string
 	Data map[string]string
 	Spec struct {
-		Replicas             int
+		Replicas int
+		Template struct {
+			Spec struct {
+				Containers []struct{ Env []struct{ Name string } }
+			}
+		}
 		VolumeClaimTemplates []struct{ Metadata struct{ Name string } }
 		Versions             []struct {
 			Name   string

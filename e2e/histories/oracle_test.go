@@ -129,7 +129,8 @@ func action(before, after *object) string {
 	case before.Metadata.UID != after.Metadata.UID:
 		return "replace"
 	}
-	return when(!maps.Equal(before.content, after.content), "update")
+	// The content shows only the effective entry of a duplicate.
+	return when(!maps.Equal(before.content, after.content) || fmt.Sprint(before.Spec.Template) != fmt.Sprint(after.Spec.Template), "update")
 }
 
 func isSetsClaim(k key) bool { return k.Kind == kindPVC && strings.Count(k.Name, "-") == 2 }
@@ -330,7 +331,9 @@ func (o *outcome) checkPlan() {
 	}
 	for _, k := range keysOf(planned, done) {
 		isRecord := strings.HasPrefix(k.Name, "sh.helm.") || strings.HasPrefix(k.Name, "chartshim.")
-		if did := action(o.before[k], o.after[k]); planned[k] != did && !isRecord {
+		// Nobody writes an object that only reads otherwise, under its new CRD.
+		isUnwritten := k.Kind == "Widget" && o.before[k] != nil && o.after[k] != nil && o.before[k].Metadata.Generation == o.after[k].Metadata.Generation && planned[k] == ""
+		if did := action(o.before[k], o.after[k]); planned[k] != did && !isRecord && !isUnwritten {
 			o.violates("the plan's changes are wrong", fmt.Sprintf("%s: planned %q, done %q", k, planned[k], did))
 		}
 	}

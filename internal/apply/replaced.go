@@ -73,7 +73,9 @@ func (e *Executor) save(ctx context.Context, r *replaced) error {
 		return err
 	}
 	secret, err := e.send(ctx, cluster.Request{Verb: verb, Ref: ref, Body: string(body)})
-	if apierrors.IsAlreadyExists(err) {
+	if apierrors.IsAlreadyExists(err) && e.DryRun { // a real run would have ended that replacement first
+		return nil
+	} else if apierrors.IsAlreadyExists(err) {
 		return errors.New("another run is replacing it; run the command again once that has ended")
 	}
 	if secret != nil {

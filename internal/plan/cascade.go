@@ -156,6 +156,8 @@ func (b *builder) retiredPVCs(changes []*change.Change) (deletions []*change.Cha
 			goes = func(ordinal int) bool {
 				return object.DeletesPVCs(set, "whenDeleted") && object.WantsOrdinal(set, ordinal)
 			}
+		case c.After != nil && c.Unread != "" && object.DeletesPVCs(set, "whenScaled"):
+			c.Unlisted = c.Unread
 		case c.After != nil && c.Before != nil:
 			goes = func(ordinal int) bool {
 				return object.DeletesPVCs(set, "whenScaled") && object.WantsOrdinal(c.Before.Root, ordinal) && !object.WantsOrdinal(set, ordinal)

@@ -21,10 +21,6 @@ import (
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 )
 
-// WithWrapper is the fix wherever a repair needs a write that this mode does not make. It never
-// rebuilds the user's line: a shortened one would reset values.
-const WithWrapper = "run the same command as `chartshim helm upgrade`, without the post-renderer, to finish the job"
-
 // planDedupes decides, for each object with duplicates, between three ways. They are merged in the live
 // object, the record and the stream alike; or they are left in all three; or the run stops.
 func (b *builder) planDedupes() error {
@@ -100,7 +96,7 @@ func (b *builder) planDedupe(o *object.Object, isSuspect, inChart bool) (*dedupe
 	case merged.Patch != nil && (merged.TouchesOthers || merged.UndoneBy(o)):
 		freeze("it exists with them and not all can be merged, or another's entry reads them; mend them in the chart")
 	case needsWrite && b.ReadOnly:
-		freeze("the release holds them, and a merge in the stream alone would lose their value; " + WithWrapper)
+		freeze("the release holds them, and a merge in the stream alone would lose their value; " + checks.WithWrapper)
 	case needsWrite && b.Chart.NoPostRenderer && inChart:
 		freeze(noPostRenderer)
 	case needsWrite && b.NoRecords:
@@ -189,7 +185,7 @@ func (b *builder) freezeUnlessNoneStored() error {
 		return err
 	}
 	for _, id := range b.duplicatesIn(b.next.Findings) {
-		b.recipe.except.frozen[id] = "the release holds duplicates, and a merge in the stream alone could lose their value; " + WithWrapper
+		b.recipe.except.frozen[id] = "the release holds duplicates, and a merge in the stream alone could lose their value; " + checks.WithWrapper
 	}
 	return b.repairBoth(nil)
 }

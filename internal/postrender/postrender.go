@@ -24,6 +24,7 @@ import (
 	"github.com/chartshim/chartshim/internal/plan/snapshot"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/advice"
+	"github.com/chartshim/chartshim/internal/rules/custom"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 )
 
@@ -218,7 +219,9 @@ func (r Run) build(ctx context.Context, in *plan.Input, cluster *snapshot.Snapsh
 		return p, err
 	}
 	mayBeLifted := !in.Chart.Reencodes && !in.NoHooks && slices.ContainsFunc(p.Findings, r.Fails)
-	if !mayBeLifted && !p.MayBeDamaged && len(p.Repairs.StoredAPIs) == 0 {
+	// The cluster's CRD may be older than the one in crds/.
+	mayBeOutdated := p.Action.Operation == action.Upgrade && slices.ContainsFunc(p.Findings, func(f engine.Finding) bool { return f.Rule == custom.VersionName && !f.Repaired() })
+	if !mayBeLifted && !mayBeOutdated && !p.MayBeDamaged && len(p.Repairs.StoredAPIs) == 0 {
 		return p, nil
 	}
 	if r.Helm.learn(ctx, in, p) {

@@ -1,6 +1,8 @@
 package object
 
 import (
+	"strings"
+
 	"github.com/chartshim/chartshim/internal/manifest"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
@@ -48,6 +50,9 @@ func (l *Live) Content() *tree.Node {
 	root.Delete("status")
 	metadata := root.Get("metadata")
 	metadata.Delete("resourceVersion", "generation", "managedFields")
+	if metadata.Get("finalizers").DeleteItems(func(name *tree.Node) bool { return strings.HasPrefix(name.Text(), "kubernetes.io/") }); metadata.Get("finalizers").Len() == 0 {
+		metadata.Delete("finalizers")
+	}
 	annotations := metadata.Get("annotations")
 	if annotations.Delete("deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"); annotations.Len() == 0 {
 		metadata.Delete("annotations")

@@ -9,6 +9,7 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
+	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/kube/object"
 	"github.com/chartshim/chartshim/internal/plan/change"
@@ -76,7 +77,7 @@ func (p *crdPlanner) planFile(c chartCRD, file CRDFile) {
 		}
 	case overwrites && !reports:
 		p.comes(c, change.Helm, nil)
-	case p.runs(updateCRDsName, c.Object):
+	case p.runs(updateCRDsName, c.Object) && !p.ReadOnly:
 		p.planUpdate(c, overwrites)
 	case overwrites:
 		if u := p.tryUpdate(c, cluster.Apply, false); u.obstacle == "" {
@@ -87,8 +88,12 @@ func (p *crdPlanner) planFile(c chartCRD, file CRDFile) {
 	case patched:
 		p.tell(c, patches.Name, engine.Unfixed, "the patch does not reach the cluster, since Helm leaves a CRD that exists as it is; "+rules.Enabling(updateCRDsName))
 	case reports && len(c.definition.Added(c.served)) > 0:
+		fix := rules.Enabling(updateCRDsName)
+		if p.ReadOnly {
+			fix += ", and " + WithWrapper
+		}
 		p.leaveOutdated(c, custom.ChartCRDsName, olderCRD+", and Helm leaves it so: it lacks "+suggest.Some(c.definition.Added(c.served), ", "),
-			"; "+rules.Enabling(updateCRDsName)+", or apply the chart's crds/ by hand")
+			"; "+fix+", or apply the chart's crds/ by hand")
 	}
 }
 
@@ -104,8 +109,11 @@ func (p *crdPlanner) leaveOutdated(c chartCRD, rule, fault, fix string) {
 	var lost []string
 	for _, o := range p.objectsOf(c) {
 		_, version := lifecycle.SplitAPIVersion(o.Ref.APIVersion)
+		stray := c.definition.Schema(version).Pruned(o.Root)
 		for _, field := range c.served.Schema(version).Pruned(o.Root) {
-			lost = append(lost, field.Path+" of "+o.String())
+			if !slices.ContainsFunc(stray, func(other crd.Field) bool { return other.Path == field.Path }) {
+				lost = append(lost, field.Path+" of "+o.String())
+			}
 		}
 	}
 	if len(lost) > 0 {
@@ -115,6 +123,7 @@ func (p *crdPlanner) leaveOutdated(c chartCRD, rule, fault, fix string) {
 		fault += fmt.Sprintf("; the chart has %d of its objects", needs)
 	}
 	finding := c.Finding(rule, engine.Unfixed, fault+fix)
+	finding.Stops = len(lost) > 0 // or Helm would report success with the chart's value gone
 	if p.Tell(finding); len(c.definition.Added(c.served)) > 0 {
 		p.outdated[c.definition.GroupKind] = finding
 	}
@@ -161,7 +170,9 @@ func (p *crdPlanner) planCreation(c chartCRD, isHook bool) {
 	if !p.runs(custom.ChartCRDsName, c.Object) || !isNew && len(p.objectsOf(c)) == 0 {
 		return
 	}
-	if u := p.tryUpdate(c, cluster.ForcedApply, false); u.obstacle != "" {
+	if p.ReadOnly {
+		p.tell(c, custom.ChartCRDsName, engine.Unfixed, "the cluster lacks it, and "+why+"; "+WithWrapper)
+	} else if u := p.tryUpdate(c, cluster.ForcedApply, false); u.obstacle != "" {
 		p.tell(c, custom.ChartCRDsName, engine.Unfixed, "the cluster lacks it, "+why+", and "+u.obstacle+applyByHand)
 	} else {
 		p.apply(c, u, custom.ChartCRDsName, "create", "created")

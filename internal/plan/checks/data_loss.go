@@ -31,7 +31,7 @@ func dataLoss() check {
 			told := map[object.ID]bool{}
 			for _, c := range changes {
 				// destructive-hook tells of a hook itself, and Helm may make anew all that it owns but a PVC.
-				if c.Origin().By == change.Hook && (c.Cause == nil || !c.Is(object.PVC)) || told[c.ID] || !r.runs(DataLossName, c.Object) {
+				if c.Origin().By == change.Hook && c.Unlisted == "" && (c.Cause == nil || !c.Is(object.PVC)) || told[c.ID] || !r.runs(DataLossName, c.Object) {
 					continue
 				}
 				if loss := g.lossOf(c); loss != "" {
@@ -62,7 +62,7 @@ func (g *guard) lossOf(c *change.Change) string {
 		g.NotRead("what goes with "+c.String(), unknown)
 	}
 	switch {
-	case c.Before == nil:
+	case c.Before == nil, c.By == change.Hook:
 		return ""
 	case c.Is(object.CRD) && c.Action == change.Update && c.After != nil:
 		return g.lossByUpdate(c)

@@ -90,12 +90,9 @@ func (r *Run) checkPodQuotas(changes []*change.Change) (findings []engine.Findin
 		if !c.Is("Deployment", "StatefulSet", "ReplicaSet") || c.By == change.Hook || c.OnFailure != "" || c.Unread != "" {
 			continue
 		}
-		own, defaults := usage{}, r.defaultResources(c.Namespace)
-		if c.After != nil {
-			own.add(podUsage(pods.Spec(c.GroupKind(), c.After), defaults), object.Replicas(c.After))
-		}
-		if c.Before != nil {
-			own.add(podUsage(pods.Spec(c.GroupKind(), c.Before.Root), defaults), -object.Replicas(c.Before.Root))
+		own := podGrowth(c, usage{})
+		if slices.ContainsFunc(slices.Collect(maps.Values(own)), func(amount int64) bool { return amount > 0 }) {
+			own = podGrowth(c, r.defaultResources(c.Namespace))
 		}
 		for name, amount := range own {
 			if key := [2]string{c.Namespace, name}; amount > 0 {
@@ -117,10 +114,24 @@ func (r *Run) checkPodQuotas(changes []*change.Change) (findings []engine.Findin
 	return findings
 }
 
+func podGrowth(c *change.Change, defaults usage) usage {
+	growth := usage{}
+	if c.After != nil {
+		growth.add(podUsage(pods.Spec(c.GroupKind(), c.After), defaults), object.Replicas(c.After))
+	}
+	if c.Before != nil {
+		growth.add(podUsage(pods.Spec(c.GroupKind(), c.Before.Root), defaults), -object.Replicas(c.Before.Root))
+	}
+	return growth
+}
+
 // defaultResources returns what the namespace's LimitRanges give a container that states nothing.
 func (r *Run) defaultResources(namespace string) usage {
-	ranges, _ := r.Cluster.List("v1", "LimitRange", namespace) // whoever may read a quota may read these
 	defaults := usage{}
+	if quotas, _ := r.Cluster.List("v1", "ResourceQuota", namespace); len(quotas) == 0 { // eachExcess tells of a failure
+		return defaults
+	}
+	ranges, _ := r.Cluster.List("v1", "LimitRange", namespace) // whoever may read a quota may read these
 	for _, limitRange := range ranges {
 		for _, limits := range limitRange.Root.All("spec.limits[]") {
 			defaults.setResources(limits.Get("default"), limits.Get("defaultRequest"))
