@@ -115,7 +115,7 @@ func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum25
 // the oci:// URL above them, and the digest of each.
 func startRegistry(t *testing.T) (string, map[string]string) {
 	host := strings.TrimPrefix(serve(t, guarded(&ociRegistry{content: map[string][]byte{}})), "http://")
-	client, err := registry.NewClient(registry.ClientOptPlainHTTP(), registry.ClientOptBasicAuth("me", "pw"))
+	client, err := registry.NewClient(registry.ClientOptPlainHTTP(), registry.ClientOptBasicAuthForHost(host, "me", "pw"))
 	check(t, err)
 	dir, digests := repositoryFolder(t, ""), map[string]string{}
 	for _, version := range published {

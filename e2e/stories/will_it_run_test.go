@@ -108,9 +108,10 @@ func TestWhatAPodLacksIsAdvice(t *testing.T) {
 		s.create(settings("1").named("live"))
 		claim := manifest("v1", "PersistentVolumeClaim", "data", pvcSpec("1Gi", "storageClassName: absent"))
 		needy := manifest("apps/v1", "Deployment", "web", "spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {serviceAccountName: nobody, "+
-			"volumes: [{name: a, secret: {secretName: tls}}, {name: b, secret: {secretName: spare, optional: true}}, {name: c, persistentVolumeClaim: {claimName: data}}, "+
+			"volumes: [{name: idle, secret: {secretName: idle}}, {name: a, secret: {secretName: tls}}, {name: b, secret: {secretName: spare, optional: true}}, {name: c, persistentVolumeClaim: {claimName: data}}, "+
 			"{name: d, projected: {sources: [{configMap: {name: live, items: [{key: v, path: v}, {key: w, path: w}]}}]}}], "+
-			"containers: [{name: c, image: c, envFrom: [{configMapRef: {name: web}}]}]}}}")
+			"containers: [{name: c, image: c, envFrom: [{configMapRef: {name: web}}], "+
+"volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b}, {name: d, mountPath: /d}]}]}}}")
 		var needs []string
 		for _, advice := range s.shim("install", "web", s.chart(needy, claim, settings("1"))).goesThrough().report().Advice {
 			what, _, _ := strings.Cut(strings.TrimPrefix(advice.Message, "it needs "), ",")

@@ -150,7 +150,7 @@ func (b *builder) retiredPVCs(changes []*change.Change) (deletions []*change.Cha
 		set, goes := c.After, func(int) bool { return false }
 		switch {
 		case b.takesDependents(c):
-			if set = c.Object.Root; c.Before != nil && c.OnFailure == "" {
+			if set = c.Root; c.Before != nil && c.OnFailure == "" {
 				set = c.Before.Root
 			}
 			goes = func(ordinal int) bool {

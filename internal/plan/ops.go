@@ -91,7 +91,7 @@ func (b *builder) planOps() error {
 		}
 		dedupe, isDeduped := b.dedupes[d.ID]
 		if isDeduped = isDeduped && d.Events == nil; isDeduped {
-			b.plan.Ops, merged = append(b.plan.Ops, dedupe), append(merged, d.ID.String())
+			b.plan.Ops, merged = append(b.plan.Ops, dedupe), append(merged, d.String())
 		}
 		for _, op := range d.Ops {
 			op.Phase = max(op.Phase, dedupe.Phase) // it was planned for the deduped object
@@ -104,7 +104,7 @@ func (b *builder) planOps() error {
 		return op.Kind == object.CRD && op.Request != nil && op.Request.Manager == object.OwnManager
 	}
 	protections := slices.DeleteFunc(slices.Clone(b.plan.Ops), func(op change.Op) bool { return !isProtection(op) })
-	b.plan.Ops = append(protections, slices.DeleteFunc(b.plan.Ops, isProtection)...)
+	b.plan.Ops = slices.Concat(protections, slices.DeleteFunc(b.plan.Ops, isProtection))
 	for i, op := range b.plan.Ops {
 		if op.Phase == change.AfterRender && b.Operation == action.Rollback { // which renders nothing
 			b.plan.Ops[i].Phase = change.BeforeHelm

@@ -40,7 +40,8 @@ var freePaths = sync.Pool{New: func() any { return new([24]step) }}
 func (w *walker) walkFrom(n *tree.Node, t *valueType, path ...step) {
 	room, _ := freePaths.Get().(*[24]step)
 	defer freePaths.Put(room)
-	w.path = append(room[:0], path...)
+	w.path = room[:0]
+	w.path = append(w.path, path...)
 	w.walk(n, t)
 }
 

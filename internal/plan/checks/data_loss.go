@@ -76,7 +76,7 @@ func (g *guard) lossOf(c *change.Change) string {
 }
 
 func (g *guard) mayDeletePVCs(c *change.Change) bool {
-	return !c.Deletes() || object.DeletesPVCs(c.Object.Root, "whenDeleted") || c.Before != nil && object.DeletesPVCs(c.Before.Root, "whenDeleted")
+	return !c.Deletes() || object.DeletesPVCs(c.Root, "whenDeleted") || c.Before != nil && object.DeletesPVCs(c.Before.Root, "whenDeleted")
 }
 
 // whyItCounts says why a deletion is a loss, or is empty.

@@ -68,12 +68,18 @@ func referencesOf(c *change.Change) (references []reference) {
 	spec := templateOf(c).Get("spec")
 	add("v1", "ServiceAccount", cmp.Or(spec.Get("serviceAccountName"), spec.Get("serviceAccount")))
 	add("scheduling.k8s.io/v1", "PriorityClass", spec.Get("priorityClassName"))
-	holders := slices.Concat(spec.All("volumes[]"), spec.All("volumes[].projected.sources[]"))
+	var holders []*tree.Node
+	for _, volume := range spec.All("volumes[]") {
+		add("v1", object.PVC, volume.Get("persistentVolumeClaim", "claimName"))
+		// The kubelet passes over a volume that no container mounts. The scheduler still waits for a PVC.
+		if slices.ContainsFunc(slices.Concat(spec.All("containers[].volumeMounts[].name"), spec.All("initContainers[].volumeMounts[].name")), func(name *tree.Node) bool { return name.Text() == volume.Get("name").Text() }) {
+			holders = append(append(holders, volume), volume.All("projected.sources[]")...)
+		}
+	}
 	for _, container := range pods.Containers(spec) {
 		holders = slices.Concat(holders, container.All("envFrom[]"), container.All("env[].valueFrom"))
 	}
 	for _, holder := range holders {
-		add("v1", object.PVC, holder.Get("persistentVolumeClaim", "claimName"))
 		for field, source := range holder.Fields() {
 			kind := map[string]string{"secret": "Secret", "configMap": "ConfigMap"}[strings.TrimSuffix(strings.TrimSuffix(field, "Ref"), "Key")]
 			if kind != "" && !source.Get("optional").IsTrue() {
