@@ -27,7 +27,9 @@ func meanwhile(t *testing.T, cluster *harness.Cluster, object string, nth int32,
 		}
 	})
 	return cluster.Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.UserAgent() == "chartshim" && r.Method != http.MethodGet && strings.HasSuffix(r.URL.Path, object) && sent.Add(1) == nth {
+		// A CRD is created through its collection.
+		isAbout := strings.HasSuffix(r.URL.Path, object) || strings.HasSuffix(r.URL.Path, "/customresourcedefinitions")
+		if r.UserAgent() == "chartshim" && r.Method != http.MethodGet && isAbout && sent.Add(1) == nth {
 			acted.Store(act.Run().Code == 0)
 		}
 		next.ServeHTTP(w, r)
@@ -139,7 +141,7 @@ func TestTwoReleasesMayCreateOneCRDAtOnce(t *testing.T) {
 	helm.Command("install", "app", emptyChart(t, map[string]string{})).OK()
 	crd := api.crd(sizeOnly) + "  preserveUnknownFields: false\n" // which the server does not store
 	other := helm.Command("install", "other", emptyChart(t, map[string]string{"templates/widget.yaml": crd}))
-	helm.Wrapped("upgrade", "app", appChart(t, map[string]string{"crds/widget.yaml": crd, "templates/widget.yaml": api.object("v1", "size: 1")})).Env(meanwhile(t, harness.Shared(t, "1.34"), "/customresourcedefinitions", 2, other)).OK()
+	helm.Wrapped("upgrade", "app", appChart(t, map[string]string{"crds/widget.yaml": crd, "templates/widget.yaml": api.object("v1", "size: 1")})).Env(meanwhile(t, harness.Shared(t, "1.34"), "/widgets."+api.group, 4, other)).OK()
 	wantField(t, helm, api.crdName(), `{.metadata.annotations.meta\.helm\.sh/release-name}`, "other")
 	wantField(t, helm, api.objectName(), "{.spec.size}", "1")
 }

@@ -111,7 +111,7 @@ func TestWhatAPodLacksIsAdvice(t *testing.T) {
 			"volumes: [{name: idle, secret: {secretName: idle}}, {name: a, secret: {secretName: tls}}, {name: b, secret: {secretName: spare, optional: true}}, {name: c, persistentVolumeClaim: {claimName: data}}, "+
 			"{name: d, projected: {sources: [{configMap: {name: live, items: [{key: v, path: v}, {key: w, path: w}]}}]}}], "+
 			"containers: [{name: c, image: c, envFrom: [{configMapRef: {name: web}}], "+
-"volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b}, {name: d, mountPath: /d}]}]}}}")
+			"volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b}, {name: d, mountPath: /d}]}]}}}")
 		var needs []string
 		for _, advice := range s.shim("install", "web", s.chart(needy, claim, settings("1"))).goesThrough().report().Advice {
 			what, _, _ := strings.Cut(strings.TrimPrefix(advice.Message, "it needs "), ",")

@@ -22,7 +22,10 @@ func (e *Executor) request(ctx context.Context, op change.Op) error {
 		published, _ = e.Client.Get(ctx, openAPIPath) // Helm tells if that cannot be read
 	}
 	err := e.sendGuarded(ctx, *op.Request, op.Requires...)
-	if (errors.Is(err, errChangedMeanwhile) || apierrors.IsAlreadyExists(err)) && op.Serves != nil && e.changesNothing(ctx, *op.Request) {
+	if apierrors.IsAlreadyExists(err) {
+		err = errChangedMeanwhile
+	}
+	if errors.Is(err, errChangedMeanwhile) && op.Serves != nil && e.changesNothing(ctx, *op.Request) {
 		err = errWrittenMeanwhile // as by the upgrade of another release of this chart
 	} else if err != nil {
 		return err
