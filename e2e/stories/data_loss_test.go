@@ -184,6 +184,25 @@ func TestHookThatDeletesAPVCStops(t *testing.T) {
 	})
 }
 
+func TestAtomicRollbackWhoseStoredHookDeletesAPVCStops(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		s.installed(settings("1"), pvc("ledger").hook("pre-install,pre-rollback"))
+		next := s.chart(settings("2"))
+		s.upgrade(next, "--atomic", patience).stops(destructiveHook).naming("ledger")
+
+		s.upgrade(next, "--atomic", "--no-hooks", patience).goesThrough()
+		s.wantAlive("pvc/ledger")
+	})
+}
+
+func TestAtomicRollbackMayMakeAStoredHookAnew(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		s.installed(settings("1"), secret("key", `"first"`).kept().hook("pre-install,pre-rollback"))
+		s.upgrade(s.chart(settings("2")), "--atomic", patience).goesThrough()
+		s.want("configmap/web", valuePath, "2")
+	})
+}
+
 func TestKeptSecretHookWhoseDataChangesStops(t *testing.T) {
 	eachHelm(t, func(s *story) {
 		keyOf := func(value string) object { return secret("signing-key", value).kept().hook("pre-install,pre-upgrade") }

@@ -148,7 +148,8 @@ func TestThePluginLeavesHelm3Working(t *testing.T) {
 		if said := s.helm.Program(old, "plugin", "list").Succeeds().Stderr; said != "" {
 			s.t.Errorf("Helm 3 says: %s", said)
 		}
-		s.helm.Command("install", "web", chart, "--post-renderer=chartshim").Env(strings.TrimSpace(told[strings.Index(told, "HELM_PLUGINS="):])).OK()
+		_, apart, _ := strings.Cut(told, "HELM_PLUGINS=")
+		s.helm.Command("install", "web", chart, "--post-renderer=chartshim").Env("HELM_PLUGINS=" + strings.TrimSpace(apart)).OK()
 
 		s.helm.Program(harness.Chartshim(s.t), "install-plugin").Env("PATH=").OK()
 		s.plain("upgrade", "web", chart, "--post-renderer=chartshim")

@@ -8,8 +8,8 @@ import (
 
 // A run stops where its pods, its hooks or its release's state would have it fail, and nowhere else.
 
-func asUser(id int, image string) workload {
-	return workload{image: image, container: fmt.Sprintf("securityContext: {runAsUser: %d}", id)}
+func asUser(id int) workload {
+	return workload{image: "web:2", container: fmt.Sprintf("securityContext: {runAsUser: %d}", id)}
 }
 
 func TestRefusedPodsStopARunThatNeedsThem(t *testing.T) {
@@ -23,14 +23,14 @@ func TestRefusedPodsStopARunThatNeedsThem(t *testing.T) {
 			return deployment(w)
 		}
 
-		surging := s.chart(statefulSet(workload{}), front(asUser(1, "web:2")))
+		surging := s.chart(statefulSet(workload{}), front(asUser(1)))
 		s.upgrade(surging, "--wait").stops(podRefusal).saying("wait for them in vain")
-		recreated := asUser(1, "web:2")
+		recreated := asUser(1)
 		recreated.spec = "replicas: 4"
 		s.upgrade(s.chart(statefulSet(workload{}), front(recreated))).stops(podRefusal).saying("taken down first")
 		s.upgrade(surging).goesThrough().finds(podRefusal, unfixed)
 
-		next := s.chart(statefulSet(asUser(1, "web:2")), front(asUser(5001, "web:2")))
+		next := s.chart(statefulSet(asUser(1)), front(asUser(5001)))
 		s.upgrade(next).env(s.upgrade(next).stops(podRefusal).fix(`CHARTSHIM_ENABLE=[a-z-]+`)).goesThrough()
 		s.want("statefulset/web", "..runAsUser", "")
 		s.want("deployment/web", "..runAsUser", "5001")

@@ -44,6 +44,7 @@ func (b *builder) listChanges() error {
 	changes = append(changes, deletions...)
 	afterFailure := b.afterFailure(changes)
 	hooks := slices.Concat(snapshot.Map(b.Hooks, b.hookChanges)...)
+	hooks = append(hooks, b.fallbackHookChanges(hooks)...)
 	// What a Job or a ConfigMap owns is made anew with it, and destructive-hook tells of a Namespace.
 	owningHooks := slices.DeleteFunc(slices.Clone(hooks), func(c *change.Change) bool { return c.Group == "" && !c.Is("StatefulSet") })
 	b.plan.Changes = slices.Concat(changes, b.cascades(changes), hooks, b.cascades(owningHooks), afterFailure, b.cascades(afterFailure))
@@ -182,7 +183,7 @@ func (b *builder) afterFailure(changes []*change.Change) (deletions []*change.Ch
 			deletions = append(deletions, undone(c, "--cleanup-on-fail"))
 		case !b.Atomic:
 		case b.Operation == action.Install && !o.KeptOnUninstall, b.to != nil && !isKept && !b.hasInAnyGroup(fallback, o):
-			deletions = append(deletions, undone(c, "--atomic"))
+			deletions = append(deletions, undone(c, change.Atomic))
 		}
 	}
 	return deletions

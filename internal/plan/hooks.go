@@ -96,3 +96,27 @@ func (b *builder) hookChanges(hook *object.Object) (changes []*change.Change) {
 	}
 	return append([]*change.Change{c}, changes...)
 }
+
+// fallbackHookChanges returns what else is deleted by the stored hooks that --atomic starts as it rolls back.
+func (b *builder) fallbackHookChanges(planned []*change.Change) (changes []*change.Change) {
+	if b.Operation != action.Upgrade || b.to == nil || b.NoHooks {
+		return nil
+	}
+	for _, stored := range b.to.Hooks {
+		if !stored.RunsOn(string(action.Rollback)) {
+			continue
+		}
+		for _, hook := range b.ParseText(stored.Manifest).Hooks {
+			if slices.ContainsFunc(planned, func(c *change.Change) bool { return c.ID == hook.ID && c.Deletes() }) {
+				continue
+			}
+			for _, c := range b.hookChanges(hook) {
+				if c.OnFailure = change.Atomic; c.Deletes() {
+					changes = append(changes, c)
+					break
+				}
+			}
+		}
+	}
+	return changes
+}

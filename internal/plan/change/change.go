@@ -62,3 +62,6 @@ func (c *Change) Origin() *Change {
 	}
 	return c
 }
+
+// Atomic is the OnFailure of what Helm does as it undoes a failed run.
+const Atomic = "--atomic"

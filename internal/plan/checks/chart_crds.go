@@ -138,6 +138,7 @@ func (r *Run) BlameOutdatedCRDs(result *engine.Result) {
 			for kind, cause := range r.CRDs.outdated {
 				if f == cause {
 					list[i].Cause = cause.Message
+					list[i].Stops = f.Stops && !r.hookMayWrite(f.Ref) // some charts apply their CRDs by a hook
 				} else if kind == (lifecycle.GroupKind{Group: group, Kind: f.Kind}) && !f.Repaired() && slices.Contains(symptoms, f.Rule) && (f.Rule != serverRefusalName || strings.Contains(f.Message, olderCRD)) {
 					list[i].Cause = cause.Message
 					if f.Rule != serverRefusalName {

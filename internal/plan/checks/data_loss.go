@@ -128,7 +128,7 @@ func (g *guard) howItGoes(c *change.Change) string {
 
 func (g *guard) howToKeep(c *change.Change) string {
 	switch root := c.Origin(); {
-	case root.By == change.Hook:
+	case root.By == change.Hook && c.OnFailure != change.Atomic:
 		return "switch that hook off " + inValues + ", or pass --no-hooks"
 	case c.OnFailure != "":
 		return "leave out " + c.OnFailure

@@ -27,7 +27,12 @@ func destructiveHook() check {
 				if c.By != change.Hook || !c.Deletes() || !r.runs(destructiveHookName, c.Object) {
 					continue
 				}
-				if loss := r.whatHookLoses(c); loss != "" {
+				switch loss := r.whatHookLoses(c); {
+				case loss == "":
+				case c.OnFailure == change.Atomic:
+					findings = append(findings, c.Finding(destructiveHookName, engine.Unfixed,
+						"if this run fails, then the rollback starts this stored hook: "+loss+"; leave out "+change.Atomic).Stopping())
+				default:
 					findings = append(findings, c.Finding(destructiveHookName, engine.Unfixed, loss+"; switch the hook off "+inValues+", or pass --no-hooks").Stopping())
 				}
 			}
