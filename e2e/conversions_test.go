@@ -188,16 +188,20 @@ spec:
 		})
 	}
 	harness.EachHelm(t, harness.Shared(t, "1.34"), func(t *testing.T, helm *harness.Helm) {
+		wantSelector := func(want string) {
+			if got := helm.Kubectl("get", "deployment/web", "-o=jsonpath={.spec.selector.matchLabels.chart}").OK(); got != want {
+				t.Errorf("the selector holds %q, want %q", got, want)
+			}
+		}
 		shim := helm.PostRenderer("--kube-version=1.34")
 		helm.Command("install", "web", chart("1.2.3")).With(shim...).OK()
-		helm.Command("upgrade", "web", chart("1.2.4")).With(shim...).Fails("field is immutable")
+		helm.Command("upgrade", "web", chart("1.2.4")).With(shim...).OK()
+		wantSelector("web-1.2.3")
 
 		helm.Kubectl("delete", "deployment", "web", "--cascade=orphan", "--wait=false").OK()
 		// The garbage collector would do this.
 		helm.Kubectl("patch", "deployment", "web", "--type=merge", `--patch={"metadata":{"finalizers":null}}`).OK()
 		helm.Command("upgrade", "web", chart("1.2.4")).With(shim...).OK()
-		if got := helm.Kubectl("get", "deployment/web", "-o=jsonpath={.spec.selector.matchLabels.chart}").OK(); got != "web-1.2.4" {
-			t.Errorf("the selector holds %q", got)
-		}
+		wantSelector("web-1.2.4")
 	})
 }
