@@ -141,11 +141,12 @@ template:
 	wantText(t, reportedRules(t, report), "helm-reencoding")
 }
 
-func TestTheWrapperKeepsHowABlockEndsItsFile(t *testing.T) {
+func TestABlockEndsItsFileAsUnderPlainHelm(t *testing.T) {
 	t.Parallel()
 	helm := harness.NewHelm(t, 4, harness.Shared(t, "1.34"))
 	files := map[string]string{}
-	for i, header := range []string{"|", "|+", "|-", ">", ">+"} {
+	// Helm quotes a block with a space at the end of a line.
+	for i, header := range []string{"|", "|+", "|-", ">", ">+", "|\n    spaced "} {
 		for newlines := range 3 {
 			name := fmt.Sprint("text-", i, "-", newlines)
 			for file, name := range map[string]string{name: name, name + "-hook": hookNamed(name+"-hook", "pre-install,pre-upgrade")} {
@@ -153,14 +154,26 @@ func TestTheWrapperKeepsHowABlockEndsItsFile(t *testing.T) {
 			}
 		}
 	}
-	values := func() string { return helm.Kubectl("get", "configmaps", "-o=jsonpath={..data}").OK() }
+	values := func(names ...string) string {
+		return helm.Kubectl("get", "configmaps", "-o=jsonpath={..data}").With(names...).OK()
+	}
 	helm.Command("install", "app", appChart(t, files)).OK()
 	want := values()
 	for _, faulty := range []string{webDeployment(levelTwice), oldCronJob} {
 		files["templates/faulty.yaml"] = faulty
 		helm.Wrapped("upgrade", "app", appChart(t, files)).Env("CHARTSHIM_FAIL_ON=lossy").OK()
-		if got := values(); got != want || strings.Count(want, "x") != 30 {
+		if got := values(); got != want || strings.Count(want, "x") != 36 {
 			t.Errorf("got %s\nand plain Helm %s", got, want)
+		}
+	}
+
+	// Alone, nothing in the stream shows that these have lost their newline.
+	for _, name := range []string{"text-0-0", "text-5-0"} {
+		want, file := values(name), "templates/"+name+".yaml"
+		helm.Kubectl("delete", "configmap", name).OK()
+		helm.Command("install", name, appChart(t, map[string]string{file: files[file]})).With(helm.PostRenderer()...).OK()
+		if got := values(name); got != want {
+			t.Errorf("the post-renderer gave %s, and plain Helm %s", got, want)
 		}
 	}
 }

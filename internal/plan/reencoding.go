@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/object"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
@@ -12,22 +14,27 @@ import (
 
 func isReencoding(f engine.Finding) bool { return f.Rule == fields.ReencodingName }
 
-// MayBeDamaged reports whether Helm 4's encoding shows in a stream, or may: a null in braces becomes an empty string.
-func MayBeDamaged(stream string, result *engine.Result) bool {
-	return slices.ContainsFunc(result.Findings, isReencoding) || strings.Contains(stream, ": ''}") || strings.Contains(stream, ": '', ")
+// MayBeDamaged reports whether Helm 4's encoding shows in a stream, or may: a null in
+// braces becomes an empty string, and a text that ends its document can lose its last newline.
+func MayBeDamaged(stream string, objects object.Set, repaired *engine.Result) bool {
+	return slices.ContainsFunc(repaired.Findings, isReencoding) || strings.Contains(stream, ": ''}") || strings.Contains(stream, ": '', ") ||
+		slices.ContainsFunc(objects.All(), func(o *object.Object) bool { return endsInOpenBlock(o.Root) })
 }
 
-// losesNewline reports whether a text differs only by its last newline, which Helm 4 takes off at the end of a document.
-func losesNewline(before, after *tree.Node) bool {
-	for key, value := range after.Fields() {
-		if losesNewline(before.Get(key), value) {
-			return true
-		}
+// endsInOpenBlock reports whether the last value is a block of text with no newline at its end. Helm quotes some blocks.
+func endsInOpenBlock(n *tree.Node) bool {
+	var last *tree.Node
+	for _, value := range n.Fields() {
+		last = value
 	}
-	if last := after.Len() - 1; after.IsList() && before.IsList() && last >= 0 && last < before.Len() {
-		return losesNewline(before.Item(last), after.Item(last))
+	if n.IsList() && n.Len() > 0 {
+		last = n.Item(n.Len() - 1)
 	}
-	return after.IsString() && before.Text() != after.Text() && strings.TrimRight(before.Text(), "\n") == after.Text()
+	if last != nil {
+		return endsInOpenBlock(last)
+	}
+	text := n.Text()
+	return n.IsString() && !strings.HasSuffix(text, "\n") && (n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.Contains(text, "\n"))
 }
 
 // StopAtDamage keeps a text that could not be restored from the cluster.

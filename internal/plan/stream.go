@@ -185,9 +185,7 @@ func (b *builder) conclude() (err error) {
 	p.Repairs.Stream = b.Operation != action.Rollback && !chart.NoPostRenderer && (!chart.Reencodes || chart.PostRendered ||
 		hasToReachHelm(b.next) || len(p.Stream) > unstamped || chart.Revealed != "" || len(b.recipe.edits) > 0 || slices.ContainsFunc(p.Ops, isLate))
 	if chart.Reencodes && b.Options.Runs(fields.ReencodingName) {
-		p.MayBeDamaged = MayBeDamaged(chart.Stream, b.next) || slices.ContainsFunc(p.Changes, func(c *change.Change) bool {
-			return c.Before != nil && losesNewline(c.Before.Root, c.After)
-		})
+		p.MayBeDamaged = MayBeDamaged(chart.Stream, b.Written, b.next)
 		p.Repairs.Original = p.Repairs.Stream || p.MayBeDamaged
 	}
 

@@ -20,6 +20,9 @@ func (h *Helm) again() (*exec.Helm, exec.Line) {
 		return nil, line
 	}
 	program, _ := exec.Find(exec.Process{Environ: append(os.Environ(), "HELM_BIN="+h.executable)}) // it is running
+	if h.major >= 4 { // whose minor release makes no difference here
+		program.Major = h.major
+	}
 	return program, line
 }
 
@@ -33,8 +36,8 @@ func (h *Helm) original(ctx context.Context) []byte {
 		printed, _ := program.Ask(ctx, line.Words()...) // then nothing is known
 		return printed[max(bytes.Index(printed, []byte("---\n")), 0):]
 	}
-	dry, _ := program.PlainDryRun(ctx, line)
-	return dry.Manifests()
+	dry, _ := program.DryRunAsWritten(ctx, line)
+	return dry.Stream
 }
 
 // learn adds to a plan's input what it lacks of the chart, and reports whether that worked.

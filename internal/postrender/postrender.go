@@ -114,7 +114,7 @@ func (r Run) withNoCluster(ctx context.Context) (Result, error) {
 		target = target.WithAPIVersions(strings.Split(strings.Join(apis, ","), ",")...)
 	}
 	result, err := r.RepairFor(target)
-	if err == nil && r.Helm.major >= 4 && plan.MayBeDamaged(string(r.File.Text), result.Result) && r.Helm.become(ctx, r.Direct) == nil {
+	if err == nil && r.Helm.major >= 4 && r.mayBeDamaged(result.Result) && r.Helm.become(ctx, r.Direct) == nil {
 		original, _ := object.Parser{Limits: r.Options.Limits}.Parse(engine.File{Text: r.Helm.original(ctx)}) // what cannot be restored stops the run
 		r.Options.Unharmed = plan.Unharmed(original.All(), "")
 		result, err = r.RepairFor(target)
@@ -124,6 +124,11 @@ func (r Run) withNoCluster(ctx context.Context) (Result, error) {
 		plan.StopAtDamage(result.Result)
 	}
 	return result, err
+}
+
+func (r Run) mayBeDamaged(repaired *engine.Result) bool {
+	objects, _ := object.Parser{Limits: r.Options.Limits}.Parse(r.File) // the repair has read it
+	return plan.MayBeDamaged(string(r.File.Text), objects, repaired)
 }
 
 // RepairFor makes the repairs of the stream alone, and for a nil target those that need none.

@@ -24,7 +24,7 @@ type Explainer interface {
 
 // NewExplainer is for `helm template`, whose chart chartshim has no other need of.
 func NewExplainer(ctx context.Context, program *exec.Helm, line exec.Line, options rules.Options) (Explainer, error) {
-	if err := program.ReadSetup(ctx); err != nil {
+	if err := program.ReadVersion(ctx); err != nil {
 		return nil, err
 	}
 	chart, err := chartcopy.Fetch(ctx, program, line)

@@ -17,10 +17,7 @@ func (c *command) revealGated(ctx context.Context, rendered *action.Rendered) er
 	if len(apis) == 0 || !c.Options.Advises(advice.GatedObjectName) {
 		return nil
 	}
-	both, err := c.renderBoth(ctx, apis)
-	if err != nil {
-		return err
-	}
+	both := c.renderBoth(ctx, apis)
 	both.Doubt = func(source string) string {
 		switch {
 		case rendered.PostRendered:
@@ -42,34 +39,26 @@ func (c *command) revealGated(ctx context.Context, rendered *action.Rendered) er
 }
 
 // findHidden returns the objects that the chart has only behind an API that a release has lost.
-func (c *command) findHidden(ctx context.Context, storedAPIs []string) ([]action.Hidden, error) {
+func (c *command) findHidden(ctx context.Context, storedAPIs []string) []action.Hidden {
 	apis := gated.LostAPIs(c.chart.Templates(), c.Target, storedAPIs)
 	if len(apis) == 0 {
-		return nil, nil
-	}
-	both, err := c.renderBoth(ctx, apis)
-	if err != nil {
-		return nil, err
+		return nil
 	}
 	var hidden []action.Hidden
-	for ref, api := range gated.Hidden(both, c.Target, c.Options.Limits) {
+	for ref, api := range gated.Hidden(c.renderBoth(ctx, apis), c.Target, c.Options.Limits) {
 		hidden = append(hidden, action.Hidden{Ref: ref, API: api})
 	}
-	return hidden, nil
+	return hidden
 }
 
 // renderBoth uses Helm's library: Helm itself cannot be shown an API that its cluster lacks.
-func (c *command) renderBoth(ctx context.Context, apis []string) (gated.Renderings, error) {
+func (c *command) renderBoth(ctx context.Context, apis []string) gated.Renderings {
 	both := gated.Renderings{APIs: apis}
-	given, err := c.values(ctx)
-	if err != nil {
-		return both, err
-	}
 	defer template.RelayHelmLog(func(string) {})() // the real run tells its own
 	options := render.Options{
 		ReleaseName: c.Action().Release.Name, Namespace: c.Namespace, HelmVersion: c.program.Major,
 		// In the values that Helm reports, an integer of --set has become a float.
-		Values:    render.Values{YAML: given, Set: c.line.Values("set"), SetString: c.line.Values("set-string"), SetLiteral: c.line.Values("set-literal")},
+		Values:    render.Values{YAML: c.dry.Config, Set: c.line.Values("set"), SetString: c.line.Values("set-string"), SetLiteral: c.line.Values("set-literal")},
 		IsUpgrade: c.Upgrading, KeepKubeVersion: c.KeepKubeVersion, IgnoreKubeVersion: true, SkipSchemaValidation: true,
 		NoHooks: c.program.Major < 4, // which would apply one that a post-renderer adds as any other object
 	}
@@ -78,5 +67,5 @@ func (c *command) renderBoth(ctx context.Context, apis []string) (gated.Renderin
 			both.Stream, both.Ungated = shown.Stream, all.Stream
 		}
 	}
-	return both, nil
+	return both
 }

@@ -48,16 +48,12 @@ type Setting struct {
 // New asks the user's Helm which it is, and has it fetch the chart. It needs no cluster.
 func New(ctx context.Context, program *exec.Helm, line exec.Line) (Helm, error) {
 	c := &command{program: program, line: line, direct: line}
-	if !c.rendersChart() {
-		if err := program.ReadVersion(ctx); err != nil {
-			return nil, err
-		}
-	} else {
+	if err := program.ReadVersion(ctx); err != nil {
+		return nil, err
+	}
+	if c.rendersChart() {
 		var err error
-		if err = program.ReadSetup(ctx); err == nil {
-			c.chart, err = chartcopy.Fetch(ctx, program, line)
-		}
-		if err != nil {
+		if c.chart, err = chartcopy.Fetch(ctx, program, line); err != nil {
 			return nil, err
 		}
 		c.chart.Load()

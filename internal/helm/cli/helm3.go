@@ -22,12 +22,14 @@ func (h *helm3) Render(ctx context.Context, setting Setting) (*action.Rendered, 
 	if !h.rendersChart() {
 		return nil, nil
 	}
-	rendered, err := h.render(ctx, setting, func(stream []byte) ([]byte, error) {
-		if setting.Upgrading { // Helm has yet to print the hooks
-			name, _ := h.chart.Title()
-			setting.Ahead(&action.Rendered{Chart: name, Stream: string(stream)})
-		}
-		return withhold(stream)
+	rendered, err := h.render(ctx, setting, func(ctx context.Context, line exec.Line) (*exec.DryRun, error) {
+		return h.program.DryRun(ctx, line, func(stream []byte) ([]byte, error) {
+			if setting.Upgrading { // Helm has yet to print the hooks
+				name, _ := h.chart.Title()
+				setting.Ahead(&action.Rendered{Chart: name, Stream: string(stream)})
+			}
+			return withhold(stream)
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -53,8 +55,8 @@ func (h *helm3) showCRDHooks(ctx context.Context) (string, error) {
 }
 
 func (h *helm3) Prepare(ctx context.Context, rendered *action.Rendered, repairs action.Repairs) (again bool, err error) {
-	if again, err = h.prepare(ctx, rendered, repairs); err != nil || slices.Equal(repairs.Hooks, h.reached) {
-		return again, err
+	if again = h.prepare(ctx, rendered, repairs); slices.Equal(repairs.Hooks, h.reached) {
+		return again, nil
 	}
 	h.reached, err = h.reachHooks(ctx, slices.Clone(repairs.Hooks))
 	for _, hook := range repairs.Hooks {

@@ -8,20 +8,20 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/exec"
 )
 
-// render gets the chart as far as a post-renderer, in a dry run that ends with onStream.
-func (c *command) render(ctx context.Context, setting Setting, onStream exec.Filter) (*action.Rendered, error) {
+// render gets the chart as far as a post-renderer, in a dry run.
+func (c *command) render(ctx context.Context, setting Setting, dryRun func(context.Context, exec.Line) (*exec.DryRun, error)) (*action.Rendered, error) {
 	c.Setting = setting
 	rendered := &action.Rendered{PostRendered: c.line.Value("post-renderer", "") != ""}
 	if c.Upgrading && !c.line.On("dependency-update") {
 		c.Ahead(&action.Rendered{CRDs: c.crds(rendered, nil)})
 	}
-	dry, err := c.program.DryRun(ctx, c.chart.Fetched(c.line), onStream)
+	dry, err := dryRun(ctx, c.chart.Fetched(c.line))
 	if c.line.On("dependency-update") {
 		c.chart.Load()
 	}
 	if err == nil && c.IgnoreKubeVersion && dry.Failure != nil && RefusesKubeVersion(dry.Failure.Stderr) {
 		if rendered.Findings, err = PassKubeVersion(c.chart, c.Target, c.Options); err == nil {
-			dry, err = c.program.DryRun(ctx, c.chart.Fetched(c.line), onStream)
+			dry, err = c.program.DryRun(ctx, c.chart.Fetched(c.line), withhold)
 		}
 	}
 	if err != nil {
@@ -74,24 +74,11 @@ func (c *command) crds(rendered *action.Rendered, dry *exec.DryRun) []action.Fil
 // half as long as the real run, and an install's would fail on CRDs that no dry run installs.
 func withhold([]byte) ([]byte, error) { return []byte("# dry run\n"), nil }
 
-// values returns those that the user gave, with those that Helm reuses.
-func (c *command) values(ctx context.Context) ([]byte, error) {
-	if c.dry.Name == "" { // it was cut short
-		dry, err := c.program.DryRun(ctx, c.chart.Fetched(c.line), withhold)
-		if err != nil {
-			return nil, err
-		}
-		c.dry.Name, c.dry.Config = dry.Name, dry.Config
-	}
-	return c.dry.Config, nil
-}
-
 // prepare is the part of Prepare that both Helms share.
-func (c *command) prepare(ctx context.Context, rendered *action.Rendered, repairs action.Repairs) (again bool, err error) {
+func (c *command) prepare(ctx context.Context, rendered *action.Rendered, repairs action.Repairs) (again bool) {
 	if c.repairs = repairs; len(repairs.StoredAPIs) == 0 || c.knowsHidden {
-		return false, nil
+		return false
 	}
-	c.knowsHidden = true
-	rendered.Hidden, err = c.findHidden(ctx, repairs.StoredAPIs)
-	return len(rendered.Hidden) > 0, err
+	c.knowsHidden, rendered.Hidden = true, c.findHidden(ctx, repairs.StoredAPIs)
+	return len(rendered.Hidden) > 0
 }

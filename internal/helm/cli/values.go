@@ -23,35 +23,28 @@ func (c *command) Advise(ctx context.Context, rendered *action.Rendered, changes
 	if err != nil || !c.Options.AdvisesIf(thorough, advice.UnusedValueName) {
 		return result, err
 	}
-	unused, err := c.unusedValues(ctx)
-	if err == nil {
-		result.Add(unused)
-	}
-	return result, err
+	result.Add(c.unusedValues(ctx))
+	return result, nil
 }
 
 func notChecked(rule, why string) *engine.Result {
 	return &engine.Result{Warnings: []string{rule + " was not checked, since " + why}}
 }
 
-func (c *command) unusedValues(ctx context.Context) (*engine.Result, error) {
+func (c *command) unusedValues(ctx context.Context) *engine.Result {
 	loaded := c.chart.Loaded()
 	if loaded == nil {
-		return notChecked(advice.UnusedValueName, "chartshim cannot read the chart"), nil
+		return notChecked(advice.UnusedValueName, "chartshim cannot read the chart")
 	}
 	local, isAll := c.localValues()
 	values, err := local.Read(ctx, c.program.Major)
 	if isAll = isAll && err == nil; c.dry != nil && (!isAll || c.Upgrading && c.line.TakesStoredValues()) {
-		effective, err := c.values(ctx)
-		if err != nil {
-			return nil, err
-		}
-		isAll = c.dry.Name != "" && (effective == nil || json.Unmarshal(effective, &values.Effective) == nil)
+		isAll = c.dry.Name != "" && (c.dry.Config == nil || json.Unmarshal(c.dry.Config, &values.Effective) == nil)
 	}
 	if !isAll {
-		return notChecked(advice.UnusedValueName, "only Helm can read some of the values"), nil
+		return notChecked(advice.UnusedValueName, "only Helm can read some of the values")
 	}
-	return &engine.Result{Advice: unusedvalue.Find(loaded, values)}, nil
+	return &engine.Result{Advice: unusedvalue.Find(loaded, values)}
 }
 
 // localValues leaves out what is behind a URL, which may take Helm's plugins or credentials.
@@ -108,8 +101,7 @@ func (c *command) renderAgain(ctx context.Context, set []string) ([]byte, error)
 	}
 	dry, err := c.program.DryRun(ctx, line, withhold)
 	if err == nil && dry.FailedToMerge() {
-		dry, err = c.program.PlainDryRun(ctx, line)
-		dry.Stream, dry.Rendered = []byte(dry.Manifest), true
+		dry, err = c.program.DryRunAsWritten(ctx, line)
 	}
 	switch {
 	case err != nil:

@@ -40,10 +40,6 @@ var ErrEnough = errors.New("the stream is all that is needed")
 // DryRun runs an install or upgrade as a dry run, out of the user's sight, with
 // the user's post-renderer and then ours.
 func (h *Helm) DryRun(ctx context.Context, line Line, ours Filter) (*DryRun, error) {
-	if h.Getenv("GOGC") == "" { // this run holds less than the real one, so it can collect less often
-		defer func(environ []string) { h.Environ = environ }(h.Environ)
-		h.setenv("GOGC", "200")
-	}
 	var stream []byte
 	r, rendered := &DryRun{}, false
 	keep := func(given []byte) ([]byte, error) {
@@ -65,8 +61,24 @@ func (h *Helm) DryRun(ctx context.Context, line Line, ours Filter) (*DryRun, err
 	return r, nil
 }
 
+// DryRunAsWritten is a dry run with no post-renderer at all, whose Stream has the hooks too.
+// It skips Helm's validation, which takes twice as long as all the rest.
+func (h *Helm) DryRunAsWritten(ctx context.Context, line Line) (*DryRun, error) {
+	const skip = "disable-openapi-validation"
+	r, err := h.PlainDryRun(ctx, line.Without("hide-secret post-renderer post-renderer-args "+skip).With(Flag(skip, "true")))
+	if errors.As(err, &r.Failure) {
+		return r, nil
+	}
+	r.Rendered, r.Stream, r.Hooks = err == nil, r.Manifests(), nil
+	return r, err
+}
+
 // PlainDryRun is a dry run with no post-renderer of ours. Its result is never nil.
 func (h *Helm) PlainDryRun(ctx context.Context, line Line) (*DryRun, error) {
+	if h.Getenv("GOGC") == "" { // this run holds less than the real one, so it can collect less often
+		defer func(environ []string) { h.Environ = environ }(h.Environ)
+		h.setenv("GOGC", "200")
+	}
 	r := &DryRun{}
 	output, err := h.Ask(ctx, h.AsDryRun(line).Without("output").With(Flag("output", "json")).Words()...)
 	if err != nil {

@@ -169,6 +169,9 @@ func (h *Helm) Ask(ctx context.Context, words ...string) ([]byte, error) {
 
 // ReadVersion asks Helm which it is, and refuses one that is too old.
 func (h *Helm) ReadVersion(ctx context.Context) error {
+	if h.AtLeast(3, 9) { // it is known
+		return nil
+	}
 	answer, err := h.Ask(ctx, "version", "--short")
 	if err != nil {
 		return err

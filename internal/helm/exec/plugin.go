@@ -23,15 +23,6 @@ func postRendererPlugin(name, command string) []byte {
 	return fmt.Appendf(nil, "apiVersion: v1\ntype: postrenderer/v1\nname: %s\nversion: 1.0.0\nruntime: subprocess\nruntimeConfig:\n  platformCommand:\n    - command: %q\n", name, command)
 }
 
-// ReadSetup asks Helm all that PostRendered will have to know of it.
-func (h *Helm) ReadSetup(ctx context.Context) error {
-	err := h.ReadVersion(ctx)
-	if err == nil && h.Major >= 4 {
-		_, err = h.installedPlugins(ctx)
-	}
-	return err
-}
-
 // installedPlugins returns the folder of each of the user's plugins.
 func (h *Helm) installedPlugins(ctx context.Context) ([]string, error) {
 	if h.pluginPath == "" {

@@ -13,6 +13,10 @@ import (
 // ReencodingName is the name of Reencoding's rule.
 const ReencodingName = "helm-reencoding"
 
+func isBlock(n *tree.Node) bool {
+	return n.IsString() && n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0
+}
+
 // Unharmed returns an object as its template wrote it, or nil where that
 // is not known. It is from another run, whose random values and lookups may differ.
 type Unharmed func(*engine.Object) *tree.Node
@@ -88,7 +92,7 @@ func restore(p *engine.Pass, o *engine.Object, n, original *tree.Node) {
 			}
 			restore(p, o, n.Item(i), item)
 		}
-	case n.Style&(yaml.FoldedStyle|yaml.LiteralStyle) != 0:
+	case isBlock(n), n.IsString() && isBlock(original): // Helm quotes one with a space at a line's end
 		restoreBlock(p, o, n, original)
 	case original.IsString() && n.IsScalar() && !n.IsString() && n.Text() == original.Text():
 		p.Fixed(o, n, "quoted a text whose tag Helm 4 dropped on its way to the post-renderer")
@@ -104,7 +108,7 @@ func restoreBlock(p *engine.Pass, o *engine.Object, n, original *tree.Node) {
 	if !folded { // only the newlines at a document's end are at risk
 		body := strings.TrimRight(n.Value, "\n")
 		text = body + original.Text()[len(strings.TrimRight(original.Text(), "\n")):]
-		known = original.IsString() && original.Style&yaml.LiteralStyle != 0 && strings.Count(text, "\n") == strings.Count(original.Text(), "\n")
+		known = isBlock(original) && strings.Count(text, "\n") == strings.Count(original.Text(), "\n")
 	}
 	switch {
 	case known && (atRisk || text != n.Value || strings.HasSuffix(text, "\n\n")):
