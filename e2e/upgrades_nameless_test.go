@@ -14,6 +14,8 @@ func TestANamelessPullSecretBlocksNoUpgrade(t *testing.T) {
 		}
 		for _, c := range []struct{ next, want string }{{"[{name: null}]", ""}, {`[{name: ""}, {name: pull}]`, `[{"name":"pull"}]`}} {
 			helm.Major3().Command("install", "app", withSecrets("[{name: null}]")).OK()
+			helm.Major3().Command("upgrade", "app", withSecrets("[{name: null}]")).Fails("merge key")
+			wantText(t, helm.Program(harness.Chartshim(t), "scan", "--output=json", "--namespace", helm.Namespace).Run().Stdout, `"needsChartshim": true`)
 			for range 2 {
 				helm.Wrapped("upgrade", "app", withSecrets(c.next)).OK()
 				wantField(t, helm, "deployment/web", "{..imagePullSecrets}", c.want)

@@ -63,10 +63,27 @@ func TestPlanSeesWhatSomeoneHasRemoved(t *testing.T) {
 	})
 }
 
-func TestPlanSaysWhatOnlyTheRealInstallRenders(t *testing.T) {
-	onlyHelm3(t, func(s *story) {
-		s.plan("install", "web", s.chart(inCRDs(manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets."+s.group, "spec:\n  group: "+s.group)), ifServed(s.widget("v1", "")))).
-			saying("neither planned nor checked")
+func TestPlanHasWhatOnlyTheRealInstallRenders(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		crd, widget := inCRDs(s.crd(v1(sizeField))), s.widget("v1", "size: 1")
+		insists := template(`{{ if not (.Capabilities.APIVersions.Has "` + s.group + `/v1/Widget") }}{{ fail "no CRD" }}{{ end }}` + "\n" + widget.String())
+		gated := s.chart(crd, settings("1"), ifServed(widget))
+		for _, chart := range []string{s.chart(crd, insists), gated} {
+			if planned := s.plan("install", "web", chart).goesThrough(); !strings.Contains(planned.result.Stdout, "create  Widget/web") || len(planned.writes) > 0 {
+				s.t.Errorf("it wrote %q, and printed:\n%s", planned.writes, planned.result.Stdout)
+			}
+		}
+		s.shim("install", "web", gated).goesThrough().saying("3 to create")
+	})
+}
+
+func TestPlanSeesWhatARollbackPrunesOfAKeptObject(t *testing.T) {
+	onlyHelm4(t, func(s *story) {
+		s.installedAsByHelm3(settings("1"), pvc("data"))
+		s.plain("upgrade", "web", s.chart(settings("1"), pvc("data").kept()))
+		s.plain("upgrade", "web", s.chart(settings("1")))
+		s.shim("rollback", "web", "1", "--server-side=true").goesThrough().saying("1 to update")
+		s.want("pvc/data", `.metadata.annotations.helm\.sh/resource-policy`, "")
 	})
 }
 

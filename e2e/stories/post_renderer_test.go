@@ -71,6 +71,18 @@ func TestPostRendererGuardsACRDInAnyDirectoryOfTheTemplates(t *testing.T) {
 	})
 }
 
+func TestPostRendererStopsAnInstallThatAnOldCRDWouldPrune(t *testing.T) {
+	onlyHelm3(t, func(s *story) {
+		s.create(s.crd(v1(sizeField)))
+		s.awaitAdmitted(s.widget("v1", "size: 1"))
+		newer := inCRDs(s.crd(v1(sizeField, shadeField)))
+		refused := s.post("install", "web", s.chart(newer, s.widget("v1", "shade: dark"))) // Helm has tried to create the CRD by then
+		refused.wantExit(1)
+		refused.saying("would drop spec.shade")
+		s.post("install", "web", s.chart(newer, s.widget("v1", "stray: 1"))).goesThrough()
+	})
+}
+
 func TestPostRendererSeesWhatTheChartHides(t *testing.T) {
 	eachHelm(t, func(s *story) {
 		hidden := s.chart(settings("1"), template("{{ if .Capabilities.APIVersions.Has \"batch/v1beta1\" }}\n"+cronJob("batch/v1beta1").String()+"{{ end }}\n"))

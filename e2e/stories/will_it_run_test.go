@@ -37,6 +37,13 @@ func TestRefusedPodsStopARunThatNeedsThem(t *testing.T) {
 	})
 }
 
+func TestAPolicyAgainstPodsByHandStopsNoWorkload(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		s.enforce("", "pods", "request.userInfo.username.startsWith('system:')", manifest("v1", "Pod", "probe", "spec: {containers: [{name: c, image: c}]}"))
+		s.plan("install", "web", s.chart(deployment(workload{})), "--wait").goesThrough()
+	})
+}
+
 func TestPodSecurityStopsOnlyWhatRanBefore(t *testing.T) {
 	eachHelm(t, func(s *story) {
 		privileged := func(image string) object {

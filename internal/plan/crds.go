@@ -22,7 +22,7 @@ func (b *builder) planCRDs() error {
 	var files []checks.CRDFile
 	var offered []crd.File
 	for _, file := range b.Chart.CRDs {
-		if repaired, ok := b.repairCRDs(e, file, b.Operation == action.Install); ok {
+		if repaired, ok := b.repairCRDs(e, file, b.Operation == action.Install && !b.ReadOnly); ok {
 			files, offered = append(files, repaired), append(offered, crd.File{Name: file.Path, Text: []byte(repaired.Text)})
 			b.plan.CRDs = append(b.plan.CRDs, repaired.File)
 		}
@@ -49,7 +49,7 @@ func (b *builder) planCRDs() error {
 	return b.editCRDFiles(files)
 }
 
-// repairCRDs tells of the repairs only if isSent: an upgrade sends most of those CRDs nowhere.
+// repairCRDs tells of the repairs only if isSent: an upgrade sends most of those CRDs nowhere, and a post-renderer comes too late.
 func (b *builder) repairCRDs(e engine.Engine, file action.File, isSent bool) (checks.CRDFile, bool) {
 	result, err := b.repairFile(e, file.Path, file.Text, nil)
 	if err != nil {

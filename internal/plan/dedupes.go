@@ -96,7 +96,7 @@ func (b *builder) planDedupe(o *object.Object, isSuspect, inChart bool) (*dedupe
 	case merged.Patch != nil && (merged.TouchesOthers || merged.UndoneBy(o)):
 		freeze("it exists with them and not all can be merged, or another's entry reads them; mend them in the chart")
 	case needsWrite && b.ReadOnly:
-		freeze("the release holds them, and a merge in the stream alone would lose their value; " + checks.WithWrapper)
+		freeze("the release holds them, and a merge in the stream alone would lose their value; " + b.WithWrapper())
 	case needsWrite && b.Chart.NoPostRenderer && inChart:
 		freeze(noPostRenderer)
 	case needsWrite && b.NoRecords:
@@ -185,7 +185,7 @@ func (b *builder) freezeUnlessNoneStored() error {
 		return err
 	}
 	for _, id := range b.duplicatesIn(b.next.Findings) {
-		b.recipe.except.frozen[id] = "the release holds duplicates, and a merge in the stream alone could lose their value; " + checks.WithWrapper
+		b.recipe.except.frozen[id] = "the release holds duplicates, and a merge in the stream alone could lose their value; " + b.WithWrapper()
 	}
 	return b.repairBoth(nil)
 }

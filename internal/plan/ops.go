@@ -43,7 +43,7 @@ func (b *builder) limitToSight(d *checks.Decision) {
 	case b.NoHelm && len(d.Ops)+len(d.Ceded)+len(d.Edits) > 0:
 		obstacle = "Helm would fail on it; upgrade with `chartshim helm`, which reports: "
 	case b.ReadOnly && (len(d.Ops)+len(d.Ceded) > 0 || d.Is(object.CRD) && slices.ContainsFunc(b.CRDs.Ops, func(op change.Op) bool { return op.Name == d.Name })):
-		obstacle = "its repair needs a write that a post-renderer does not make; " + checks.WithWrapper + ", which reports: "
+		obstacle = "its repair needs a write that a post-renderer does not make; " + b.WithWrapper() + ", which reports: "
 	case b.Chart.NoPostRenderer && (len(d.Edits) > 0 || d.Replaces()):
 		obstacle = noPostRenderer + ", and would fail without this repair; use another release of Helm: "
 	}
@@ -75,7 +75,7 @@ func (b *builder) planOps() error {
 	if b.ReadOnly {
 		for _, op := range b.plan.Ops {
 			if op.Record != nil && op.Record.Revision == b.From.Number && !b.NoHelm {
-				b.plan.Tell(engine.Finding{Rule: op.Rule, Outcome: engine.Unfixed, Ref: op.Ref, Stops: true, Message: "Helm needs a repair of " + op.What + "; " + checks.WithWrapper})
+				b.plan.Tell(engine.Finding{Rule: op.Rule, Outcome: engine.Unfixed, Ref: op.Ref, Stops: true, Message: "Helm needs a repair of " + op.What + "; " + b.WithWrapper()})
 			}
 		}
 		b.plan.Ops = nil

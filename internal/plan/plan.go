@@ -66,6 +66,8 @@ type Plan struct {
 	MayBeDamaged bool
 	// Unserved are the stored objects that Helm cannot look up as the record stands.
 	Unserved []engine.Ref
+	// Unpatchable says that plain Helm cannot work out a patch for an object of an inspected revision.
+	Unpatchable bool
 	// LastMinor is the last release that serves all of an inspected revision's built-in APIs, or 0 if none of those goes.
 	LastMinor int
 
@@ -210,8 +212,8 @@ func (b *builder) readChart() (err error) {
 	}
 	b.Options.Unharmed, b.Options.Operators = Unharmed(b.ParseText(b.Chart.Original).All(), b.Release.Namespace), operators.Cluster{Deployed: b.deployed, Images: b.operatorImages}
 	b.plan.Tell(b.CheckCommand()...)
-	b.recipe = recipe{rendered: b.Chart.Stream, revealed: b.Chart.Revealed, parser: b.Parser(), withheld: b.Chart.NoPostRenderer}
-	b.Written, err = b.Parse(action.StreamName, "", b.recipe.withRevealed(b.Chart.Stream))
+	b.recipe = recipe{rendered: joinStreams(b.Chart.Stream, b.Chart.Awaited), revealed: b.Chart.Revealed, parser: b.Parser(), withheld: b.Chart.NoPostRenderer}
+	b.Written, err = b.Parse(action.StreamName, "", joinStreams(b.recipe.rendered, b.Chart.Revealed))
 	return err
 }
 

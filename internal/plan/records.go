@@ -14,6 +14,7 @@ import (
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/kube/object"
 	"github.com/chartshim/chartshim/internal/plan/change"
+	"github.com/chartshim/chartshim/internal/plan/checks"
 	"github.com/chartshim/chartshim/internal/rules"
 	"github.com/chartshim/chartshim/internal/rules/duplicates"
 )
@@ -185,6 +186,10 @@ func (b *builder) inspect() error {
 	}
 	b.plan.Add(result)
 	b.plan.Unserved = b.unserved(b.ParseText(b.From.Manifest))
+	if nameless := checks.Nameless(b.ParseText(b.From.Manifest).Resources); len(nameless) > 0 && !b.From.ServerSide() {
+		b.plan.Tell(nameless...)
+		b.plan.Unpatchable = true
+	}
 	for _, o := range b.ParseText(b.From.Manifest).Resources {
 		if span, _ := lifecycle.Exists(o.Ref.APIVersion, o.Kind); span.Last > 0 && span.Last < cmp.Or(b.plan.LastMinor, lifecycle.Newest) {
 			b.plan.LastMinor = span.Last

@@ -47,9 +47,7 @@ func (h *Helm) learn(ctx context.Context, in *plan.Input, lacking *plan.Plan) bo
 			return err
 		}
 		in.Chart.Original, in.Chart.Hidden, in.Chart.Hooks = rendered.Original, rendered.Hidden, rendered.Hooks
-		if lacking.Action.Operation == action.Upgrade { // an install has created them by now
-			in.Chart.CRDs, in.Chart.Version = rendered.CRDs, rendered.Version
-		}
+		in.Chart.CRDs, in.Chart.Version = rendered.CRDs, rendered.Version
 		for _, hook := range rendered.Hooks {
 			in.Chart.FixedHooks = append(in.Chart.FixedHooks, hook.Manifest)
 		}

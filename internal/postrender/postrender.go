@@ -225,7 +225,7 @@ func (r Run) build(ctx context.Context, in *plan.Input, cluster *snapshot.Snapsh
 	}
 	mayBeLifted := !in.Chart.Reencodes && !in.NoHooks && slices.ContainsFunc(p.Findings, r.Fails)
 	// The cluster's CRD may be older than the one in crds/.
-	mayBeOutdated := p.Action.Operation == action.Upgrade && slices.ContainsFunc(p.Findings, func(f engine.Finding) bool { return f.Rule == custom.VersionName && !f.Repaired() })
+	mayBeOutdated := slices.ContainsFunc(p.Findings, func(f engine.Finding) bool { return f.Rule == custom.VersionName && !f.Repaired() })
 	if !mayBeLifted && !mayBeOutdated && !p.MayBeDamaged && len(p.Repairs.StoredAPIs) == 0 {
 		return p, nil
 	}

@@ -89,7 +89,7 @@ func (s *scanner) read(ctx context.Context, entry *release.Entry) *judgement {
 	}
 	s.judge(j, inspected, judged.Chart)
 	// Helm compares a chart's kubeVersion with the vendor's own spelling.
-	j.NeedsChartshim = shaped.Read(judged.Manifest).FailsPlainHelm(judged.ServerSide()) || s.wasRepaired(records, judged) ||
+	j.NeedsChartshim = inspected.Unpatchable || shaped.Read(judged.Manifest).FailsPlainHelm(judged.ServerSide()) || s.wasRepaired(records, judged) ||
 		allows(judged.Chart.KubeVersion, s.Present.KubeVersion()) && !allows(judged.Chart.KubeVersion, s.Present.ServerVersion())
 	if j.NeedsChartshim {
 		j.Reasons = append(j.Reasons, "its chart needs chartshim")

@@ -84,6 +84,9 @@ func (s *scanner) judge(j *judgement, inspected *plan.Plan, chart release.Chart)
 		}
 	}
 	j.take(&inspected.Result)
+	if inspected.Unpatchable {
+		j.heed("plain Helm cannot patch it", apis.StaleBodyName)
+	}
 	if inspected.LastMinor > 0 {
 		j.BreaksAt = fmt.Sprint("1.", inspected.LastMinor+1)
 	}

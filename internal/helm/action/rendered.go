@@ -47,6 +47,8 @@ type Rendered struct {
 	Hidden []Hidden `json:",omitempty"`
 	// Revealed holds those of them that gated-object adds to Stream.
 	Revealed string `json:",omitempty"`
+	// Awaited holds the objects that only the real run renders, once Helm has installed the chart's own crds/.
+	Awaited string `json:",omitempty"`
 }
 
 // Hidden is an object behind an API.

@@ -5,13 +5,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/helm/exec"
+	"github.com/chartshim/chartshim/internal/helm/gated"
+	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/kube/object"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
@@ -26,26 +27,47 @@ func (c *command) mayInsistOnCRDs() bool {
 	return slices.ContainsFunc(files, func(file action.File) bool { return file.Text != "" })
 }
 
-var crdGroup = regexp.MustCompile(`(?m)^ {1,4}group: *["']?([a-z0-9.-]+)`)
-
-// awaitedGroup names an API that the real run of an install shows the templates, and that no dry run can.
-func (c *command) awaitedGroup(crds []action.File) string {
-	for _, file := range crds {
-		if c.Upgrading {
-			break
-		}
-		for _, match := range crdGroup.FindAllStringSubmatch(file.Text, -1) {
-			if slices.ContainsFunc(c.Target.APIVersions(), func(api string) bool { return strings.HasPrefix(api, match[1]+"/") }) {
-				continue
-			}
-			for template := range c.chart.Templates() {
-				if bytes.Contains(template, []byte(`.Has "`+match[1]+"/")) {
-					return match[1]
-				}
-			}
+// awaitedAPIs are those that the templates ask for, and that crds/ bring. The real run of an install shows them, and no dry run can.
+func (c *command) awaitedAPIs(files []action.File) (apis []string) {
+	if c.Upgrading || len(files) == 0 {
+		return nil
+	}
+	for _, api := range gated.AskedInVain(c.chart.Templates(), c.Target) {
+		group, _, _ := strings.Cut(api, "/")
+		if slices.ContainsFunc(files, func(file action.File) bool { return strings.Contains(file.Text, group) && brings(file, api) }) {
+			apis = append(apis, api)
 		}
 	}
-	return ""
+	return apis
+}
+
+func brings(file action.File, api string) bool {
+	definitions, _ := crd.File{Name: file.Path, Text: []byte(file.Text)}.All() // the plan tells of a fault
+	return slices.ContainsFunc(definitions, func(d *crd.Definition) bool {
+		return slices.ContainsFunc(d.APIVersions(), func(served string) bool { return served == api || served == api+"/"+d.Kind })
+	})
+}
+
+// foreseeAwaited adds what the chart renders only once its own crds/ are there.
+func (c *command) foreseeAwaited(ctx context.Context, rendered *action.Rendered) {
+	if apis := c.awaitedAPIs(rendered.CRDs); len(apis) > 0 && !c.isForeseen {
+		added, isKnown := gated.Added(c.renderBoth(ctx, apis), c.Options.Limits)
+		if isKnown && !rendered.PostRendered {
+			rendered.Awaited = string(added)
+		} else {
+			rendered.Warnings = append(rendered.Warnings, "the chart asks for "+strings.Join(apis, ", ")+", which its own crds/ bring; what it renders only then is repaired, but neither planned nor checked")
+		}
+	}
+}
+
+// foreseeWhole stands in for a dry run that fails for want of crds/, in a run that may not install them.
+func (c *command) foreseeWhole(ctx context.Context, rendered *action.Rendered) {
+	isTemplates := bytes.Contains(c.dry.Failure.Stderr, []byte("execution error at"))
+	if apis := c.awaitedAPIs(c.crds(rendered, c.dry)); len(apis) > 0 && isTemplates && !c.line.IsDryRun() && !rendered.PostRendered {
+		if stream := c.renderWith(ctx, true, apis...); stream != nil {
+			c.dry, c.isForeseen = &exec.DryRun{Rendered: true, Stream: stream}, true
+		}
+	}
 }
 
 // installCRDs runs the real command as far as the post-renderer. By then Helm has installed crds/, and nothing else.

@@ -51,21 +51,30 @@ func (c *command) findHidden(ctx context.Context, storedAPIs []string) []action.
 	return hidden
 }
 
-// renderBoth uses Helm's library: Helm itself cannot be shown an API that its cluster lacks.
+// renderBoth leaves out the hooks of Helm 3, which would apply one that a post-renderer adds as any other object.
 func (c *command) renderBoth(ctx context.Context, apis []string) gated.Renderings {
-	both := gated.Renderings{APIs: apis}
-	defer template.RelayHelmLog(func(string) {})() // the real run tells its own
-	options := render.Options{
-		ReleaseName: c.Action().Release.Name, Namespace: c.Namespace, HelmVersion: c.program.Major,
-		// In the values that Helm reports, an integer of --set has become a float.
-		Values:    render.Values{YAML: c.dry.Config, Set: c.line.Values("set"), SetString: c.line.Values("set-string"), SetLiteral: c.line.Values("set-literal")},
-		IsUpgrade: c.Upgrading, KeepKubeVersion: c.KeepKubeVersion, IgnoreKubeVersion: true, SkipSchemaValidation: true,
-		NoHooks: c.program.Major < 4, // which would apply one that a post-renderer adds as any other object
-	}
-	if shown, err := render.Chart(ctx, c.chart.Path(), c.Target, options); err == nil {
-		if all, err := render.Chart(ctx, c.chart.Path(), c.Target.WithAPIVersions(apis...), options); err == nil {
-			both.Stream, both.Ungated = shown.Stream, all.Stream
+	withHooks := c.program.Major >= 4
+	if shown := c.renderWith(ctx, withHooks); shown != nil {
+		if all := c.renderWith(ctx, withHooks, apis...); all != nil {
+			return gated.Renderings{APIs: apis, Stream: shown, Ungated: all}
 		}
 	}
-	return both
+	return gated.Renderings{APIs: apis}
+}
+
+// renderWith uses Helm's library: Helm itself cannot be shown an API that its cluster lacks. It returns nil where that fails.
+func (c *command) renderWith(ctx context.Context, hooks bool, apis ...string) []byte {
+	values, _ := c.localValues()
+	if c.dry.Config != nil { // in the values that Helm reports, an integer of --set has become a float
+		values = render.Values{YAML: c.dry.Config, Set: values.Set, SetString: values.SetString, SetLiteral: values.SetLiteral}
+	}
+	defer template.RelayHelmLog(func(string) {})() // the real run tells its own
+	result, err := render.Chart(ctx, c.chart.Path(), c.Target.WithAPIVersions(apis...), render.Options{
+		ReleaseName: c.Action().Release.Name, Namespace: c.Namespace, HelmVersion: c.program.Major, Values: values, NoHooks: !hooks,
+		IsUpgrade: c.Upgrading, KeepKubeVersion: c.KeepKubeVersion, IgnoreKubeVersion: true, SkipSchemaValidation: true,
+	})
+	if err != nil {
+		return nil
+	}
+	return append([]byte{}, result.Stream...)
 }

@@ -78,6 +78,8 @@ type command struct {
 	repairs action.Repairs
 	// installsCRDs says that the next run is to go only as far as crds/.
 	installsCRDs, knowsHidden bool
+	// isForeseen says that dry is not Helm's, but a render as if crds/ were installed.
+	isForeseen bool
 }
 
 func (c *command) rendersChart() bool {

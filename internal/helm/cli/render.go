@@ -29,12 +29,14 @@ func (c *command) render(ctx context.Context, setting Setting, dryRun func(conte
 	}
 	c.dry, rendered.Warnings = dry, nil
 	rendered.Chart, rendered.Version = c.chart.Title()
-	rendered.Stream, rendered.Refused = string(dry.Stream), dry.Failure != nil
 	rendered.OnlyCRDs = c.mayInsistOnCRDs()
 	if c.installsCRDs = rendered.OnlyCRDs; dry.FailedToRender() && !rendered.OnlyCRDs {
-		dry.Failure.Stderr = WithKubeVersionHint(dry.Failure.Stderr)
-		return nil, dry.Failure
+		if c.foreseeWhole(ctx, rendered); !c.isForeseen {
+			dry.Failure.Stderr = WithKubeVersionHint(dry.Failure.Stderr)
+			return nil, dry.Failure
+		}
 	}
+	rendered.Stream, rendered.Refused = string(c.dry.Stream), c.dry.Failure != nil
 	return rendered, nil
 }
 
@@ -48,9 +50,7 @@ func (c *command) complete(ctx context.Context, rendered *action.Rendered) error
 	if rendered.OnlyCRDs {
 		return nil
 	}
-	if group := c.awaitedGroup(rendered.CRDs); group != "" {
-		rendered.Warnings = append(rendered.Warnings, "the chart asks whether the cluster has "+group+", which its own crds/ bring; what it renders only then is repaired, but neither planned nor checked")
-	}
+	c.foreseeAwaited(ctx, rendered)
 	return c.revealGated(ctx, rendered)
 }
 

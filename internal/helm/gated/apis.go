@@ -43,13 +43,13 @@ func templateFiles(root *chart.Chart) []*chart.File {
 // GoneAPIs returns, sorted, the entries of .Capabilities.APIVersions that templates ask
 // for, that the target has lost, and whose objects could be converted for it.
 func GoneAPIs(templates iter.Seq[[]byte], target *capabilities.Target) []string {
-	return slices.DeleteFunc(askedInVain(templates, target), func(entry string) bool { return !isGone(entry, target) })
+	return slices.DeleteFunc(AskedInVain(templates, target), func(entry string) bool { return !isGone(entry, target) })
 }
 
 // LostAPIs is GoneAPIs with the custom ones too: those of a group that the target serves in
 // another version, and those in which a release has had objects.
 func LostAPIs(templates iter.Seq[[]byte], target *capabilities.Target, stored []string) []string {
-	return slices.DeleteFunc(askedInVain(templates, target), func(entry string) bool {
+	return slices.DeleteFunc(AskedInVain(templates, target), func(entry string) bool {
 		parts := strings.Split(entry, "/")
 		if apiVersion := parts[0] + "/" + parts[1]; len(lifecycle.Kinds(apiVersion)) == 0 {
 			isOfGroup := func(served string) bool { return strings.HasPrefix(served, parts[0]+"/") }
@@ -59,7 +59,8 @@ func LostAPIs(templates iter.Seq[[]byte], target *capabilities.Target, stored []
 	})
 }
 
-func askedInVain(templates iter.Seq[[]byte], target *capabilities.Target) []string {
+// AskedInVain returns the APIs that some templates ask for, and that the target lacks.
+func AskedInVain(templates iter.Seq[[]byte], target *capabilities.Target) []string {
 	var asked []string
 	for text := range templates {
 		for action := range actions(text) {

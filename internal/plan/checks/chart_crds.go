@@ -90,7 +90,7 @@ func (p *crdPlanner) planFile(c chartCRD, file CRDFile) {
 	case reports && len(c.definition.Added(c.served)) > 0:
 		fix := rules.Enabling(updateCRDsName)
 		if p.ReadOnly {
-			fix += ", and " + WithWrapper
+			fix += ", and " + p.WithWrapper()
 		}
 		p.leaveOutdated(c, custom.ChartCRDsName, olderCRD+", and Helm leaves it so: it lacks "+suggest.Some(c.definition.Added(c.served), ", "),
 			"; "+fix+", or apply the chart's crds/ by hand")
@@ -172,7 +172,7 @@ func (p *crdPlanner) planCreation(c chartCRD, isHook bool) {
 		return
 	}
 	if p.ReadOnly {
-		p.tell(c, custom.ChartCRDsName, engine.Unfixed, "the cluster lacks it, and "+why+"; "+WithWrapper)
+		p.tell(c, custom.ChartCRDsName, engine.Unfixed, "the cluster lacks it, and "+why+"; "+p.WithWrapper())
 	} else if u := p.tryUpdate(c, cluster.ForcedApply, false); u.obstacle != "" {
 		p.tell(c, custom.ChartCRDsName, engine.Unfixed, "the cluster lacks it, "+why+", and "+u.obstacle+applyByHand)
 	} else {

@@ -11,7 +11,9 @@ import (
 
 // WithWrapper is the fix wherever a repair needs a write that this mode does not make. It never
 // rebuilds the user's line: a shortened one would reset values.
-const WithWrapper = "run the same command as `chartshim helm upgrade`, without the post-renderer, to finish the job"
+func (r *Run) WithWrapper() string {
+	return "run the same command as `chartshim helm " + string(r.Operation) + "`, without the post-renderer, to finish the job"
+}
 
 func (r *Run) kubectl(arguments, namespace string) string {
 	return "kubectl " + arguments + flags("--namespace", namespace, "--context", r.KubeContext, "--kubeconfig", r.Kubeconfig)

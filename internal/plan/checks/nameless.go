@@ -35,6 +35,22 @@ func named(list *tree.Node) (_ *tree.Node, hadNameless bool) {
 	return tree.List(kept...), len(kept) < len(list.Items())
 }
 
+// Nameless returns a finding for each object of a manifest that plain Helm can never patch again.
+func Nameless(objects []*object.Object) (findings []engine.Finding) {
+	for _, o := range objects {
+		if keys := secretList(o); keys != nil {
+			if _, has := named(o.Root.Get(keys...)); has {
+				findings = append(findings, o.Finding(apis.StaleBodyName, engine.Fixed, droppedNameless(keys)))
+			}
+		}
+	}
+	return findings
+}
+
+func droppedNameless(keys []string) string {
+	return "dropped an item of " + keys[len(keys)-1] + " that has no name, which Helm cannot patch"
+}
+
 // dropNameless does so in every upgrade, since a chart that sent the entry again would block the next.
 func (s *subject) dropNameless() {
 	keys := secretList(s.o)
@@ -47,7 +63,7 @@ func (s *subject) dropNameless() {
 			wanted = nil
 		}
 		s.edit(object.FieldPath(keys...), wanted)
-		s.tell(apis.StaleBodyName, engine.Fixed, "dropped an item of "+keys[len(keys)-1]+" that has no name, which Helm cannot patch")
+		s.tell(apis.StaleBodyName, engine.Fixed, droppedNameless(keys))
 	}
 	// Helm removes a whole list without looking at its entries.
 	if kept, isLive := named(s.live.Root.Get(keys...)); isLive && wanted.Len() > 0 && s.canDropLive(keys) {

@@ -27,7 +27,7 @@ func podRefusal() check {
 				"LimitRanges judge too. For a quota, it adds up the run's net change. On OpenShift, it also compares the pod's ids with its " +
 				"ServiceAccount's SCCs, which follows OpenShift's source and was not run there.\n\n" +
 				"The run stops if running pods would go first, or if Helm would wait for the new ones, unless the live template is rejected " +
-				"too.",
+				"too. The dry run is yours and not the controller's, so an admission policy that looks at the user decides nothing.",
 			Link: "https://kubernetes.io/docs/reference/access-authn-authz/admission-controllers/",
 		},
 		alsoFor: admission.PodSecurityName,
@@ -104,10 +104,25 @@ func (r *Run) isInconclusive(workload *object.Object, rejection *cluster.Rejecti
 	return !slices.Contains([]int32{http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity}, rejection.Code) ||
 		rejection.Says("exceeded quota", "status unknown for quota", "does not support dry run", "error looking up service account", "No API token found") ||
 		rejection.Says("failed quota", "usage per", "ratio per", "limit") && p.changesKind("ResourceQuota", "LimitRange") ||
-		rejection.Says("admission webhook", "AdmissionPolicy") && p.changesAdmission() ||
+		rejection.Says("admission webhook", "AdmissionPolicy") && p.changesAdmission() || !workload.Is("Pod") && r.goesByUser(rejection) ||
 		rejection.Says("security context constraint") && p.any(func(o *object.Object) bool { return o.Kind == sccKind || o.Is("RoleBinding", "ClusterRoleBinding") }) && len(r.RefusedIDs(workload.Namespace, pods.Spec(workload.GroupKind(), workload.Root))) == 0 ||
 		rejection.Says("RuntimeClass") && p.changesKind("RuntimeClass") ||
 		rejection.Says("PodSecurity") && p.any(func(o *object.Object) bool { return o.Is("Namespace") && o.Name == workload.Namespace })
+}
+
+// goesByUser reports whether a rejection is a policy's that looks at who asks. The real pod is a controller's.
+func (r *Run) goesByUser(rejection *cluster.Rejection) bool {
+	_, rest, isPolicys := strings.Cut(rejection.String(), "ValidatingAdmissionPolicy '")
+	if !isPolicys {
+		return false
+	}
+	name, _, _ := strings.Cut(rest, "'")
+	policy, _ := r.Cluster.Get(engine.Ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingAdmissionPolicy", Name: name})
+	if policy == nil {
+		return false
+	}
+	spec := string(policy.Root.Get("spec").JSON())
+	return strings.Contains(spec, "userInfo") || strings.Contains(spec, "authorizer.")
 }
 
 // refusalByLabels is for a run that sends no pod. The stream's own rule has judged where the chart or a flag gives the level.

@@ -109,11 +109,14 @@ const cannotPatch = "Helm cannot work out a patch for it, as an entry of a list 
 
 // tryPatch sends the difference from the stored manifest.
 func (s *subject) tryPatch(goal *tree.Node) (*object.Live, *cluster.Rejection) {
-	updated := s.patchable(goal)
-	stored := updated // of an object that Helm adopts
 	if old := s.Stored.Get(s.o.ID); old != nil {
-		stored = s.patchable(old.Whole())
+		return s.tryPatchFrom(old.Whole(), goal)
 	}
+	return s.tryPatchFrom(goal, goal) // of an object that Helm adopts
+}
+
+func (s *subject) tryPatchFrom(old, goal *tree.Node) (*object.Live, *cluster.Rejection) {
+	stored, updated := s.patchable(old), s.patchable(goal)
 	type key struct{ stored, updated, live string }
 	patch, err := snapshot.Derive(s.Cluster, key{string(stored), string(updated), string(s.live.JSON)}, func() (cluster.Request, error) {
 		return helmPatch(s.o.Located(), stored, updated, s.live.JSON)

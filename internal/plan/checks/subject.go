@@ -127,8 +127,8 @@ func (s *subject) outcomeOf(result *object.Live) *tree.Node {
 	if result == nil {
 		return s.sent()
 	}
-	if old := s.Stored.Get(s.o.ID); s.prunesUnseen && old != nil && !s.o.SameAs(old) {
-		if patched, _ := s.tryPatch(s.goalLessCleared()); patched != nil { // which removes what the real apply will
+	if old := s.prunedFrom(); old != nil && !s.o.SameAs(old) {
+		if patched, _ := s.tryPatchFrom(old.Whole(), s.goalLessCleared()); patched != nil { // which removes what the real apply will
 			result = patched
 		}
 	}
@@ -136,6 +136,22 @@ func (s *subject) outcomeOf(result *object.Live) *tree.Node {
 		return nil
 	}
 	return result.Root
+}
+
+// prunedFrom is the object as Helm last wrote it, if prunesUnseen. One that was kept is only in an earlier revision.
+func (s *subject) prunedFrom() *object.Object {
+	if !s.prunesUnseen {
+		return nil
+	}
+	if old := s.Stored.Get(s.o.ID); old != nil {
+		return old
+	}
+	for _, revision := range slices.Backward(s.Revisions()) {
+		if old := s.ParseText(revision.Manifest).Get(s.o.ID); old != nil {
+			return old
+		}
+	}
+	return nil
 }
 
 // mayChange is false where Helm would send nothing new.
