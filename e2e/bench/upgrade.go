@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"path/filepath"
 	"slices"
 
@@ -39,6 +40,7 @@ func (b *bench) upgrades() []row {
 			rows = append(rows, row{fmt.Sprintf("an upgrade that changes %s object: times Helm %d's time", which, major), ratio, 1.5, 1.1})
 			ratio = b.slowdown(11, plain, command{args: append(slices.Clone(plain.args), "--post-renderer="+postRenderer), env: env})
 			rows = append(rows, row{fmt.Sprintf("the same with the post-renderer: times Helm %d's time", major), ratio, 1.5, 1.1})
+			log.Print(rows[len(rows)-2], rows[len(rows)-1]) // these take minutes
 			if b.chart != "" { // only the generated chart knows the value
 				break
 			}

@@ -20,7 +20,7 @@ func (h *Helm) again() (*exec.Helm, exec.Line) {
 		return nil, line
 	}
 	program, _ := exec.Find(exec.Process{Environ: append(os.Environ(), "HELM_BIN="+h.executable)}) // it is running
-	if h.major >= 4 { // whose minor release makes no difference here
+	if h.major >= 4 {                                                                              // whose minor release makes no difference here
 		program.Major = h.major
 	}
 	return program, line

@@ -12,6 +12,7 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/helm/cli"
+	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/plan"
 	"github.com/chartshim/chartshim/internal/plan/change"
@@ -33,6 +34,9 @@ func (s *session) deploy(ctx context.Context) error {
 
 	if r.Chart, err = s.render(ctx, r); err != nil {
 		return err
+	}
+	if r.isOvertaken() {
+		return fmt.Errorf("someone else has deployed %s since it was read; run the command again", r.Release)
 	}
 	p, err := s.plan(ctx, r)
 	if err == nil {
@@ -62,12 +66,16 @@ type run struct {
 	executor *apply.Executor
 }
 
-// open connects, and reads the release.
-func (s *session) open(ctx context.Context) (*run, error) {
-	if err := s.start(ctx); err != nil {
-		return nil, err
+// open connects, and reads the release while Helm starts: which one that is, every Helm agrees.
+func (s *session) open(ctx context.Context) (r *run, err error) {
+	err = s.start(ctx, func() (err error) {
+		r, err = s.readRelease(ctx, cli.ActionOf(s.line, 0, 0))
+		return err
+	})
+	if err == nil {
+		r.Action = s.located(s.helm.Action())
 	}
-	return s.readRelease(ctx, s.helm.Action())
+	return r, err
 }
 
 // isLeftToHelm is for a release or a revision that does not exist, which Helm tells of, or that cannot be read.
@@ -80,6 +88,12 @@ func (r *run) isLeftToHelm() bool {
 	default:
 		return !r.History.Installed()
 	}
+}
+
+// isOvertaken reports whether Helm's dry run has seen a later revision than the plan would go by.
+func (r *run) isOvertaken() bool {
+	last := cmp.Or(r.History.Last(), &release.Record{})
+	return r.Chart != nil && !r.NoRecords && r.Chart.Revision > last.Revision+1
 }
 
 func (s *session) leaveToHelm(ctx context.Context, r *run) error {

@@ -16,7 +16,7 @@ const restoreCommand = "restore-original"
 
 // useStored is for an uninstall and a test, which work from the newest revision of each release that they name.
 func (s *session) useStored(ctx context.Context) error {
-	if err := s.start(ctx); err != nil {
+	if err := s.start(ctx, func() error { return nil }); err != nil {
 		return err
 	}
 	var writes []func() error

@@ -59,8 +59,8 @@ func (s *session) close() {
 // errOffline is for the one command that changes a release and needs no cluster, once that has run.
 var errOffline = errors.New("it ran with no cluster")
 
-// start asks Helm and the cluster what they are, at the same time.
-func (s *session) start(ctx context.Context) error {
+// start asks Helm and the cluster what they are, at the same time. connected is further work on the cluster.
+func (s *session) start(ctx context.Context, connected func() error) (err error) {
 	var local errgroup.Group
 	if s.helm == nil {
 		local.Go(func() (err error) {
@@ -69,7 +69,10 @@ func (s *session) start(ctx context.Context) error {
 		})
 	}
 	unreachable := s.connect(ctx)
-	if err := local.Wait(); err != nil || unreachable == nil || cli.NeedsCluster(s.line, s.program.Major) {
+	if unreachable == nil {
+		err = connected()
+	}
+	if err = cmp.Or(local.Wait(), err); err != nil || unreachable == nil || cli.NeedsCluster(s.line, s.program.Major) {
 		return cmp.Or(unreachable, err)
 	}
 	s.Note("nothing is repaired in this dry run: " + unreachable.Error())
@@ -118,12 +121,18 @@ func (s *session) store() (*release.Store, error) {
 	return release.NewStore(s.client, s.namespace, s.getenv("HELM_DRIVER"))
 }
 
+// located adds what a command line leaves to the kubeconfig and the variables.
+func (s *session) located(command action.Action) action.Action {
+	command.Release.Namespace, command.KubeContext = s.namespace, cmp.Or(command.KubeContext, s.getenv("HELM_KUBECONTEXT"))
+	return command
+}
+
 // readRelease first ends any replacement that a killed run began, unless Helm may be at
 // work. A rollback and an uninstall go ahead then too, as in Helm.
 func (s *session) readRelease(ctx context.Context, command action.Action) (*run, error) {
 	const helmsDefault = 5 * time.Minute
 	timeout, _ := time.ParseDuration(s.line.Value("timeout", "")) // Helm refuses a bad one
-	command.Release.Namespace, command.KubeContext = s.namespace, cmp.Or(command.KubeContext, s.getenv("HELM_KUBECONTEXT"))
+	command = s.located(command)
 	executor := &apply.Executor{
 		Client: s.client, Release: command.Release, DryRun: command.DryRun != "" || s.PlanOnly, Note: s.Note, Timeout: cmp.Or(timeout, helmsDefault),
 		AddsRevision: command.Operation == action.Upgrade || command.Operation == action.Rollback,

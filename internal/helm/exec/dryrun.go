@@ -75,10 +75,6 @@ func (h *Helm) DryRunAsWritten(ctx context.Context, line Line) (*DryRun, error) 
 
 // PlainDryRun is a dry run with no post-renderer of ours. Its result is never nil.
 func (h *Helm) PlainDryRun(ctx context.Context, line Line) (*DryRun, error) {
-	if h.Getenv("GOGC") == "" { // this run holds less than the real one, so it can collect less often
-		defer func(environ []string) { h.Environ = environ }(h.Environ)
-		h.setenv("GOGC", "200")
-	}
 	r := &DryRun{}
 	output, err := h.Ask(ctx, h.AsDryRun(line).Without("output").With(Flag("output", "json")).Words()...)
 	if err != nil {

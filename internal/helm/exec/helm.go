@@ -159,6 +159,10 @@ type QuietError struct {
 
 // Ask runs Helm out of the user's sight. Helm's own failure is a *QuietError.
 func (h *Helm) Ask(ctx context.Context, words ...string) ([]byte, error) {
+	if h.Getenv("GOGC") == "" { // such a run holds less than the real one, so it can collect less often
+		defer func(environ []string) { h.Environ = environ }(h.Environ)
+		h.setenv("GOGC", "200")
+	}
 	var stdout, stderr bytes.Buffer
 	err := h.Run(ctx, words, &stdout, &stderr)
 	if exit, ok := errors.AsType[*ExitError](err); ok && ctx.Err() == nil {
