@@ -110,11 +110,9 @@ func (b *builder) fallbackHookChanges(planned []*change.Change) (changes []*chan
 			if slices.ContainsFunc(planned, func(c *change.Change) bool { return c.ID == hook.ID && c.Deletes() }) {
 				continue
 			}
-			for _, c := range b.hookChanges(hook) {
-				if c.OnFailure = change.Atomic; c.Deletes() {
-					changes = append(changes, c)
-					break
-				}
+			own := b.hookChanges(hook)
+			if i := slices.IndexFunc(own, (*change.Change).Deletes); i >= 0 {
+				own[i].OnFailure, changes = change.Atomic, append(changes, own[i])
 			}
 		}
 	}
