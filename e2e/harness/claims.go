@@ -12,10 +12,10 @@ func (c *Cluster) BindClaims(t testing.TB) {
 		Metadata struct{ Name, Namespace string }
 		Status   struct{ Phase string }
 	}
-	onEachNew(t, c, "/api/v1/persistentvolumeclaims?watch=true", func(ctx context.Context, pvc claim) error {
+	t.Cleanup(onEachNew(c, "/api/v1/persistentvolumeclaims?watch=true", func(ctx context.Context, pvc claim) error {
 		if pvc.Status.Phase != "Pending" {
 			return nil
 		}
 		return c.patchStatus(ctx, pvc.Metadata.Namespace, "persistentvolumeclaims", pvc.Metadata.Name, `{"status":{"phase":"Bound","capacity":{"storage":"1Gi"}}}`)
-	})
+	}))
 }

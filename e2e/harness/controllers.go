@@ -15,14 +15,21 @@ const StuckImage = "stuck"
 func StartWithControllers(t testing.TB, version string) *Cluster {
 	t.Helper()
 	c := Start(t, version)
+	t.Cleanup(c.runControllers(t))
+	return c
+}
+
+func (c *Cluster) runControllers(t testing.TB) (stop func()) {
+	t.Helper()
 	manager := c.launch(t, Tool(t, "kubernetes-"+c.Version, "kube-controller-manager"),
 		"--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--flex-volume-plugin-dir="+c.file("flex"),
-		"--controllers=deployment,replicaset,statefulset,daemonset,job,garbagecollector,namespace,pvc-protection",
+		"--controllers=deployment,replicaset,statefulset,daemonset,job,garbagecollector,namespace,pvc-protection,pv-protection",
 		"--kube-api-qps=200", "--kube-api-burst=400")
-	t.Cleanup(manager.Kill)
-
-	onEachNew(t, c, "/api/v1/pods?watch=true&fieldSelector=status.phase%3DPending", c.markStarted)
-	return c
+	stopKubelet := onEachNew(c, "/api/v1/pods?watch=true&fieldSelector=status.phase%3DPending", c.markStarted)
+	return func() {
+		stopKubelet()
+		manager.Kill()
+	}
 }
 
 type pendingPod struct {

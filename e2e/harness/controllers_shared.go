@@ -1,10 +1,8 @@
 package harness
 
 import (
-	"context"
 	"sync"
 	"testing"
-	"time"
 )
 
 var controlled = struct {
@@ -29,25 +27,8 @@ func SharedWithControllers(t testing.TB, version string) *Cluster {
 	c := Shared(t, version)
 	controlled.Lock()
 	defer controlled.Unlock()
-	if controlled.stops[c] != nil {
-		return c
-	}
-	manager := c.launch(t, Tool(t, "kubernetes-"+c.Version, "kube-controller-manager"),
-		"--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--flex-volume-plugin-dir="+c.file("flex"),
-		"--controllers=deployment,replicaset,statefulset,job,garbagecollector,namespace,pvc-protection,pv-protection",
-		"--kube-api-qps=200", "--kube-api-burst=400")
-
-	ctx, cancel := context.WithCancel(context.Background())
-	var kubelet sync.WaitGroup
-	kubelet.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-			c.watchPendingPods(ctx)
-		}
-	})
-	controlled.stops[c] = func() {
-		cancel()
-		kubelet.Wait()
-		manager.Kill()
+	if controlled.stops[c] == nil {
+		controlled.stops[c] = c.runControllers(t)
 	}
 	return c
 }

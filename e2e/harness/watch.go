@@ -5,14 +5,14 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
-	"testing"
 	"time"
 )
 
-// onEachNew calls react for each object of a watch until the test ends. After an error
+// onEachNew calls react for each object of a watch until it is stopped. After an error
 // it watches anew, which starts with all objects.
-func onEachNew[Object any](t testing.TB, c *Cluster, watch string, react func(context.Context, Object) error) {
-	ctx, done := t.Context(), make(chan struct{})
+func onEachNew[Object any](c *Cluster, watch string, react func(context.Context, Object) error) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
 	follow := func() {
 		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, c.URL+watch, nil)
 		response, err := c.Do(request)
@@ -36,7 +36,10 @@ func onEachNew[Object any](t testing.TB, c *Cluster, watch string, react func(co
 			follow()
 		}
 	}()
-	t.Cleanup(func() { <-done })
+	return func() {
+		cancel()
+		<-done
+	}
 }
 
 // patchStatus takes no refusal for an error: an object that is gone by now needs no status.

@@ -1,6 +1,7 @@
 package stories
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -74,6 +75,17 @@ func TestPlanHasWhatOnlyTheRealInstallRenders(t *testing.T) {
 			}
 		}
 		s.shim("install", "web", gated).goesThrough().saying("3 to create")
+	})
+}
+
+func TestTheCountsPassOverANewlineThatOnlyAPostRendererLacks(t *testing.T) {
+	onlyHelm4(t, func(s *story) {
+		const script = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s}\n%sdata:\n  v: |\n    run"
+		free, fixed := file{"templates/a.yaml", fmt.Sprintf(script, "web", "")}, file{"templates/b.yaml", fmt.Sprintf(script, "fixed", "immutable: true\n")}
+		s.upgrade(s.installed(free)).goesThrough().saying("0 to update")
+		s.plain("upgrade", "web", s.chart(free, fixed))
+		s.upgrade(s.chart(free, fixed)).goesThrough().saying("0 to update")
+		s.want("configmap/web", valuePath, "run\n")
 	})
 }
 

@@ -16,25 +16,47 @@ func isReencoding(f engine.Finding) bool { return f.Rule == fields.ReencodingNam
 
 // MayBeDamaged reports whether Helm 4's encoding shows in a stream, or may: a null in
 // braces becomes an empty string, and a text that ends its document can lose its last newline.
-func MayBeDamaged(stream string, objects object.Set, repaired *engine.Result) bool {
+func MayBeDamaged(stream string, objects []*object.Object, repaired *engine.Result) bool {
 	return slices.ContainsFunc(repaired.Findings, isReencoding) || strings.Contains(stream, ": ''}") || strings.Contains(stream, ": '', ") ||
-		slices.ContainsFunc(objects.All(), func(o *object.Object) bool { return endsInOpenBlock(o.Root) })
+		slices.ContainsFunc(objects, func(o *object.Object) bool { return isOpenBlock(lastValue(o.Root)) })
 }
 
-// endsInOpenBlock reports whether the last value is a block of text with no newline at its end. Helm quotes some blocks.
-func endsInOpenBlock(n *tree.Node) bool {
-	var last *tree.Node
-	for _, value := range n.Fields() {
-		last = value
+func lastValue(n *tree.Node) *tree.Node {
+	for n.Len() > 0 {
+		n = (*tree.Node)(n.Content[len(n.Content)-1])
 	}
-	if n.IsList() && n.Len() > 0 {
-		last = n.Item(n.Len() - 1)
+	return n
+}
+
+// isOpenBlock reports whether a value is a block of text with no newline at its end. Helm quotes some blocks.
+func isOpenBlock(n *tree.Node) bool {
+	return n.IsString() && !strings.HasSuffix(n.Text(), "\n") && (n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.Contains(n.Text(), "\n"))
+}
+
+// endsFreely reports whether a text's last newline can bear on no more than the count of changes, as in a ConfigMap that may change.
+func endsFreely(o *object.Object) bool {
+	return o.Is("ConfigMap", "Secret") && o.Events == nil && o.Root.Get("immutable") == nil
+}
+
+// assumeStoredEndings is for a run that may need no post-renderer, so that Helm sends the text as it is written.
+// Where that is the stored text but for the last newline, it saves a render to take it for the same.
+func (b *builder) assumeStoredEndings() {
+	storedEnding := func(o *object.Object) *tree.Node {
+		last, stored := lastValue(o.Root), lastValue(b.Stored.RootOf(o.ID))
+		if endsFreely(o) && isOpenBlock(last) && strings.HasSuffix(stored.Text(), "\n") && strings.TrimRight(stored.Text(), "\n") == last.Text() {
+			return stored
+		}
+		return nil
 	}
-	if last != nil {
-		return endsInOpenBlock(last)
+	if !b.Chart.Reencodes || b.Chart.PostRendered || b.Chart.Original != "" || !slices.ContainsFunc(b.Next.Resources, func(o *object.Object) bool { return storedEnding(o) != nil }) {
+		return
 	}
-	text := n.Text()
-	return n.IsString() && !strings.HasSuffix(text, "\n") && (n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.Contains(text, "\n"))
+	b.Next, _ = b.Parser().Parse(engine.File{Text: b.next.Stream}) // later plans share the one that has been parsed
+	for _, o := range b.Next.Resources {
+		if stored := storedEnding(o); stored != nil {
+			lastValue(o.Root).SetText(stored.Text())
+		}
+	}
 }
 
 // StopAtDamage keeps a text that could not be restored from the cluster.

@@ -26,7 +26,7 @@ func (h *Helm) again() (*exec.Helm, exec.Line) {
 	return program, line
 }
 
-// original returns the stream of a command that asks no cluster as its templates wrote it, or nil.
+// original returns the stream as its templates wrote it, or nil.
 func (h *Helm) original(ctx context.Context) []byte {
 	program, line := h.again()
 	if program == nil {

@@ -128,7 +128,7 @@ func (r Run) withNoCluster(ctx context.Context) (Result, error) {
 
 func (r Run) mayBeDamaged(repaired *engine.Result) bool {
 	objects, _ := object.Parser{Limits: r.Options.Limits}.Parse(r.File) // the repair has read it
-	return plan.MayBeDamaged(string(r.File.Text), objects, repaired)
+	return plan.MayBeDamaged(string(r.File.Text), objects.All(), repaired)
 }
 
 // RepairFor makes the repairs of the stream alone, and for a nil target those that need none.
@@ -226,8 +226,13 @@ func (r Run) build(ctx context.Context, in *plan.Input, cluster *snapshot.Snapsh
 	mayBeLifted := !in.Chart.Reencodes && !in.NoHooks && slices.ContainsFunc(p.Findings, r.Fails)
 	// The cluster's CRD may be older than the one in crds/.
 	mayBeOutdated := slices.ContainsFunc(p.Findings, func(f engine.Finding) bool { return f.Rule == custom.VersionName && !f.Repaired() })
-	if !mayBeLifted && !mayBeOutdated && !p.MayBeDamaged && len(p.Repairs.StoredAPIs) == 0 {
-		return p, nil
+	if !mayBeLifted && !mayBeOutdated && len(p.Repairs.StoredAPIs) == 0 {
+		if !p.MayBeDamaged {
+			return p, nil
+		}
+		if in.Chart.Original = string(r.Helm.original(ctx)); in.Chart.Original != "" {
+			return plan.Build(*in, cluster)
+		}
 	}
 	if r.Helm.learn(ctx, in, p) {
 		return plan.Build(*in, cluster)

@@ -49,7 +49,7 @@ func (c *Copy) Enabled(files []action.File, values []byte) []action.File {
 
 // PrepareEnabled starts the slow part of Enabled, which needs no values. Helm's processing changes a chart, so it gets one of its own.
 func (c *Copy) PrepareEnabled() {
-	if file := c.path; c.spare == nil && c.hasSubchartCRDs() {
+	if file := c.path; c.spare == nil && c.HasSubchartCRDs() {
 		c.spare = sync.OnceValue(func() *chart.Chart {
 			root, _ := chartsource.LoadLocal(file, c.helm.Major) // it has been read before
 			return root
@@ -58,8 +58,8 @@ func (c *Copy) PrepareEnabled() {
 	}
 }
 
-// hasSubchartCRDs reports whether Enabled may leave any file out.
-func (c *Copy) hasSubchartCRDs() bool {
+// HasSubchartCRDs reports whether Enabled may leave any file out.
+func (c *Copy) HasSubchartCRDs() bool {
 	return c.load() != nil && slices.ContainsFunc(c.loaded.Dependencies(), func(subchart *chart.Chart) bool { return len(subchart.CRDObjects()) > 0 })
 }
 

@@ -65,8 +65,8 @@ func (c *command) renderBoth(ctx context.Context, apis []string) gated.Rendering
 // renderWith uses Helm's library: Helm itself cannot be shown an API that its cluster lacks. It returns nil where that fails.
 func (c *command) renderWith(ctx context.Context, hooks bool, apis ...string) []byte {
 	values, _ := c.localValues()
-	if c.dry.Config != nil { // in the values that Helm reports, an integer of --set has become a float
-		values = render.Values{YAML: c.dry.Config, Set: values.Set, SetString: values.SetString, SetLiteral: values.SetLiteral}
+	if given := c.values(ctx); given != nil { // in the values that Helm reports, an integer of --set has become a float
+		values = render.Values{YAML: given, Set: values.Set, SetString: values.SetString, SetLiteral: values.SetLiteral}
 	}
 	defer template.RelayHelmLog(func(string) {})() // the real run tells its own
 	result, err := render.Chart(ctx, c.chart.Path(), c.Target.WithAPIVersions(apis...), render.Options{

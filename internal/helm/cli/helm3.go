@@ -22,14 +22,12 @@ func (h *helm3) Render(ctx context.Context, setting Setting) (*action.Rendered, 
 	if !h.rendersChart() {
 		return nil, nil
 	}
-	rendered, err := h.render(ctx, setting, func(ctx context.Context, line exec.Line) (*exec.DryRun, error) {
-		return h.program.DryRun(ctx, line, func(stream []byte) ([]byte, error) {
-			if setting.Upgrading { // Helm has yet to print the hooks
-				name, _ := h.chart.Title()
-				setting.Ahead(&action.Rendered{Chart: name, Stream: string(stream)})
-			}
-			return withhold(stream)
-		})
+	rendered, err := h.render(ctx, setting, func(stream []byte) ([]byte, error) {
+		if setting.Upgrading { // Helm has yet to print the hooks
+			name, _ := h.chart.Title()
+			setting.Ahead(&action.Rendered{Chart: name, Stream: string(stream)})
+		}
+		return withhold(stream)
 	})
 	if err != nil {
 		return nil, err

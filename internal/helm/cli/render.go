@@ -8,20 +8,20 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/exec"
 )
 
-// render gets the chart as far as a post-renderer, in a dry run.
-func (c *command) render(ctx context.Context, setting Setting, dryRun func(context.Context, exec.Line) (*exec.DryRun, error)) (*action.Rendered, error) {
+// render gets the chart as far as a post-renderer, in a dry run that ends with onStream.
+func (c *command) render(ctx context.Context, setting Setting, onStream exec.Filter) (*action.Rendered, error) {
 	c.Setting = setting
 	rendered := &action.Rendered{PostRendered: c.line.Value("post-renderer", "") != ""}
 	if c.Upgrading && !c.line.On("dependency-update") {
 		c.Ahead(&action.Rendered{CRDs: c.crds(rendered, nil)})
 	}
-	dry, err := dryRun(ctx, c.chart.Fetched(c.line))
+	dry, err := c.program.DryRun(ctx, c.chart.Fetched(c.line), onStream)
 	if c.line.On("dependency-update") {
 		c.chart.Load()
 	}
 	if err == nil && c.IgnoreKubeVersion && dry.Failure != nil && RefusesKubeVersion(dry.Failure.Stderr) {
 		if rendered.Findings, err = PassKubeVersion(c.chart, c.Target, c.Options); err == nil {
-			dry, err = c.program.DryRun(ctx, c.chart.Fetched(c.line), withhold)
+			dry, err = c.program.DryRun(ctx, c.chart.Fetched(c.line), onStream)
 		}
 	}
 	if err != nil {
@@ -73,6 +73,16 @@ func (c *command) crds(rendered *action.Rendered, dry *exec.DryRun) []action.Fil
 // withhold is a post-renderer after which Helm has nothing to refuse. Checking the objects would take it
 // half as long as the real run, and an install's would fail on CRDs that no dry run installs.
 func withhold([]byte) ([]byte, error) { return []byte("# dry run\n"), nil }
+
+// values returns those that the user gave, with those that Helm reuses. It is nil where Helm does not tell.
+func (c *command) values(ctx context.Context) []byte {
+	if c.dry.Name == "" && c.dry.Rendered && !c.isForeseen { // it was cut short
+		if dry, err := c.program.DryRun(ctx, c.chart.Fetched(c.line), withhold); err == nil {
+			c.dry.Name, c.dry.Config = dry.Name, dry.Config
+		}
+	}
+	return c.dry.Config
+}
 
 // prepare is the part of Prepare that both Helms share.
 func (c *command) prepare(ctx context.Context, rendered *action.Rendered, repairs action.Repairs) (again bool) {

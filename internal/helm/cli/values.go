@@ -39,7 +39,8 @@ func (c *command) unusedValues(ctx context.Context) *engine.Result {
 	local, isAll := c.localValues()
 	values, err := local.Read(ctx, c.program.Major)
 	if isAll = isAll && err == nil; c.dry != nil && (!isAll || c.Upgrading && c.line.TakesStoredValues()) {
-		isAll = c.dry.Name != "" && (c.dry.Config == nil || json.Unmarshal(c.dry.Config, &values.Effective) == nil)
+		effective := c.values(ctx)
+		isAll = c.dry.Name != "" && (effective == nil || json.Unmarshal(effective, &values.Effective) == nil)
 	}
 	if !isAll {
 		return notChecked(advice.UnusedValueName, "only Helm can read some of the values")

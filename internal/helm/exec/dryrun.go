@@ -62,7 +62,7 @@ func (h *Helm) DryRun(ctx context.Context, line Line, ours Filter) (*DryRun, err
 }
 
 // DryRunAsWritten is a dry run with no post-renderer at all, whose Stream has the hooks too.
-// It skips Helm's validation, which takes twice as long as all the rest.
+// It skips Helm's validation, which can take twice as long as all the rest.
 func (h *Helm) DryRunAsWritten(ctx context.Context, line Line) (*DryRun, error) {
 	const skip = "disable-openapi-validation"
 	r, err := h.PlainDryRun(ctx, line.Without("hide-secret post-renderer post-renderer-args "+skip).With(Flag(skip, "true")))
