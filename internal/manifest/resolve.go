@@ -47,6 +47,9 @@ func plainTag(text string) string {
 	if c := text[0]; c != '.' && c != '+' && c != '-' && (c < '0' || c > '9') {
 		return yaml.NodeTagString
 	}
+	if len(text) < 10 && text[0] != '0' && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' }) { // most numbers
+		return yaml.NodeTagInt
+	}
 	if strings.Trim(text, "0123456789+-._abcdefABCDEFxXoO") != "" {
 		return yaml.NodeTagString
 	}

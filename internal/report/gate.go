@@ -44,8 +44,15 @@ func (g Gate) Mark(r *Report) {
 }
 
 // Failing returns all of a report that fails a run.
-func (g Gate) Failing(r *Report) []Finding {
-	return slices.DeleteFunc(slices.Concat(r.Findings, r.Advice), func(f Finding) bool { return !g.Fails(f.Finding) })
+func (g Gate) Failing(r *Report) (failing []Finding) {
+	for _, list := range [][]Finding{r.Findings, r.Advice} {
+		for _, f := range list {
+			if g.Fails(f.Finding) {
+				failing = append(failing, f)
+			}
+		}
+	}
+	return failing
 }
 
 // Acceptances returns the value of --accept that lets some findings pass. It names their objects, unless a rule has many.

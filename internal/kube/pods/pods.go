@@ -3,51 +3,55 @@ package pods
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/chartshim/chartshim/internal/kube/lifecycle"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
 )
 
-const templateSpec = "spec.template.spec"
-
-// workloadPodSpec is where each built-in workload holds its pod spec.
-var workloadPodSpec = map[lifecycle.GroupKind]string{
-	{Group: "", Kind: "Pod"}:                   "spec",
-	{Group: "", Kind: "PodTemplate"}:           "template.spec",
-	{Group: "", Kind: "ReplicationController"}: templateSpec,
-	{Group: "apps", Kind: "Deployment"}:        templateSpec,
-	{Group: "apps", Kind: "DaemonSet"}:         templateSpec,
-	{Group: "apps", Kind: "ReplicaSet"}:        templateSpec,
-	{Group: "apps", Kind: "StatefulSet"}:       templateSpec,
-	{Group: "extensions", Kind: "Deployment"}:  templateSpec,
-	{Group: "extensions", Kind: "DaemonSet"}:   templateSpec,
-	{Group: "extensions", Kind: "ReplicaSet"}:  templateSpec,
-	{Group: "batch", Kind: "Job"}:              templateSpec,
-	{Group: "batch", Kind: "CronJob"}:          "spec.jobTemplate.spec.template.spec",
+// templatePath is where a built-in workload holds the metadata and the spec of its pods.
+func templatePath(kind lifecycle.GroupKind) (keys []string, isWorkload bool) {
+	switch kind.Kind {
+	case "Pod":
+		return nil, kind.Group == ""
+	case "PodTemplate":
+		return inPodTemplate, kind.Group == ""
+	case "ReplicationController":
+		return inController, kind.Group == ""
+	case "Deployment", "DaemonSet", "ReplicaSet":
+		return inController, kind.Group == "apps" || kind.Group == "extensions"
+	case "StatefulSet":
+		return inController, kind.Group == "apps"
+	case "Job":
+		return inController, kind.Group == "batch"
+	case "CronJob":
+		return inCronJob, kind.Group == "batch"
+	}
+	return nil, false
 }
 
+var inPodTemplate, inController, inCronJob = []string{"template"}, []string{"spec", "template"}, []string{"spec", "jobTemplate", "spec", "template"}
+
 // IsWorkload reports whether a kind is a built-in one that holds a pod spec.
-func IsWorkload(kind lifecycle.GroupKind) bool { return workloadPodSpec[kind] != "" }
+func IsWorkload(kind lifecycle.GroupKind) bool {
+	_, is := templatePath(kind)
+	return is
+}
 
 // SpecPath returns the keys under which a built-in workload holds its pod spec, or nil.
 func SpecPath(kind lifecycle.GroupKind) []string {
-	if path := workloadPodSpec[kind]; path != "" {
-		return strings.Split(path, ".")
+	if keys, is := templatePath(kind); is {
+		return slices.Concat(keys, []string{"spec"})
 	}
 	return nil
 }
 
 // Template returns what holds the metadata and the spec of a built-in workload's pods, or nil.
 func Template(kind lifecycle.GroupKind, root *tree.Node) *tree.Node {
-	path, isWorkload := strings.CutSuffix(workloadPodSpec[kind], "spec")
-	if !isWorkload {
-		return nil
+	if keys, is := templatePath(kind); is {
+		return root.Get(keys...)
 	}
-	for key := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' }) {
-		root = root.Get(key)
-	}
-	return root
+	return nil
 }
 
 // Spec returns the pod spec of a built-in workload, or nil.
