@@ -52,9 +52,11 @@ fuzz:
 # Ratios to other tools: see docs/figures.md. STREAMS, a folder of rendered
 # streams, and CHART replace the generated inputs. For one part: make bench ONLY=upgrade
 # BASELINE is the commit whose filter this one must beat.
+# It measures a copy, as it does of the peers: Linux maps some 6 MiB more of the linker's own file.
 BASELINE := 8b1cc3c
 bench:
-	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/bench/chartshim .
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/bench/linked .
+	cp bin/bench/linked bin/bench/chartshim
 	go -C e2e run ./bench -root '$(CURDIR)' -streams '$(abspath $(STREAMS))' -chart '$(abspath $(CHART))' -baseline '$(BASELINE)' -only '$(ONLY)'
 
 helm-plugin: build

@@ -19,7 +19,7 @@ func collectorFor(stream []byte) func() {
 	}
 	var (
 		// The heap may hold this much whatever is live, and more only to leave room for some garbage.
-		budget    = uint64(cap(stream) + 5*len(stream)/4) //nolint:gosec // a length
+		budget    = uint64(cap(stream) + 3*len(stream)/2) //nolint:gosec // a length
 		garbage   = uint64(len(stream)) / 4
 		lock      sync.Mutex
 		documents int

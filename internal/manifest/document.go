@@ -119,12 +119,16 @@ func (d *Document) Skim() (*Draft, error) {
 // crdHead returns the text above "spec:", if it names the kind and nothing
 // below can change what it means.
 func crdHead(text []byte) []byte {
+	named := bytes.Index(text, []byte("CustomResourceDefinition"))
+	if named < 0 {
+		return nil
+	}
 	end := 0
 	for end < len(text) && !bytes.HasPrefix(text[end:], []byte("spec:")) {
 		end = nextUnindented(text, end)
 	}
 	head := text[:end]
-	if end == len(text) || !bytes.Contains(head, []byte("CustomResourceDefinition")) || bytes.Contains(head, []byte(" &")) {
+	if end == len(text) || named > end || bytes.Contains(head, []byte(" &")) {
 		return nil
 	}
 	for at := end; at < len(text); at = nextUnindented(text, at) {
