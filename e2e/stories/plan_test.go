@@ -78,6 +78,22 @@ func TestPlanHasWhatOnlyTheRealInstallRenders(t *testing.T) {
 	})
 }
 
+func TestPlanHasAllThatHelmInstallsFromCRDs(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		other := s.namespace + "-other"
+		s.deleteAtEnd("/api/v1/namespaces/" + other)
+		chart := s.chart(inCRDs(namespace(other)), settings("1").in(other), inCRDs(settings("1").named("first")))
+		needsFirst := manifest("v1", "Pod", "hook", "spec: {containers: [{name: c, image: c, envFrom: [{configMapRef: {name: first}}]}]}").hook("pre-install")
+		s.plan("install", "web", s.chart(inCRDs(settings("1").named("first")), needsFirst)).goesThrough()
+		s.shim("install", "web", chart).goesThrough().saying("3 to create")
+		s.want("configmap/first", valuePath, "1")
+
+		updates := map[int]string{3: "0 to update", 4: "1 to update"}[s.helm.Major]
+		s.shim("install", "second", s.chart(inCRDs(namespace(other)), inCRDs(settings("2").named("first")), settings("1"))).goesThrough().saying("1 to create, " + updates)
+		s.want("configmap/first", valuePath, map[int]string{3: "1", 4: "2"}[s.helm.Major])
+	})
+}
+
 func TestTheCountsPassOverANewlineThatOnlyAPostRendererLacks(t *testing.T) {
 	onlyHelm4(t, func(s *story) {
 		const script = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s}\n%sdata:\n  v: |\n    run"

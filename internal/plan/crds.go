@@ -43,7 +43,9 @@ func (b *builder) planCRDs() error {
 
 	var coming []crd.File
 	for _, c := range b.CRDs.Changes {
-		coming = append(coming, crd.File{Name: c.Source, Text: c.Whole().JSON()})
+		if c.Is(object.CRD) {
+			coming = append(coming, crd.File{Name: c.Source, Text: c.Whole().JSON()})
+		}
 	}
 	b.Options.Schemas = b.Options.Schemas.Offering(offered...).Updating(coming...)
 	return b.editCRDFiles(files)

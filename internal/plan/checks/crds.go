@@ -72,7 +72,9 @@ func (r *Run) PlanCRDs(files []CRDFile, templates []*object.Object) {
 		set, _ := r.Parse(file.Path, file.Path, file.Text) // one that cannot be read has been told of
 		for _, o := range set.Resources {
 			fileOf[o] = file
-			add(o)
+			if add(o); !o.Is(object.CRD) {
+				p.planCompanion(o, file)
+			}
 		}
 	}
 	for _, c := range snapshot.Map(objects, r.compareCRD) {
@@ -88,6 +90,31 @@ func (r *Run) PlanCRDs(files []CRDFile, templates []*object.Object) {
 		}
 	}
 	r.CRDs = p.CRDPlan
+}
+
+// planCompanion is for an object in crds/ that is no CRD. Helm installs it all the same.
+func (p *crdPlanner) planCompanion(o *object.Object, file CRDFile) {
+	installs, overwrites := p.isByHelm(file)
+	if !installs {
+		return
+	}
+	live, failure := p.Cluster.Get(o.Located())
+	made := &change.Change{Action: change.Create, By: change.Helm, Object: o, Before: live, After: o.Root}
+	made.ClusterScoped = p.Cluster.Read(cluster.Request{Verb: cluster.Get, Ref: o.Located()}).ClusterScoped
+	switch {
+	case failure != nil:
+		made.Unread = failure.String()
+	case live == nil:
+	case !overwrites:
+		return
+	default:
+		result, _ := p.Cluster.Result(request(cluster.Apply, o.Located(), o.Root)) // on a rejection Helm fails, before it writes the release
+		if result == nil || tree.Equal(result.Content(), live.Content()) {
+			return
+		}
+		made.Action, made.After = change.Update, result.Root
+	}
+	p.Changes = append(p.Changes, made)
 }
 
 // CompareCRDs does ahead of time the slow part of PlanCRDs.

@@ -150,7 +150,7 @@ func (r *Run) checkReference(c *change.Change, needed reference, changes []*chan
 // comesBefore reports whether a change is made before the pods of another have to start.
 func (r *Run) comesBefore(first, second *change.Change) bool {
 	switch {
-	case second.By != change.Hook:
+	case second.By != change.Hook, slices.Contains(r.CRDs.Changes, first):
 		return true
 	case first.By != change.Hook:
 		return !r.runsFirst(second.Object)
