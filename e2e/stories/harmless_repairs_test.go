@@ -39,10 +39,11 @@ func TestSparkApplicationIsRepairedOnlyWhenTheChartChangesIt(t *testing.T) {
 	eachHelmInTurn(t, func(s *story) {
 		const group, live = "sparkoperator.k8s.io", "sparkapplications.sparkoperator.k8s.io/pi"
 		application := func(image string) object {
-			return manifest(group+"/v1beta2", "SparkApplication", "pi", "spec: {image: '"+image+"', imagePullPolicy: Always}")
+			return manifest(group+"/v1beta2", "SparkApplication", "pi", "spec: {image: '"+image+"', imagePullPolicy: Always, driver: {env: [{name: A, value: a}, {name: A, value: b}]}}")
 		}
 		s.create(s.define(definition{group: group, kind: "SparkApplication", versions: []version{{name: "v1beta2", properties: fields(
 			"image: {type: string}", "imagePullPolicy: {type: string}", "sparkConf: {type: object, additionalProperties: {type: string}}",
+			"driver: {type: object, x-kubernetes-preserve-unknown-fields: true}",
 		)}}}).annotated("api-approved.kubernetes.io", "unapproved"))
 		s.awaitAdmitted(application("spark:1"))
 
@@ -52,6 +53,7 @@ func TestSparkApplicationIsRepairedOnlyWhenTheChartChangesIt(t *testing.T) {
 		next := s.chart(application("spark:2"))
 		s.upgrade(next).goesThrough()
 		s.want(live, ".spec.sparkConf.*", "Always")
+		s.want(live, ".spec.driver.env[*].value", "b")
 		s.upgrade(next).goesThrough()
 		s.want(live, ".metadata.generation", "2")
 	})

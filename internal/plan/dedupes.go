@@ -36,6 +36,9 @@ func (b *builder) planDedupes() error {
 	snapshot.Map(b.Next.Resources, b.Live)
 	merges := map[object.ID]*dedupe.Merged{}
 	for _, o := range b.Next.Resources {
+		if slices.Contains(inChart, o.ID) && b.isUnchangedJob(o) {
+			b.recipe.except.frozen[o.ID] = "any change runs it again; they are merged with the chart's next change of it"
+		}
 		if o.Group != "" || b.SendsWholeLists() {
 			continue // a custom resource's lists are replaced whole
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/kube/object"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
+	"github.com/chartshim/chartshim/internal/rules/podspecs"
 )
 
 // deployed returns an object that exists: as the stored manifest has it, or nil, and as it is live.
@@ -21,6 +22,15 @@ func (b *builder) deployed(ref engine.Ref) (stored, live *tree.Node) {
 		return stored, stored
 	}
 	return nil, nil
+}
+
+// isUnchangedJob reports whether the chart leaves alone an object that its operator runs again at any change of its spec.
+func (b *builder) isUnchangedJob(o *object.Object) bool {
+	if o.Group != podspecs.KubeflowSparkGroup || o.Kind != "SparkApplication" {
+		return false
+	}
+	stored, _ := b.deployed(o.Ref)
+	return stored != nil && tree.Equal(stored.Get("spec"), b.Written.RootOf(o.ID).Get("spec"))
 }
 
 // operatorImages returns the images of the cluster's Deployments, or else of those beside the release.
