@@ -78,6 +78,32 @@ func TestPlanHasWhatOnlyTheRealInstallRenders(t *testing.T) {
 	})
 }
 
+func TestPlanHasTheBranchThatTheRealInstallTakes(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		s.create(pvc("data"), settings("1"))
+		crd, gate := inCRDs(s.crd(v1(sizeField))), `{{ if .Capabilities.APIVersions.Has "`+s.group+`/v1" }}`+"\n"
+		s.shim("install", "web", s.chart(crd, template(gate+pvc("data").hook("pre-install").String()+"{{ end }}"))).stops(destructiveHook)
+
+		unlessThere := `{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "web") }}` + "\n" + settings("2").String() + "{{ end }}\n"
+		chart := s.chart(crd, template(gate+s.widget("v1", "size: 1").String()+unlessThere+"{{ else }}\n"+secret("fallback", "1").String()+"{{ end }}"))
+		s.shim("install", "web", chart).goesThrough().saying("2 to create, 0 to update")
+		s.wantAlive(s.theWidget())
+	})
+}
+
+func TestARevisionThatComesAfterThePlanStopsTheRun(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		chart := s.installed(settings("1"))
+		// Someone else's upgrade ends as Helm's dry run does.
+		overtaken := s.script(fmt.Sprintf(`case "$*" in *upgrade*--dry-run*) %[1]s "$@"; code=$?; %[1]s upgrade web %s --namespace %s >/dev/null; exit $code;; esac; exec %[1]s "$@"`,
+			s.helm.Binary, s.chart(settings("1"), pvc("data")), s.namespace))
+		if result := s.upgrade(chart).env("HELM_BIN=" + overtaken).wait(); result.Code == 0 || !strings.Contains(result.Stderr, "changed by someone else") {
+			s.t.Errorf("it exits %d, and says:\n%s", result.Code, result.Stderr)
+		}
+		s.wantAlive("pvc/data")
+	})
+}
+
 func TestPlanHasAllThatHelmInstallsFromCRDs(t *testing.T) {
 	eachHelm(t, func(s *story) {
 		other := s.namespace + "-other"
@@ -102,6 +128,10 @@ func TestTheCountsPassOverANewlineThatOnlyAPostRendererLacks(t *testing.T) {
 		s.plain("upgrade", "web", s.chart(free, fixed))
 		s.upgrade(s.chart(free, fixed)).goesThrough().saying("0 to update")
 		s.want("configmap/web", valuePath, "run\n")
+		stripped := file{free.path, strings.Replace(free.text, "|", "|-", 1)}
+		s.plain("upgrade", "web", s.chart(free))
+		s.upgrade(s.chart(stripped)).goesThrough().saying("1 to update")
+		s.upgrade(s.chart(free)).goesThrough().saying("1 to update")
 	})
 }
 

@@ -44,6 +44,23 @@ func TestAPolicyAgainstPodsByHandStopsNoWorkload(t *testing.T) {
 	})
 }
 
+func TestAPolicyThatSparesOneUserStillStopsWhatRanBefore(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		s.installed(statefulSet(workload{}))
+		s.enforce("", "pods", "request.userInfo.username == 'breakglass' || object.spec.containers[0].image != 'foreign'",
+			manifest("v1", "Pod", "probe", "spec: {containers: [{name: c, image: foreign}]}"))
+		s.upgrade(s.chart(statefulSet(workload{image: "foreign"}))).stops(podRefusal)
+	})
+}
+
+func TestAValueOfTheWrongFormStopsTheRun(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		s.installed(deployment(workload{}))
+		s.upgrade(s.chart(deployment(workload{container: "resources: {limits: {memory: 2GB}}"}))).stops(serverRefusal)
+		s.upgrade(s.chart(deployment(workload{}), manifest("v1", "Secret", "web", "data: {v: not base64}"))).stops(serverRefusal)
+	})
+}
+
 func TestPodSecurityStopsOnlyWhatRanBefore(t *testing.T) {
 	eachHelm(t, func(s *story) {
 		privileged := func(image string) object {

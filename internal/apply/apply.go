@@ -71,10 +71,11 @@ func (e *Executor) Validate(ctx context.Context, ops []change.Op) error {
 	return nil
 }
 
-// Execute makes the writes of one phase, in order.
+// Execute makes the writes of one phase, in order. Even with none, it fails where Helm would
+// start from another revision than the plan did.
 func (e *Executor) Execute(ctx context.Context, ops []change.Op, phase change.Phase) error {
 	ops = slices.DeleteFunc(slices.Clone(ops), func(op change.Op) bool { return op.Phase != phase })
-	if len(ops) > 0 && e.Stored != nil && !e.DryRun && phase != change.AfterHelm {
+	if e.Stored != nil && !e.DryRun && phase != change.AfterHelm {
 		if err := e.Stored.CheckIdle(ctx); err != nil {
 			return err
 		}

@@ -18,14 +18,17 @@ func isReencoding(f engine.Finding) bool { return f.Rule == fields.ReencodingNam
 // braces becomes an empty string, and a text that ends its document can lose its last newline.
 func MayBeDamaged(stream string, objects []*object.Object, repaired *engine.Result) bool {
 	return slices.ContainsFunc(repaired.Findings, isReencoding) || strings.Contains(stream, ": ''}") || strings.Contains(stream, ": '', ") ||
-		slices.ContainsFunc(objects, func(o *object.Object) bool { return isOpenBlock(lastValue(o.Root)) })
+		slices.ContainsFunc(objects, func(o *object.Object) bool { _, value := lastField(o.Root); return isOpenBlock(value) })
 }
 
-func lastValue(n *tree.Node) *tree.Node {
-	for n.Len() > 0 {
-		n = (*tree.Node)(n.Content[len(n.Content)-1])
+// lastField returns the scalar that ends a document. An item of a list has no key.
+func lastField(n *tree.Node) (key string, value *tree.Node) {
+	for ; n.Len() > 0; n = (*tree.Node)(n.Content[len(n.Content)-1]) {
+		if key = ""; n.IsMap() {
+			key = n.Content[len(n.Content)-2].Value
+		}
 	}
-	return n
+	return key, n
 }
 
 // isOpenBlock reports whether a value is a block of text with no newline at its end. Helm quotes some blocks.
@@ -33,28 +36,26 @@ func isOpenBlock(n *tree.Node) bool {
 	return n.IsString() && !strings.HasSuffix(n.Text(), "\n") && (n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.Contains(n.Text(), "\n"))
 }
 
-// endsFreely reports whether a text's last newline can bear on no more than the count of changes, as in a ConfigMap that may change.
-func endsFreely(o *object.Object) bool {
-	return o.Is("ConfigMap", "Secret") && o.Events == nil && o.Root.Get("immutable") == nil
+// headerOfLastBlock is empty unless the templates show how an open block at an object's end was written.
+// That is trusted only where a newline bears on no more than the count of changes, as in a ConfigMap that may change.
+func (b *builder) headerOfLastBlock(o *object.Object) string {
+	key, value := lastField(o.Root)
+	if !o.Is("ConfigMap", "Secret") || o.Events != nil || o.Root.Get("immutable") != nil || !isOpenBlock(value) {
+		return ""
+	}
+	return b.Chart.BlockHeaders[key]
 }
 
-// assumeStoredEndings is for a run that may need no post-renderer, so that Helm sends the text as it is written.
-// Where that is the stored text but for the last newline, it saves a render to take it for the same.
-func (b *builder) assumeStoredEndings() {
-	storedEnding := func(o *object.Object) *tree.Node {
-		last, stored := lastValue(o.Root), lastValue(b.Stored.RootOf(o.ID))
-		if endsFreely(o) && isOpenBlock(last) && strings.HasSuffix(stored.Text(), "\n") && strings.TrimRight(stored.Text(), "\n") == last.Text() {
-			return stored
-		}
-		return nil
-	}
-	if !b.Chart.Reencodes || b.Chart.PostRendered || b.Chart.Original != "" || !slices.ContainsFunc(b.Next.Resources, func(o *object.Object) bool { return storedEnding(o) != nil }) {
+// restoreEndings is for a run that may need no post-renderer, so that Helm sends the text as it is written. It saves a render.
+func (b *builder) restoreEndings() {
+	lacksNewline := func(o *object.Object) bool { header := b.headerOfLastBlock(o); return header == "|" || header == ">" }
+	if !b.Chart.Reencodes || b.Chart.PostRendered || b.Chart.Original != "" || !slices.ContainsFunc(b.Next.Resources, lacksNewline) {
 		return
 	}
 	b.Next, _ = b.Parser().Parse(engine.File{Text: b.next.Stream}) // later plans share the one that has been parsed
 	for _, o := range b.Next.Resources {
-		if stored := storedEnding(o); stored != nil {
-			lastValue(o.Root).SetText(stored.Text())
+		if _, value := lastField(o.Root); lacksNewline(o) {
+			value.SetText(value.Text() + "\n")
 		}
 	}
 }

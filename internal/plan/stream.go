@@ -142,7 +142,7 @@ func (b *builder) repairBoth(untouched []object.ID) (err error) {
 		}
 	}
 	b.Next, err = b.Parse(action.StreamName, "", string(b.next.Stream))
-	b.assumeStoredEndings()
+	b.restoreEndings()
 	return err
 }
 
@@ -186,7 +186,7 @@ func (b *builder) conclude() (err error) {
 	p.Repairs.Stream = b.Operation != action.Rollback && !chart.NoPostRenderer && (!chart.Reencodes || chart.PostRendered ||
 		hasToReachHelm(b.next) || len(p.Stream) > unstamped || chart.Revealed != "" || len(b.recipe.edits) > 0 || slices.ContainsFunc(p.Ops, isLate))
 	if chart.Reencodes && b.Options.Runs(fields.ReencodingName) {
-		suspects := slices.DeleteFunc(b.Written.All(), func(o *object.Object) bool { return !p.Repairs.Stream && endsFreely(o) })
+		suspects := slices.DeleteFunc(b.Written.All(), func(o *object.Object) bool { return !p.Repairs.Stream && b.headerOfLastBlock(o) != "" })
 		p.MayBeDamaged = MayBeDamaged(chart.Stream, suspects, b.next)
 		p.Repairs.Original = p.Repairs.Stream || p.MayBeDamaged
 	}

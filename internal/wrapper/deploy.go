@@ -12,7 +12,6 @@ import (
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/helm/cli"
-	"github.com/chartshim/chartshim/internal/helm/release"
 	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/plan"
 	"github.com/chartshim/chartshim/internal/plan/change"
@@ -34,9 +33,6 @@ func (s *session) deploy(ctx context.Context) error {
 
 	if r.Chart, err = s.render(ctx, r); err != nil {
 		return err
-	}
-	if r.isOvertaken() {
-		return fmt.Errorf("someone else has deployed %s since it was read; run the command again", r.Release)
 	}
 	p, err := s.plan(ctx, r)
 	if err == nil {
@@ -90,12 +86,6 @@ func (r *run) isLeftToHelm() bool {
 	}
 }
 
-// isOvertaken reports whether Helm's dry run has seen a later revision than the plan would go by.
-func (r *run) isOvertaken() bool {
-	last := cmp.Or(r.History.Last(), &release.Record{})
-	return r.Chart != nil && !r.NoRecords && r.Chart.Revision > last.Revision+1
-}
-
 func (s *session) leaveToHelm(ctx context.Context, r *run) error {
 	switch {
 	case !s.PlanOnly:
@@ -127,6 +117,7 @@ func (s *session) render(ctx context.Context, r *run) (*action.Rendered, error) 
 	return s.helm.Render(ctx, cli.Setting{
 		Target: s.target, Options: s.Options, Namespace: s.namespace, KeepKubeVersion: s.KeepKubeVersion, IgnoreKubeVersion: s.IgnoreKubeVersion,
 		Upgrading: upgrading, MayInstallCRDs: !s.hasInstalledCRDs && !s.PlanOnly,
+		Show: func(coming cluster.Coming) error { return s.routeHelm(cluster.Interception{Coming: coming}) },
 		Ahead: func(known *action.Rendered) {
 			in := r.Input
 			in.Chart = known

@@ -78,8 +78,6 @@ func TestHelmRunsOnlyOnceThePlanIsApproved(t *testing.T) {
 		"a loss":                  {helm: fake.Helm{Stream: settings}, calls: "render", fails: errStopped.Error()},
 		"a pending release":       {helm: fake.Helm{Stream: claim}, status: "pending-upgrade", fails: errStopped.Error()},
 		"a render that has moved": {helm: fake.Helm{Stream: claim + settings, Again: settings}, calls: "render run", fails: "no longer renders PersistentVolumeClaim/data"},
-		"the next revision":       {helm: fake.Helm{Stream: claim + settings, Revision: 2}, planOnly: true, calls: "render"},
-		"a revision meanwhile":    {helm: fake.Helm{Stream: claim, Revision: 3}, calls: "render", fails: "since it was read"},
 		"a plan of no revision":   {helm: fake.Helm{Command: action.Action{Operation: action.Rollback, Revision: 7}}, planOnly: true, fails: "no such revision"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -20,7 +20,7 @@ func (s *session) startProxy(interception cluster.Interception) (kubeconfig []by
 	if !s.KeepKubeVersion {
 		interception.Version = s.client.VersionRewrite(s.target)
 	}
-	if interception.Version == nil && interception.Rewrite == nil && interception.Resend == nil && !s.logsIn {
+	if interception.Version == nil && interception.Rewrite == nil && interception.Resend == nil && interception.Coming == nil && !s.logsIn {
 		return nil, nil
 	}
 	if s.proxy, err = s.client.Proxy(interception); err != nil {

@@ -28,6 +28,8 @@ type Rendered struct {
 	// only where a repair needs one. Original is the text from before that, once it is known.
 	Reencodes bool   `json:",omitempty"`
 	Original  string `json:",omitempty"`
+	// BlockHeaders tell, by key, how the templates begin a block of text, and so how it ends before that.
+	BlockHeaders map[string]string `json:",omitempty"`
 	// PostRendered says that the user has a post-renderer, so that the text is changed in any case.
 	PostRendered bool `json:",omitempty"`
 	// Refused says that Helm's dry run failed after the render.
@@ -47,8 +49,6 @@ type Rendered struct {
 	Hidden []Hidden `json:",omitempty"`
 	// Revealed holds those of them that gated-object adds to Stream.
 	Revealed string `json:",omitempty"`
-	// Awaited holds the objects that only the real run renders, once Helm has installed the chart's own crds/.
-	Awaited string `json:",omitempty"`
 }
 
 // Hidden is an object behind an API.

@@ -8,10 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/chartshim/chartshim/internal/engine"
 	"github.com/chartshim/chartshim/internal/helm/action"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/gated"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/kube/crd"
 	"github.com/chartshim/chartshim/internal/kube/object"
 	"github.com/chartshim/chartshim/internal/manifest/tree"
@@ -27,47 +30,31 @@ func (c *command) mayInsistOnCRDs() bool {
 	return slices.ContainsFunc(files, func(file action.File) bool { return file.Text != "" })
 }
 
-// awaitedAPIs are those that the templates ask for, and that crds/ bring. The real run of an install shows them, and no dry run can.
-func (c *command) awaitedAPIs(files []action.File) (apis []string) {
-	if c.Upgrading || len(files) == 0 {
+// coming returns what crds/ add to the cluster, if the templates ask for any of it. The real run of an install
+// renders with that, and Helm's own dry run without.
+func (c *command) coming(dry *exec.DryRun) (coming cluster.Coming) {
+	if c.Upgrading || c.line.IsDryRun() {
 		return nil
 	}
-	for _, api := range gated.AskedInVain(c.chart.Templates(), c.Target) {
-		group, _, _ := strings.Cut(api, "/")
-		if slices.ContainsFunc(files, func(file action.File) bool { return strings.Contains(file.Text, group) && brings(file, api) }) {
-			apis = append(apis, api)
+	asked, isAsked := gated.AskedInVain(c.chart.Templates(), c.Target), false
+	if len(asked) == 0 {
+		return nil
+	}
+	for _, file := range c.crds(&action.Rendered{}, dry) {
+		definitions, _ := crd.File{Name: file.Path, Text: []byte(file.Text)}.All() // the plan tells of a fault
+		for _, d := range definitions {
+			for _, version := range d.Served() {
+				if api := d.Group + "/" + version; !c.Target.Serves(api, d.Kind) {
+					coming = append(coming, metav1.APIResource{Name: d.Plural, Group: d.Group, Version: version, Kind: d.Kind, Namespaced: d.Namespaced, Verbs: []string{"get", "list"}})
+					isAsked = isAsked || slices.Contains(asked, api) || slices.Contains(asked, api+"/"+d.Kind)
+				}
+			}
 		}
 	}
-	return apis
-}
-
-func brings(file action.File, api string) bool {
-	definitions, _ := crd.File{Name: file.Path, Text: []byte(file.Text)}.All() // the plan tells of a fault
-	return slices.ContainsFunc(definitions, func(d *crd.Definition) bool {
-		return slices.ContainsFunc(d.APIVersions(), func(served string) bool { return served == api || served == api+"/"+d.Kind })
-	})
-}
-
-// foreseeAwaited adds what the chart renders only once its own crds/ are there.
-func (c *command) foreseeAwaited(ctx context.Context, rendered *action.Rendered) {
-	if apis := c.awaitedAPIs(rendered.CRDs); len(apis) > 0 && !c.isForeseen {
-		added, isKnown := gated.Added(c.renderBoth(ctx, apis), c.Options.Limits)
-		if isKnown && !rendered.PostRendered {
-			rendered.Awaited = string(added)
-		} else {
-			rendered.Warnings = append(rendered.Warnings, "the chart asks for "+strings.Join(apis, ", ")+", which its own crds/ bring; what it renders only then is repaired, but neither planned nor checked")
-		}
+	if !isAsked {
+		return nil
 	}
-}
-
-// foreseeWhole stands in for a dry run that fails for want of crds/, in a run that may not install them.
-func (c *command) foreseeWhole(ctx context.Context, rendered *action.Rendered) {
-	isTemplates := bytes.Contains(c.dry.Failure.Stderr, []byte("execution error at"))
-	if apis := c.awaitedAPIs(c.crds(rendered, c.dry)); len(apis) > 0 && isTemplates && !c.line.IsDryRun() && !rendered.PostRendered {
-		if stream := c.renderWith(ctx, true, apis...); stream != nil {
-			c.dry, c.isForeseen = &exec.DryRun{Rendered: true, Stream: stream}, true
-		}
-	}
+	return coming
 }
 
 // installCRDs runs the real command as far as the post-renderer. By then Helm has installed crds/, and nothing else.

@@ -10,6 +10,7 @@ import (
 	"github.com/chartshim/chartshim/internal/helm/chartcopy"
 	"github.com/chartshim/chartshim/internal/helm/exec"
 	"github.com/chartshim/chartshim/internal/helm/release"
+	"github.com/chartshim/chartshim/internal/kube/cluster"
 	"github.com/chartshim/chartshim/internal/rules"
 )
 
@@ -41,6 +42,8 @@ type Setting struct {
 	Upgrading bool
 	// MayInstallCRDs allows Rendered.OnlyCRDs.
 	MayInstallCRDs bool
+	// Show has Helm's dry runs find some resources in discovery.
+	Show func(cluster.Coming) error
 	// Ahead is told what is known of an upgrade's chart while Helm is still at work. It must not block.
 	Ahead func(*action.Rendered)
 }
@@ -78,8 +81,6 @@ type command struct {
 	repairs action.Repairs
 	// installsCRDs says that the next run is to go only as far as crds/.
 	installsCRDs, knowsHidden bool
-	// isForeseen says that dry is not Helm's, but a render as if crds/ were installed.
-	isForeseen bool
 }
 
 func (c *command) rendersChart() bool {

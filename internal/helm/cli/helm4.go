@@ -29,6 +29,7 @@ func (h *helm4) Render(ctx context.Context, setting Setting) (*action.Rendered, 
 	if err != nil {
 		return nil, err
 	}
+	rendered.BlockHeaders = blockHeaders(h.chart.Templates())
 	if rendered.Reencodes = !h.dry.FailedToMerge(); !rendered.Reencodes {
 		failure := h.dry.Failure
 		if rendered.PostRendered {

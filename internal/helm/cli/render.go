@@ -27,14 +27,20 @@ func (c *command) render(ctx context.Context, setting Setting, onStream exec.Fil
 	if err != nil {
 		return nil, err
 	}
+	if coming := c.coming(dry); coming != nil {
+		if err := c.Show(coming); err != nil {
+			return nil, err
+		}
+		if dry, err = c.program.DryRun(ctx, c.chart.Fetched(c.line), onStream); err != nil {
+			return nil, err
+		}
+	}
 	c.dry, rendered.Warnings = dry, nil
 	rendered.Chart, rendered.Version = c.chart.Title()
 	rendered.OnlyCRDs = c.mayInsistOnCRDs()
 	if c.installsCRDs = rendered.OnlyCRDs; dry.FailedToRender() && !rendered.OnlyCRDs {
-		if c.foreseeWhole(ctx, rendered); !c.isForeseen {
-			dry.Failure.Stderr = WithKubeVersionHint(dry.Failure.Stderr)
-			return nil, dry.Failure
-		}
+		dry.Failure.Stderr = WithKubeVersionHint(dry.Failure.Stderr)
+		return nil, dry.Failure
 	}
 	rendered.Stream, rendered.Refused = string(c.dry.Stream), c.dry.Failure != nil
 	return rendered, nil
@@ -50,7 +56,6 @@ func (c *command) complete(ctx context.Context, rendered *action.Rendered) error
 	if rendered.OnlyCRDs {
 		return nil
 	}
-	c.foreseeAwaited(ctx, rendered)
 	return c.revealGated(ctx, rendered)
 }
 
@@ -76,7 +81,7 @@ func withhold([]byte) ([]byte, error) { return []byte("# dry run\n"), nil }
 
 // values returns those that the user gave, with those that Helm reuses. It is nil where Helm does not tell.
 func (c *command) values(ctx context.Context) []byte {
-	if c.dry.Name == "" && c.dry.Rendered && !c.isForeseen { // it was cut short
+	if c.dry.Name == "" && c.dry.Rendered { // it was cut short
 		if dry, err := c.program.DryRun(ctx, c.chart.Fetched(c.line), withhold); err == nil {
 			c.dry.Name, c.dry.Config = dry.Name, dry.Config
 		}

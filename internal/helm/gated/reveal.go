@@ -99,20 +99,6 @@ func Hidden(r Renderings, target *capabilities.Target, limits manifest.Limits) i
 	}
 }
 
-// Added returns the objects that only Ungated has, as a stream, and whether that is known.
-func Added(r Renderings, limits manifest.Limits) (stream []byte, isKnown bool) {
-	shown, shownErr := objectsOf("", r.Stream, limits)
-	all, allErr := objectsOf("", r.Ungated, limits)
-	for _, o := range without(all, shown) {
-		text, err := o.text()
-		if err != nil {
-			return nil, false
-		}
-		stream = append(stream, text...)
-	}
-	return stream, r.Ungated != nil && shownErr == nil && allErr == nil
-}
-
 // unchecked is the warning for a chart whose second rendering fails. It leaves out the
 // cause, which may quote values.
 func unchecked(apis []string) string {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"path"
 	"slices"
@@ -120,13 +121,19 @@ func (s *Store) send(ctx context.Context, method, name string, object fields) (*
 // CheckIdle fails if Helm has been at work on the release since it was read. A pending
 // revision alone does not count: a rollback is how one that died is got rid of.
 func (r *Release) CheckIdle(ctx context.Context) error {
-	now, err := r.Reread(ctx)
-	if err != nil {
-		return err
+	read, now := map[string]string{}, map[string]string{}
+	for _, record := range r.History {
+		read[record.storage.Metadata.Name] = record.storage.Metadata.ResourceVersion
 	}
-	if !slices.EqualFunc(r.History, now.History, func(a, b *Record) bool {
-		return a.Revision == b.Revision && a.storage.Metadata.ResourceVersion == b.storage.Metadata.ResourceVersion
-	}) {
+	err := cluster.EachMetadata(ctx, r.store.client, r.store.path, "owner=helm,name="+r.Name, func(m metadata) {
+		if _, err := strconv.Atoi(m.Labels["version"]); err == nil {
+			now[m.Name] = m.ResourceVersion
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("read release %s: %w", r.Name, err)
+	}
+	if !maps.Equal(read, now) {
 		return r.changed()
 	}
 	return nil

@@ -42,6 +42,7 @@ type Interception struct {
 	// Rewrite returns what to do for any other path, or nil to leave it.
 	Rewrite func(path string) Rewrite
 	Resend  Resend
+	Coming  Coming
 }
 
 func (i Interception) rewriteOf(request *http.Request) Rewrite {
@@ -51,6 +52,8 @@ func (i Interception) rewriteOf(request *http.Request) Rewrite {
 		return i.Version
 	case i.Rewrite != nil:
 		return i.Rewrite(request.URL.Path)
+	default:
+		return i.Coming.rewriteOf(request.URL.Path)
 	}
 	return nil
 }
@@ -76,7 +79,7 @@ func (c *Client) Proxy(interception Interception) (*Proxy, error) {
 				writeStatus(w, http.StatusUnauthorized, "Unauthorized")
 				return
 			}
-			c.forwarder(interception.rewriteOf(request), interception.Resend).ServeHTTP(w, request)
+			c.forwarder(interception, request).ServeHTTP(w, request)
 		}),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
 		ReadHeaderTimeout: time.Minute,
@@ -86,9 +89,10 @@ func (c *Client) Proxy(interception Interception) (*Proxy, error) {
 	return p, nil
 }
 
-func (c *Client) forwarder(rewrite Rewrite, resend Resend) *httputil.ReverseProxy {
+func (c *Client) forwarder(interception Interception, request *http.Request) *httputil.ReverseProxy {
+	rewrite := interception.rewriteOf(request)
 	return &httputil.ReverseProxy{
-		Transport:     resending{c.transport, resend},
+		Transport:     resending{c.transport, interception.Resend},
 		FlushInterval: -1, // for watches
 		ErrorLog:      log.New(io.Discard, "", 0),
 		Rewrite: func(r *httputil.ProxyRequest) {
@@ -101,11 +105,16 @@ func (c *Client) forwarder(rewrite Rewrite, resend Resend) *httputil.ReverseProx
 			}
 		},
 		ModifyResponse: func(response *http.Response) error {
-			if rewrite == nil || response.StatusCode != http.StatusOK {
+			isComing := response.StatusCode == http.StatusNotFound && len(interception.Coming.at(request.URL.Path)) > 0
+			if rewrite == nil || response.StatusCode != http.StatusOK && !isComing {
 				return nil
 			}
 			defer response.Body.Close()
 			body, err := io.ReadAll(response.Body)
+			if isComing {
+				body, response.StatusCode = nil, http.StatusOK
+				response.Header.Set("Content-Type", "application/json")
+			}
 			if err == nil {
 				body, err = rewrite(body)
 			}

@@ -27,7 +27,7 @@ func podRefusal() check {
 				"LimitRanges judge too. For a quota, it adds up the run's net change. On OpenShift, it also compares the pod's ids with its " +
 				"ServiceAccount's SCCs, which follows OpenShift's source and was not run there.\n\n" +
 				"The run stops if running pods would go first, or if Helm would wait for the new ones, unless the live template is rejected " +
-				"too. The dry run is yours and not the controller's, so an admission policy that looks at the user decides nothing.",
+				"too. The dry run is yours and not the controller's, so with no live template to compare, an admission policy that looks at the user stops nothing.",
 			Link: "https://kubernetes.io/docs/reference/access-authn-authz/admission-controllers/",
 		},
 		alsoFor: admission.PodSecurityName,
@@ -39,7 +39,7 @@ func podRefusal() check {
 					return nil
 				}
 				finding := c.Finding(rule, engine.Unfixed, refusal)
-				if why := r.needsPods(c, changes); why != "" && !r.isRefusedAlready(c) {
+				if why := r.needsPods(c, changes); why != "" && !r.mayPassAllTheSame(c, refusal) {
 					finding.Message, finding.Stops = strings.Replace(refusal, "; ", "; "+why+"; ", 1), true
 				}
 				return []engine.Finding{finding}
@@ -48,11 +48,12 @@ func podRefusal() check {
 	}
 }
 
-func (r *Run) isRefusedAlready(c *change.Change) bool {
+// mayPassAllTheSame reports whether a refusal may be of the user, and not of the controller's pod. The live template shows that best.
+func (r *Run) mayPassAllTheSame(c *change.Change, refusal string) bool {
 	if c.Before == nil || c.By == change.Hook {
-		return false
+		return !c.Is("Pod") && r.goesByUser(refusal)
 	}
-	_, refusal := r.refusalOf(&c.Before.Object, pods.Template(c.GroupKind(), c.Before.Root))
+	_, refusal = r.refusalOf(&c.Before.Object, pods.Template(c.GroupKind(), c.Before.Root))
 	return refusal != ""
 }
 
@@ -104,15 +105,15 @@ func (r *Run) isInconclusive(workload *object.Object, rejection *cluster.Rejecti
 	return !slices.Contains([]int32{http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity}, rejection.Code) ||
 		rejection.Says("exceeded quota", "status unknown for quota", "does not support dry run", "error looking up service account", "No API token found") ||
 		rejection.Says("failed quota", "usage per", "ratio per", "limit") && p.changesKind("ResourceQuota", "LimitRange") ||
-		rejection.Says("admission webhook", "AdmissionPolicy") && p.changesAdmission() || !workload.Is("Pod") && r.goesByUser(rejection) ||
+		rejection.Says("admission webhook", "AdmissionPolicy") && p.changesAdmission() ||
 		rejection.Says("security context constraint") && p.any(func(o *object.Object) bool { return o.Kind == sccKind || o.Is("RoleBinding", "ClusterRoleBinding") }) && len(r.RefusedIDs(workload.Namespace, pods.Spec(workload.GroupKind(), workload.Root))) == 0 ||
 		rejection.Says("RuntimeClass") && p.changesKind("RuntimeClass") ||
 		rejection.Says("PodSecurity") && p.any(func(o *object.Object) bool { return o.Is("Namespace") && o.Name == workload.Namespace })
 }
 
-// goesByUser reports whether a rejection is a policy's that looks at who asks. The real pod is a controller's.
-func (r *Run) goesByUser(rejection *cluster.Rejection) bool {
-	_, rest, isPolicys := strings.Cut(rejection.String(), "ValidatingAdmissionPolicy '")
+// goesByUser reports whether a refusal is a policy's that looks at who asks.
+func (r *Run) goesByUser(refusal string) bool {
+	_, rest, isPolicys := strings.Cut(refusal, "ValidatingAdmissionPolicy '")
 	if !isPolicys {
 		return false
 	}

@@ -48,7 +48,8 @@ const alreadyAllocated = "already allocated"
 // isMalformed reports whether a rejection is of the object itself, whatever else the cluster holds.
 func isMalformed(r *cluster.Rejection) bool {
 	return r != nil && (r.NamesFields() && !r.IsFieldConflict() && !r.Says(alreadyAllocated) || r.Code == http.StatusRequestEntityTooLarge ||
-		r.Says("failed to create typed patch object", "cannot be handled as a", "strict decoding error", cannotPatch))
+		r.Says("failed to create typed patch object", "cannot be handled as a", "strict decoding error", cannotPatch) ||
+		r.Says("failed to convert new object") && !r.Says("conversion webhook"))
 }
 
 func lacksNamespace(r *cluster.Rejection) bool {

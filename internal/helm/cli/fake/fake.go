@@ -18,8 +18,6 @@ import (
 type Helm struct {
 	Command       action.Action
 	Stream, Again string
-	// Revision is the one that a dry run would store.
-	Revision int
 
 	// Calls names the methods that were called, and Applied is what a real run got of its post-renderer.
 	Calls   []string
@@ -32,7 +30,7 @@ func (h *Helm) Action() action.Action { return h.Command }
 // Render is that of cli.Helm.
 func (h *Helm) Render(context.Context, cli.Setting) (*action.Rendered, error) {
 	h.Calls = append(h.Calls, "render")
-	return &action.Rendered{Revision: h.Revision, Stream: h.Stream}, nil
+	return &action.Rendered{Stream: h.Stream}, nil
 }
 
 // Prepare is that of cli.Helm.
