@@ -41,7 +41,7 @@ func (b *bench) upgrades() []row {
 			ratio = b.slowdown(11, plain, command{args: append(slices.Clone(plain.args), "--post-renderer="+postRenderer), env: env})
 			rows = append(rows, row{fmt.Sprintf("the same with the post-renderer: times Helm %d's time", major), ratio, 1.5, 1.1})
 			log.Print(rows[len(rows)-2], rows[len(rows)-1]) // these take minutes
-			if b.chart != "" { // only the generated chart knows the value
+			if b.chart != "" {                              // only the generated chart knows the value
 				break
 			}
 		}
