@@ -91,6 +91,24 @@ func TestPlanHasTheBranchThatTheRealInstallTakes(t *testing.T) {
 	})
 }
 
+func TestPlanKnowsAnObjectWhoseNextVersionIsNotServedYet(t *testing.T) {
+	onlyHelm3(t, func(s *story) {
+		s.installed(inCRDs(s.crd(v1(sizeField))), s.widget("v1", "size: 1"))
+		moved := s.crd(version{name: "v1", properties: sizeField, unserved: true}, version{name: "v2", properties: sizeField})
+		s.upgrade(s.chart(inCRDs(moved), s.widget("v2", "size: 2"))).enabling(updateCRDs).goesThrough().saying("0 to create, 2 to update")
+	})
+}
+
+func TestPlanOmitsAnAdoptionThatChangesNothing(t *testing.T) {
+	onlyHelm3(t, func(s *story) {
+		crd := s.crd(v1(sizeField))
+		inFiles, inTemplates := s.installed(inCRDs(crd), settings("1")), s.chart(crd, settings("1"))
+		s.upgrade(inTemplates).goesThrough().saying("1 to update")
+		s.plain("upgrade", "web", inFiles)
+		s.upgrade(inTemplates).goesThrough().saying("0 to update")
+	})
+}
+
 func TestARevisionThatComesAfterThePlanStopsTheRun(t *testing.T) {
 	eachHelm(t, func(s *story) {
 		chart := s.installed(settings("1"))

@@ -20,7 +20,9 @@ func (b *builder) listChanges() error {
 	if b.Indirect {
 		return nil
 	}
-	changes := slices.Clone(b.CRDs.Changes)
+	changes := slices.DeleteFunc(slices.Clone(b.CRDs.Changes), func(c *change.Change) bool { // as when a CRD that has the marks is adopted again
+		return c.Before != nil && tree.Equal(c.Before.Content(), (&object.Live{Object: object.Object{Root: c.After}}).Content())
+	})
 	if b.CreateNamespace && b.Operation == action.Install {
 		ref := engine.Ref{APIVersion: "v1", Kind: "Namespace", Name: b.Release.Namespace}
 		namespace := &object.Object{ID: object.IDOf(ref, ref.Name), Ref: ref}
@@ -63,12 +65,26 @@ func (b *builder) listChanges() error {
 
 // changeOf has the object as it is now, or else why that is not known.
 func (b *builder) changeOf(what change.Action, by change.Actor, o *object.Object) *change.Change {
-	live, failure := b.Cluster.Get(o.Located())
+	live, failure := b.Cluster.Get(b.servedNow(o))
 	c := &change.Change{Action: what, By: by, Object: o, Before: live, ClusterScoped: b.isClusterScoped(o)}
 	if failure != nil {
 		c.Unread = failure.String()
 	}
 	return c
+}
+
+// servedNow names an object in a version that the cluster serves before the run changes its CRD.
+func (b *builder) servedNow(o *object.Object) engine.Ref {
+	ref := o.Located()
+	for _, c := range b.CRDs.Changes {
+		if c.Before == nil || crd.KindOf(c.Before.Root) != o.GroupKind() || b.Target.Serves(ref.APIVersion, ref.Kind) {
+			continue
+		}
+		if old, err := crd.Parse(c.Before.Root); err == nil && len(old.Served()) > 0 {
+			ref.APIVersion = old.Group + "/" + old.Served()[0]
+		}
+	}
+	return ref
 }
 
 func (b *builder) isClusterScoped(o *object.Object) bool {
