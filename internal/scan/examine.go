@@ -28,6 +28,7 @@ func (s *scanner) examine(ctx context.Context, entry *release.Entry) *judgement 
 	}
 	written, err := s.fix(ctx, entry)
 	if len(written) > 0 {
+		entry.HasBackup = true
 		j = s.read(ctx, entry)
 		j.Written, j.told = true, append(written, j.told...)
 		j.Reasons = slices.Insert(j.Reasons, 0, "its record was repaired")
@@ -89,7 +90,7 @@ func (s *scanner) read(ctx context.Context, entry *release.Entry) *judgement {
 	}
 	s.judge(j, inspected, judged.Chart)
 	// Helm compares a chart's kubeVersion with the vendor's own spelling.
-	j.NeedsChartshim = inspected.Unpatchable || shaped.Read(judged.Manifest).FailsPlainHelm(judged.ServerSide()) || s.wasRepaired(records, judged) ||
+	j.NeedsChartshim = inspected.Unpatchable || shaped.Read(judged.Manifest).FailsPlainHelm(judged.ServerSide()) || entry.HasBackup && s.wasRepaired(records, judged) ||
 		allows(judged.Chart.KubeVersion, s.Present.KubeVersion()) && !allows(judged.Chart.KubeVersion, s.Present.ServerVersion())
 	if j.NeedsChartshim {
 		j.Reasons = append(j.Reasons, "its chart needs chartshim")

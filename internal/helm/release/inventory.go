@@ -21,6 +21,8 @@ type Entry struct {
 	// Revisions holds only the newest and the deployed one, and neither's content.
 	Revisions History
 	Store     *Store
+	// HasBackup says that a revision was repaired.
+	HasBackup bool
 }
 
 // Inventory lists the releases in the store's namespace, or in all where that is "",
@@ -28,9 +30,9 @@ type Entry struct {
 func (s *Store) Inventory(ctx context.Context, name string) ([]*Entry, error) {
 	type listed struct {
 		Name, Namespace string
-		Labels          struct{ Name, Status, Version string }
+		Labels          struct{ Name, Owner, Status, Version string }
 	}
-	selector := "owner=helm"
+	selector := "owner in (helm," + backupOwner + ")"
 	if name != "" {
 		selector += ",name=" + name
 	}
@@ -44,9 +46,13 @@ func (s *Store) Inventory(ctx context.Context, name string) ([]*Entry, error) {
 		if entries[key] == nil {
 			entries[key] = &Entry{Name: m.Labels.Name, Namespace: m.Namespace, Store: s.in(m.Namespace)}
 		}
+		if m.Labels.Owner == backupOwner {
+			entries[key].HasBackup = true
+			return
+		}
 		entries[key].add(&Record{Revision: revision, Status: m.Labels.Status, storage: &storage{Metadata: metadata{Name: m.Name}, kind: s.kind}})
 	})
-	return slices.Collect(maps.Values(entries)), err
+	return slices.DeleteFunc(slices.Collect(maps.Values(entries)), func(e *Entry) bool { return len(e.Revisions) == 0 }), err
 }
 
 func (s *Store) in(namespace string) *Store {
