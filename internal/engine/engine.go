@@ -19,7 +19,7 @@ type Engine struct {
 	Limits   manifest.Limits
 	// CheckName, if set, refuses a name in a skip annotation that is no rule's.
 	CheckName func(name string) error
-	// Between, if set, is called before a document is parsed. It may be called from several goroutines.
+	// Between, if set, is called before a document is parsed or compared. It may be called from several goroutines.
 	Between func()
 }
 
@@ -87,7 +87,7 @@ func (e Engine) run(policy Policy, files []File) ([]Repaired, error) {
 	}
 	repaired := make([]Repaired, len(files))
 	for i := range r.files {
-		repaired[i].file = &r.files[i]
+		repaired[i] = repairedOf(&r.files[i])
 	}
 	if len(repaired) > 0 {
 		repaired[len(repaired)-1].rest = r.ofNoObject

@@ -12,6 +12,7 @@ type digest = [sha256.Size]byte
 // Equal reports whether two objects, with their repairs so far, mean the same. It
 // passes over what tools note about where they came from. Only Across and Last may ask.
 func (p *Pass) Equal(a, b *Object) bool {
+	p.run.between()
 	if a.isCommitted() && b.isCommitted() && a.document.text.Content() == b.document.text.Content() {
 		return true
 	}
@@ -45,7 +46,6 @@ func (r *run) digestOfText(text *manifest.Document) *digest {
 	if sum := r.digests[text.Content()]; sum != nil {
 		return sum
 	}
-	r.between()
 	sum := new(digest)
 	if draft, err := text.ParseCommitted(); err == nil {
 		*sum = hashMeaning(draft.Root)

@@ -11,20 +11,36 @@ import (
 // prints it a second copy of the stream and of the findings. What it tells points into the file's text.
 type Repaired struct {
 	file *file
+	// noted are the objects of which there is something to tell.
+	noted    []*Object
+	warnings []string
 	// rest is what is about no object.
 	rest Result
+}
+
+// repairedOf lets go of all else that the run has held of a file.
+func repairedOf(f *file) Repaired {
+	r := Repaired{file: f, warnings: slices.Clone(f.split.Warnings)}
+	for i := range f.documents {
+		r.warnings = append(r.warnings, f.documents[i].warnings...)
+		for _, o := range f.documents[i].objects {
+			if o.document = nil; len(o.findings)+len(o.advice) > 0 {
+				r.noted = append(r.noted, o)
+			}
+		}
+	}
+	f.documents = nil
+	return r
 }
 
 // Told yields the findings, patches and advice, in the order of the file's objects.
 func (r *Repaired) Told() iter.Seq[Finding] {
 	return func(yield func(Finding) bool) {
-		for i := range r.file.documents {
-			for _, o := range r.file.documents[i].objects {
-				for _, notes := range [...][]note{o.findings, o.advice} {
-					for _, n := range notes {
-						if !yield(n.finding(o)) {
-							return
-						}
+		for _, o := range r.noted {
+			for _, notes := range [...][]note{o.findings, o.advice} {
+				for _, n := range notes {
+					if !yield(n.finding(o)) {
+						return
 					}
 				}
 			}
@@ -34,13 +50,7 @@ func (r *Repaired) Told() iter.Seq[Finding] {
 }
 
 // Warnings are as in Result.
-func (r *Repaired) Warnings() []string {
-	warnings := slices.Clone(r.file.split.Warnings)
-	for i := range r.file.documents {
-		warnings = append(warnings, r.file.documents[i].warnings...)
-	}
-	return append(warnings, r.rest.Warnings...)
-}
+func (r *Repaired) Warnings() []string { return slices.Concat(r.warnings, r.rest.Warnings) }
 
 func (r *Repaired) changed() bool { return r.file.ReadOnly == nil && r.file.split.Changed() }
 

@@ -111,9 +111,9 @@ func (l *listing) entry(group []*Finding, stops bool) {
 	}
 
 	var others []string
-	seen := map[[2]string]bool{{l.fileOf(f), f.object()}: true}
+	seen := map[[3]string]bool{{l.fileOf(f), f.Kind, f.Name}: true}
 	for _, other := range group {
-		if key := [2]string{l.fileOf(*other), other.object()}; !seen[key] {
+		if key := [3]string{l.fileOf(*other), other.Kind, other.Name}; !seen[key] {
 			seen[key] = true
 			if name := strings.TrimSuffix(other.object(), ": "); other.File == "" {
 				others = append(others, name)
@@ -143,11 +143,17 @@ func escapeStart(text string) string {
 	return Escape(text)
 }
 
-func (l *listing) line(parts ...string) { l.WriteString(strings.Join(parts, "") + "\n") }
+func (l *listing) line(parts ...string) {
+	for _, part := range parts {
+		l.WriteString(part)
+	}
+	l.WriteByte('\n')
+}
 
 func pointersTo(lists ...[]Finding) []*Finding {
 	var all []*Finding
 	for _, list := range lists {
+		all = slices.Grow(all, len(list))
 		for i := range list {
 			all = append(all, &list[i])
 		}
