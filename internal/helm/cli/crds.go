@@ -60,6 +60,7 @@ func (c *command) coming(dry *exec.DryRun) (coming cluster.Coming) {
 // installCRDs runs the real command as far as the post-renderer. By then Helm has installed crds/, and nothing else.
 func (c *command) installCRDs(ctx context.Context) error {
 	farEnough := errors.New("the CRDs are installed")
+	defer func(repairs action.Repairs) { c.repairs = repairs }(c.repairs)
 	c.repairs.Stream = true
 	err := c.repaired(ctx, c.chart.Fetched(c.line), func([]byte) ([]byte, error) { return nil, farEnough }, func(line exec.Line) error {
 		_, err := c.program.Ask(ctx, line.Words()...)

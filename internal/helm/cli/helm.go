@@ -81,6 +81,8 @@ type command struct {
 	repairs action.Repairs
 	// installsCRDs says that the next run is to go only as far as crds/.
 	installsCRDs, knowsHidden bool
+	// awaitsCRDs says that the chart was rendered as if crds/ were installed.
+	awaitsCRDs bool
 }
 
 func (c *command) rendersChart() bool {

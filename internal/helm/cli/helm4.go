@@ -60,6 +60,16 @@ func (h *helm4) Prepare(ctx context.Context, rendered *action.Rendered, repairs 
 	return true, err
 }
 
+// Run has crds/ installed first where the plan counts on them, since Helm 4.2 renders without waiting for them.
+func (h *helm4) Run(ctx context.Context, repair exec.Filter) error {
+	if h.awaitsCRDs && !h.installsCRDs {
+		if err := h.installCRDs(ctx); err != nil {
+			return err
+		}
+	}
+	return h.command.Run(ctx, repair)
+}
+
 // renderOriginal renders the chart with no post-renderer.
 func (h *helm4) renderOriginal(ctx context.Context) ([]byte, error) {
 	line := h.chart.Fetched(h.line)

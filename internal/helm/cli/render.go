@@ -28,6 +28,7 @@ func (c *command) render(ctx context.Context, setting Setting, onStream exec.Fil
 		return nil, err
 	}
 	if coming := c.coming(dry); coming != nil {
+		c.awaitsCRDs = true
 		if err := c.Show(coming); err != nil {
 			return nil, err
 		}
