@@ -85,9 +85,46 @@ func TestPlanHasTheBranchThatTheRealInstallTakes(t *testing.T) {
 		s.shim("install", "web", s.chart(crd, template(gate+pvc("data").hook("pre-install").String()+"{{ end }}"))).stops(destructiveHook)
 
 		unlessThere := `{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "web") }}` + "\n" + settings("2").String() + "{{ end }}\n"
-		chart := s.chart(crd, template(gate+s.widget("v1", "size: 1").String()+unlessThere+"{{ else }}\n"+secret("fallback", "1").String()+"{{ end }}"))
+		chart := s.chart(crd, template(gate+s.widget("v1", "size: 1").String()+unlessThere+"{{ else }}\n"+secret("fallback", `"x"`).String()+"{{ end }}"))
 		s.shim("install", "web", chart).goesThrough().saying("2 to create, 0 to update")
 		s.wantAlive(s.theWidget())
+	})
+}
+
+func TestPlanCountsOnNoVersionThatTheInstallLeavesOut(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		s.create(s.crd(v1(sizeField)))
+		s.awaitAdmitted(s.widget("v1", ""))
+		branches := `{{ if .Capabilities.APIVersions.Has "` + s.group + `/v2" }}` + "\n" + settings("1").String() + "{{ else }}\n" + secret("old", `"x"`).String() + "{{ end }}"
+		chart := s.chart(inCRDs(s.crd(version{name: "v2", properties: sizeField})), template(branches))
+		if planned := s.plan("install", "web", chart).goesThrough().result.Stdout; !strings.Contains(planned, "create  Secret/old") {
+			s.t.Errorf("the plan is:\n%s", planned)
+		}
+		s.shim("install", "web", chart).goesThrough()
+		s.wantAlive("secret/old")
+	})
+}
+
+func TestPlanHasTheCRDsOfASubchartThatIsSwitchedOn(t *testing.T) {
+	eachHelm(t, func(s *story) {
+		insists := template(`{{ if not (.Capabilities.APIVersions.Has "` + s.group + `/v1") }}{{ fail "no CRD" }}{{ end }}` + "\n" + settings("1").String())
+		chart := s.chart(inSubchart(inCRDs(s.crd(v1(sizeField)))), inSubchart(file{"Chart.yaml", "apiVersion: v2\nname: sub\nversion: 1.0.0\n"}), insists,
+			file{"Chart.yaml", "dependencies: [{name: sub, version: 1.0.0, condition: sub.enabled}]\n"}, file{"values.yaml", "sub: {enabled: false}\n"})
+		s.plan("install", "web", chart, "--set=sub.enabled=true").goesThrough()
+		if result := s.plan("install", "web", chart).wait(); result.Code != 1 {
+			s.t.Errorf("with the subchart off, it exits %d", result.Code)
+		}
+	})
+}
+
+func TestNobodysObjectIsOverwrittenFromCRDs(t *testing.T) {
+	onlyHelm4(t, func(s *story) {
+		key := func(value string) object { return manifest("v1", "Secret", "key", "stringData: {v: "+value+"}") }
+		s.create(key("real"))
+		chart := s.chart(inCRDs(key("changeme")), settings("1"))
+		s.shim("install", "web", chart).stops(dataLoss)
+		s.shim("install", "web", chart, "--server-side=false").goesThrough()
+		s.want("secret/key", valuePath, "cmVhbA==")
 	})
 }
 

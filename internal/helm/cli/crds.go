@@ -30,8 +30,41 @@ func (c *command) mayInsistOnCRDs() bool {
 	return slices.ContainsFunc(files, func(file action.File) bool { return file.Text != "" })
 }
 
-// coming returns what crds/ add to the cluster, if the templates ask for any of it. The real run of an install
-// renders with that, and Helm's own dry run without.
+// renderWithComing repeats the dry run of an install as its real run renders: with the APIs that crds/ add.
+func (c *command) renderWithComing(ctx context.Context, dry *exec.DryRun, onStream exec.Filter) (_ *exec.DryRun, err error) {
+	var shown cluster.Coming
+	// A render that has failed tells no values, so only the next shows which subcharts are on.
+	for round := range 2 {
+		values := dry
+		if dry.FailedToRender() {
+			values = nil
+		}
+		coming := c.coming(values)
+		if len(coming) == len(shown) || round > 0 && values == nil {
+			break
+		}
+		if err := c.Show(coming); err != nil {
+			return nil, err
+		}
+		if dry, err = c.program.DryRun(ctx, c.chart.Fetched(c.line), onStream); err != nil {
+			return nil, err
+		}
+		shown, c.awaitsCRDs = coming, coming != nil
+	}
+	return dry, nil
+}
+
+// isWritten reports whether an install writes a CRD. One that exists is overwritten only on request or by
+// server-side apply, and not where it would lose a version.
+func (c *command) isWritten(d *crd.Definition) bool {
+	overwrites := c.Action().AppliesServerSide(true) || c.Options.Runs("update-crds")
+	return !slices.ContainsFunc(c.Target.APIVersions(), func(entry string) bool {
+		parts := strings.Split(entry, "/")
+		return len(parts) == 3 && parts[0] == d.Group && parts[2] == d.Kind && (!overwrites || !slices.Contains(d.Served(), parts[1]))
+	})
+}
+
+// coming returns what crds/ add to the cluster, if the templates ask for any of it.
 func (c *command) coming(dry *exec.DryRun) (coming cluster.Coming) {
 	if c.Upgrading || c.line.IsDryRun() {
 		return nil
@@ -44,7 +77,7 @@ func (c *command) coming(dry *exec.DryRun) (coming cluster.Coming) {
 		definitions, _ := crd.File{Name: file.Path, Text: []byte(file.Text)}.All() // the plan tells of a fault
 		for _, d := range definitions {
 			for _, version := range d.Served() {
-				if api := d.Group + "/" + version; !c.Target.Serves(api, d.Kind) {
+				if api := d.Group + "/" + version; !c.Target.Serves(api, d.Kind) && c.isWritten(d) {
 					coming = append(coming, metav1.APIResource{Name: d.Plural, Group: d.Group, Version: version, Kind: d.Kind, Namespaced: d.Namespaced, Verbs: []string{"get", "list"}})
 					isAsked = isAsked || slices.Contains(asked, api) || slices.Contains(asked, api+"/"+d.Kind)
 				}

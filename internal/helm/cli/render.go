@@ -27,14 +27,8 @@ func (c *command) render(ctx context.Context, setting Setting, onStream exec.Fil
 	if err != nil {
 		return nil, err
 	}
-	if coming := c.coming(dry); coming != nil {
-		c.awaitsCRDs = true
-		if err := c.Show(coming); err != nil {
-			return nil, err
-		}
-		if dry, err = c.program.DryRun(ctx, c.chart.Fetched(c.line), onStream); err != nil {
-			return nil, err
-		}
+	if dry, err = c.renderWithComing(ctx, dry, onStream); err != nil {
+		return nil, err
 	}
 	c.dry, rendered.Warnings = dry, nil
 	rendered.Chart, rendered.Version = c.chart.Title()

@@ -113,6 +113,9 @@ func (p *crdPlanner) planCompanion(o *object.Object, file CRDFile) {
 			return
 		}
 		made.Action, made.After = change.Update, result.Root
+		if (live.IsOfOtherRelease(p.Release) || slices.ContainsFunc(live.Managers(), object.Manager.IsOther)) && p.runs(DataLossName, o) {
+			p.Tell(o.Finding(DataLossName, engine.Unfixed, "it is someone else's, and Helm 4 would overwrite it from crds/; pass --skip-crds, or --server-side=false").Stopping())
+		}
 	}
 	p.Changes = append(p.Changes, made)
 }
