@@ -213,7 +213,7 @@ func (b *builder) readChart() (err error) {
 	b.Options.Unharmed, b.Options.Operators = Unharmed(b.ParseText(b.Chart.Original).All(), b.Release.Namespace), operators.Cluster{Deployed: b.deployed, Images: b.operatorImages}
 	b.plan.Tell(b.CheckCommand()...)
 	b.recipe = recipe{rendered: b.Chart.Stream, revealed: b.Chart.Revealed, parser: b.Parser(), withheld: b.Chart.NoPostRenderer}
-	b.Written, err = b.Parse(action.StreamName, "", joinStreams(b.recipe.rendered, b.Chart.Revealed))
+	b.Written, err = b.Parse(action.StreamName, "", b.recipe.withRevealed(b.Chart.Stream))
 	return err
 }
 

@@ -63,16 +63,16 @@ type recipe struct {
 	record  shaped.Record
 }
 
-func joinStreams(stream, more string) string {
-	if more == "" {
+func (r recipe) withRevealed(stream string) string {
+	if r.revealed == "" {
 		return stream
 	}
-	return strings.TrimSuffix(stream, "\n") + "\n" + more
+	return strings.TrimSuffix(stream, "\n") + "\n" + r.revealed
 }
 
 // runRules makes all repairs but the edits.
 func (r recipe) runRules(stream string) (*engine.Result, error) {
-	policy, file := r.except.policy(r.parser.Namespace), engine.File{Name: action.StreamName, Text: []byte(joinStreams(stream, r.revealed))}
+	policy, file := r.except.policy(r.parser.Namespace), engine.File{Name: action.StreamName, Text: []byte(r.withRevealed(stream))}
 	if policy.Matched = r.matched; r.withheld {
 		file.ReadOnly = func(repair string) string { return noPostRenderer + ", so this is left out: " + repair }
 	}
@@ -137,7 +137,7 @@ func (b *builder) repairBoth(untouched []object.ID) (err error) {
 		b.next = &engine.Result{Stream: []byte(b.goal.Manifest), Findings: b.goal.findings}
 	} else {
 		b.recipe.engine = b.Options.Engine(b.Target)
-		if b.next, err = b.recipe.runRules(b.recipe.rendered); err != nil {
+		if b.next, err = b.recipe.runRules(b.Chart.Stream); err != nil {
 			return err
 		}
 	}

@@ -51,30 +51,23 @@ func (c *command) findHidden(ctx context.Context, storedAPIs []string) []action.
 	return hidden
 }
 
-// renderBoth leaves out the hooks of Helm 3, which would apply one that a post-renderer adds as any other object.
+// renderBoth uses Helm's library, which can be shown any API. It has no streams where either render fails.
 func (c *command) renderBoth(ctx context.Context, apis []string) gated.Renderings {
-	withHooks := c.program.Major >= 4
-	if shown := c.renderWith(ctx, withHooks); shown != nil {
-		if all := c.renderWith(ctx, withHooks, apis...); all != nil {
-			return gated.Renderings{APIs: apis, Stream: shown, Ungated: all}
-		}
-	}
-	return gated.Renderings{APIs: apis}
-}
-
-// renderWith uses Helm's library: Helm itself cannot be shown an API that its cluster lacks. It returns nil where that fails.
-func (c *command) renderWith(ctx context.Context, hooks bool, apis ...string) []byte {
 	values, _ := c.localValues()
 	if given := c.values(ctx); given != nil { // in the values that Helm reports, an integer of --set has become a float
 		values = render.Values{YAML: given, Set: values.Set, SetString: values.SetString, SetLiteral: values.SetLiteral}
 	}
 	defer template.RelayHelmLog(func(string) {})() // the real run tells its own
-	result, err := render.Chart(ctx, c.chart.Path(), c.Target.WithAPIVersions(apis...), render.Options{
-		ReleaseName: c.Action().Release.Name, Namespace: c.Namespace, HelmVersion: c.program.Major, Values: values, NoHooks: !hooks,
+	options := render.Options{
+		ReleaseName: c.Action().Release.Name, Namespace: c.Namespace, HelmVersion: c.program.Major, Values: values,
 		IsUpgrade: c.Upgrading, KeepKubeVersion: c.KeepKubeVersion, IgnoreKubeVersion: true, SkipSchemaValidation: true,
-	})
-	if err != nil {
-		return nil
+		NoHooks: c.program.Major < 4, // which would apply one that a post-renderer adds as any other object
 	}
-	return append([]byte{}, result.Stream...)
+	both := gated.Renderings{APIs: apis}
+	if shown, err := render.Chart(ctx, c.chart.Path(), c.Target, options); err == nil {
+		if all, err := render.Chart(ctx, c.chart.Path(), c.Target.WithAPIVersions(apis...), options); err == nil {
+			both.Stream, both.Ungated = shown.Stream, append([]byte{}, all.Stream...) // nil would mean that it failed
+		}
+	}
+	return both
 }

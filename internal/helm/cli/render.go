@@ -37,7 +37,7 @@ func (c *command) render(ctx context.Context, setting Setting, onStream exec.Fil
 		dry.Failure.Stderr = WithKubeVersionHint(dry.Failure.Stderr)
 		return nil, dry.Failure
 	}
-	rendered.Stream, rendered.Refused = string(c.dry.Stream), c.dry.Failure != nil
+	rendered.Stream, rendered.Refused = string(dry.Stream), dry.Failure != nil
 	return rendered, nil
 }
 
